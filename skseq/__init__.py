@@ -1,0 +1,60 @@
+"""Sequence models for scikit-learn: HMM taggers, n-gram language models and their baselines."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from skseq._baselines.crf import CRFTagger
+    from skseq._baselines.most_frequent import MostFrequentTagBaseline
+    from skseq._compare.running import compare
+    from skseq._grid import lambda_grid
+    from skseq._hmm.baum_welch import BaumWelchTagger
+    from skseq._hmm.tagger import HMMTagger
+    from skseq._ngram.classifier import LanguageModelClassifier
+    from skseq._ngram.mixture import LanguageModelMixture
+    from skseq._ngram.model import NGramLanguageModel
+    from skseq._persistence import load, save
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "BaumWelchTagger",
+    "CRFTagger",
+    "HMMTagger",
+    "LanguageModelClassifier",
+    "LanguageModelMixture",
+    "MostFrequentTagBaseline",
+    "NGramLanguageModel",
+    "compare",
+    "lambda_grid",
+    "load",
+    "save",
+]
+
+# Names load on first use, so that a short script or a search worker pays only for its own model.
+_HOMES = {
+    "BaumWelchTagger": "_hmm.baum_welch",
+    "CRFTagger": "_baselines.crf",
+    "HMMTagger": "_hmm.tagger",
+    "LanguageModelClassifier": "_ngram.classifier",
+    "LanguageModelMixture": "_ngram.mixture",
+    "MostFrequentTagBaseline": "_baselines.most_frequent",
+    "NGramLanguageModel": "_ngram.model",
+    "compare": "_compare.running",
+    "lambda_grid": "_grid",
+    "load": "_persistence",
+    "save": "_persistence",
+}
+_MODULES = ("datasets", "metrics", "plot", "preprocessing")
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(import_module(f"skseq.{_HOMES[name]}"), name)
+    if name in _MODULES:
+        return import_module(f"skseq.{name}")
+    raise AttributeError(f"module 'skseq' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,175 @@
+"""Checked sentences, laid end to end as bytes that kernels can read.
+
+One ``str.join`` and a kernel over its bytes are several times faster than a dict lookup a token.
+"""
+
+import reprlib
+from collections.abc import Iterable, Mapping, Sequence, Set
+from itertools import accumulate, chain
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from skseq._corpus.kernels import find_starts
+from skseq._corpus.ragged import offsets_of, ranges
+
+Token = str | int
+
+# Kernels read eight bytes at a time, so the text runs on for seven after the last token's NUL.
+PADDING = 7
+# UTF-8 never uses these bytes, which leaves them free to mark what it cannot spell.
+_INTEGER, _BOOLEAN, _NUL = b"\xff", b"\xfe", b"\xfd"
+_SHAPE = "such as [['el', 'gato'], ['un', 'perro']]"
+
+
+class Corpus(NamedTuple):
+    """Token ``i`` is ``text[starts[i] : starts[i + 1] - 1]``, in UTF-8 and followed by a NUL.
+
+    Sentence ``s`` holds the tokens from ``offsets[s]`` up to ``offsets[s + 1]``.
+    """
+
+    text: np.ndarray
+    starts: np.ndarray
+    offsets: np.ndarray
+
+    @property
+    def n_sentences(self) -> int:
+        return len(self.offsets) - 1
+
+    @property
+    def n_tokens(self) -> int:
+        return len(self.starts) - 1
+
+    def spellings(self, tokens: np.ndarray) -> bytes:
+        """The tokens at these indices, each followed by a NUL."""
+        lengths = self.starts[tokens + 1] - self.starts[tokens]
+        return self.text[ranges(self.starts[tokens], lengths)].tobytes()
+
+    def select(self, keep: np.ndarray) -> "Corpus":
+        """The sentences for which ``keep`` is true."""
+        lengths = np.diff(self.offsets)
+        tokens = corpus_of(self.spellings(np.flatnonzero(keep.repeat(lengths))))
+        return tokens._replace(offsets=offsets_of(lengths[keep]))
+
+
+def as_sentences(X: Any, name: str = "X", first_index: int = 0) -> list[Sequence[Any]]:
+    """Return ``X`` as a list of lists or tuples, refusing any other shape."""
+    if not isinstance(X, list):
+        if not _is_sequence(X) or hasattr(X, "columns"):
+            raise _shape_error(X, f"{name} is", name)
+        X = list(X)
+    if set(map(type, X)) <= {list, tuple}:
+        return X
+    for index, sentence in enumerate(X, first_index):
+        if not _is_sequence(sentence):
+            raise _shape_error(sentence, f"Sentence {index} of {name} is", name)
+    return [s.tolist() if hasattr(s, "tolist") else list(s) for s in X]
+
+
+def read_corpus(X: Any, name: str = "X", first_index: int = 0) -> Corpus:
+    """Check sentences and lay them end to end. Errors number them from ``first_index``."""
+    sentences = as_sentences(X, name, first_index)
+    offsets = np.fromiter(accumulate(map(len, sentences), initial=0), np.int64, len(sentences) + 1)
+    starts = np.empty(offsets[-1] + 1, np.int64)
+    try:
+        lines = [*map("\0".join, filter(None, sentences)), "\0" * PADDING]
+        text = np.frombuffer("\0".join(lines).encode("utf-8", "surrogatepass"), np.uint8)
+        if find_starts(text, starts) == len(starts) - 1 + PADDING:
+            return Corpus(text, starts, offsets)
+    except TypeError:
+        pass
+    # Some token is not a string, or has a NUL of its own.
+    text = np.frombuffer(_spell_each(sentences, name, first_index), np.uint8)
+    find_starts(text, starts)
+    return Corpus(text, starts, offsets)
+
+
+def read_tokens(tokens: Iterable[Any], name: str = "tokens") -> Corpus:
+    """Read a flat run of tokens as a corpus of one sentence."""
+    return read_corpus([tokens], name)
+
+
+def corpus_of(spellings: bytes) -> Corpus:
+    """Read NUL-terminated spellings as a corpus of one sentence."""
+    n_tokens = spellings.count(0)
+    text = np.frombuffer(spellings + bytes(PADDING), np.uint8)
+    starts = np.empty(n_tokens + 1, np.int64)
+    find_starts(text, starts)
+    return Corpus(text, starts, np.array([0, n_tokens]))
+
+
+def tokens_of(spellings: bytes) -> list[Any]:
+    """Turn NUL-terminated spellings back into the tokens that they spell."""
+    try:
+        return spellings.decode("utf-8", "surrogatepass").split("\0")[:-1]
+    except UnicodeDecodeError:
+        return [_token_of(spelling) for spelling in spellings.split(b"\0")[:-1]]
+
+
+def _token_of(spelling: bytes) -> Token:
+    if spelling.startswith(_INTEGER):
+        return int(spelling[1:])
+    if spelling.startswith(_BOOLEAN):
+        return bool(int(spelling[1:]))
+    return spelling.replace(_NUL, b"\0").decode("utf-8", "surrogatepass")
+
+
+def _spelling_of(token: Any) -> bytes:
+    if isinstance(token, str):
+        return token.encode("utf-8", "surrogatepass").replace(b"\0", _NUL)
+    return (_BOOLEAN if isinstance(token, bool | np.bool_) else _INTEGER) + b"%d" % int(token)
+
+
+def _spell_each(sentences: list[Sequence[Any]], name: str, first_index: int) -> bytes:
+    allowed = str | int | np.integer | np.bool_
+    tokens = list(chain.from_iterable(sentences))
+    if not all(issubclass(kind, allowed) for kind in set(map(type, tokens))):
+        for index, sentence in enumerate(sentences, first_index):
+            for position, token in enumerate(sentence):
+                if not isinstance(token, allowed):
+                    raise _token_error(token, f"Sentence {index} of {name}", position)
+    spellings = {token: _spelling_of(token) for token in dict.fromkeys(tokens)}
+    return b"\0".join([*map(spellings.__getitem__, tokens), bytes(PADDING)])
+
+
+def _is_sequence(value: Any) -> bool:
+    return isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping | Set)
+
+
+def _shape_error(value: Any, place: str, name: str) -> ValueError:
+    found = f"the {type(value).__name__} {reprlib.repr(value)}"
+    if hasattr(value, "columns"):
+        found = "a data frame"
+        remedy = "Pass its column of sentences, or use skseq.datasets.from_frame on token rows."
+    elif isinstance(value, str | bytes):
+        remedy = (
+            "Split raw text with skseq.preprocessing.Tokenizer; "
+            "wrap the tokens of a single sentence in a list: [tokens]."
+        )
+    elif isinstance(value, int | np.integer):
+        remedy = "Wrap a single sentence in a list: [tokens]."
+    else:
+        remedy = "Convert it to that shape, or drop it if it is missing."
+    return ValueError(
+        f"{place} {'None' if value is None else found}, but {name} must be a sequence of "
+        f"sentences, each a sequence of tokens or tags, {_SHAPE}. {remedy}"
+    )
+
+
+def _token_error(token: Any, place: str, position: int) -> ValueError:
+    if isinstance(token, tuple | list) and len(token) == 2:
+        remedy = (
+            f"For (word, tag) pairs, X, y = skseq.datasets.from_pairs(pairs) gives the "
+            f"right shape, {_SHAPE}."
+        )
+    elif isinstance(token, Iterable):
+        remedy = f"Give plain tokens, {_SHAPE}."
+    else:
+        remedy = (
+            "Convert it, or fill in or drop a missing value (pandas reads words such as 'NA' "
+            "and 'null' as missing unless keep_default_na=False)."
+        )
+    return ValueError(
+        f"{place} has {reprlib.repr(token)} at position {position}, but tokens and tags must be "
+        f"strings or integers. {remedy}"
+    )

@@ -1,0 +1,120 @@
+"""Kernels that find tokens in a text and look them up in a hash table.
+
+Each row of the table holds a key and a word id plus one; a row of zeros is free. A token under
+eight bytes is its own key. A longer one has a hash for a key, and is compared before it matches.
+"""
+
+import numpy as np
+from numpy import uint64
+
+from skseq._jit import helper, kernel
+
+UNKNOWN = -1
+_MIXER = uint64(0x9E3779B97F4A7C15)
+_HASHED = uint64(1 << 63)
+_BLOCK = 256
+
+
+@kernel
+def find_starts(text: np.ndarray, starts: np.ndarray) -> int:
+    """Fill ``starts`` with zero and the place after each NUL; return how many NULs there are."""
+    starts[0] = 0
+    n_found = 0
+    for i in range(len(text)):
+        if n_found < len(starts) - 1:
+            starts[uint64(n_found + 1)] = i + 1  # Overwritten until a NUL comes: no branch to miss.
+        n_found += text[i] == 0
+    return n_found
+
+
+@helper
+def _read(text: np.ndarray, start: int, length: int) -> uint64:
+    """Read ``length`` bytes, or the first eight of them, as one number."""
+    value = uint64(0)
+    for i in range(8):  # Compiles to a single load.
+        value |= uint64(text[uint64(start) + uint64(i)]) << uint64(8 * i)
+    half = uint64(4 * min(length, 8))  # A shift by all 64 bits at once is undefined.
+    return value & ~(~uint64(0) << half << half)
+
+
+@helper
+def _key(text: np.ndarray, start: int, length: int) -> uint64:
+    key = _read(text, start, length)
+    if length < 8:
+        return key
+    for i in range(8, length, 8):
+        key *= _MIXER
+        key ^= (key >> uint64(29)) ^ _read(text, start + i, length - i)
+    return key | _HASHED
+
+
+@helper
+def _home(table: np.ndarray, key: uint64) -> uint64:
+    return (((key ^ (key >> uint64(32))) * _MIXER) >> uint64(32)) & uint64(len(table) - 1)
+
+
+@helper
+def _spells(
+    words: np.ndarray, word_starts: np.ndarray, word: int, text: np.ndarray, start: int, length: int
+) -> bool:
+    first = word_starts[word]
+    if word_starts[word + 1] - first - 1 != length:
+        return False
+    difference = uint64(0)
+    for i in range(0, length, 8):
+        difference |= _read(words, first + i, length - i) ^ _read(text, start + i, length - i)
+    return difference == 0
+
+
+@kernel
+def find_words(
+    table: np.ndarray,
+    words: np.ndarray,
+    word_starts: np.ndarray,
+    n_words: int,
+    add: bool,
+    text: np.ndarray,
+    starts: np.ndarray,
+    ids: np.ndarray,
+) -> tuple[int, int]:
+    """Write each token's word id to ``ids``. With ``add``, new words join the table.
+
+    Returns how many tokens were done, which is fewer than all if the arrays need to grow, and
+    the new number of words.
+    """
+    keys = np.empty(_BLOCK, np.uint64)
+    at_home = np.empty(_BLOCK, np.uint64)
+    for first in range(0, len(ids), _BLOCK):
+        size = min(_BLOCK, len(ids) - first)
+        for j in range(size):
+            start = starts[first + j]
+            keys[j] = _key(text, start, starts[first + j + 1] - start - 1)
+        # A loop with nothing but loads lets the cache misses of a large table overlap.
+        for j in range(size):
+            row = _home(table, keys[j])
+            at_home[j] = table[row, 1] * uint64(table[row, 0] == keys[j])
+
+        for j in range(size):
+            i, key = first + j, keys[j]
+            if at_home[j] and key < _HASHED:
+                ids[i] = np.int64(at_home[j]) - 1
+                continue
+            start = starts[i]
+            length = starts[i + 1] - start - 1
+            row = _home(table, key)
+            while table[row, 1]:
+                word = np.int64(table[row, 1]) - 1
+                if table[row, 0] == key and _spells(words, word_starts, word, text, start, length):
+                    break
+                row = (row + uint64(1)) & uint64(len(table) - 1)
+            if add and not table[row, 1]:
+                end = word_starts[n_words]
+                if n_words + 1 == len(word_starts) or end + length + 8 > len(words):
+                    return i, n_words
+                for b in range(length):
+                    words[end + b] = text[start + b]
+                n_words += 1
+                word_starts[n_words] = end + length + 1
+                table[row, 0], table[row, 1] = key, n_words
+            ids[i] = np.int64(table[row, 1]) - 1
+    return len(ids), n_words

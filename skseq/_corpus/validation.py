@@ -1,0 +1,148 @@
+"""Checks on parameters, parallel inputs, stored arrays and sizes."""
+
+import inspect
+import math
+import warnings
+from collections.abc import Collection, Mapping
+from numbers import Integral, Real
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+MAX_TAGS = 10_000
+MAX_DENSE_BYTES = 4 << 30
+
+
+def check_parallel(
+    offsets: np.ndarray, other: np.ndarray, names: tuple[str, str] = ("X", "y")
+) -> None:
+    """Refuse two corpora, given by their sentence offsets, unless they match token for token."""
+    if len(offsets) != len(other):
+        raise ValueError(
+            f"{names[0]} has {len(offsets) - 1} sentences but {names[1]} has {len(other) - 1}: "
+            f"sentence {min(len(offsets), len(other)) - 1} has no partner. "
+            "Give one tag sequence for each sentence."
+        )
+    differences = np.flatnonzero(offsets != other)
+    if len(differences):
+        index = differences[0] - 1
+        raise ValueError(
+            f"Sentence {index} has length {offsets[index + 1] - offsets[index]} in {names[0]} but "
+            f"{other[index + 1] - other[index]} in {names[1]}. Give exactly one tag for each token."
+        )
+
+
+def check_sample_weight(sample_weight: Any, n_sentences: int) -> np.ndarray:
+    """Return one finite, non-negative weight a sentence; ones if none are given."""
+    if sample_weight is None:
+        return np.ones(n_sentences)
+    expected = f"sample_weight must hold one number for each of the {n_sentences} sentences"
+    try:
+        weights = np.array(sample_weight, dtype=float)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{expected}.") from error
+    if weights.shape != (n_sentences,):
+        raise ValueError(f"{expected}, but has shape {weights.shape}.")
+    bad = np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))
+    if len(bad):
+        raise ValueError(
+            f"sample_weight is {weights[bad[0]]} for sentence {bad[0]}. "
+            "Give finite weights of zero or more."
+        )
+    return weights
+
+
+def check_number(
+    name: str,
+    value: Any,
+    low: float = 0,
+    high: float = math.inf,
+    *,
+    integer: bool = False,
+    optional: bool = False,
+) -> None:
+    """Refuse a parameter unless it is a finite number from ``low`` to ``high``."""
+    if optional and value is None:
+        return
+    is_number = isinstance(value, Integral if integer else Real) and not isinstance(value, bool)
+    if not (is_number and low <= value <= high and value < math.inf):
+        span = f"of at least {low}" if high == math.inf else f"from {low} to {high}"
+        raise ValueError(
+            f"{name} must be {'None or ' * optional}{'an integer' if integer else 'a number'} "
+            f"{span}, not {value!r}."
+        )
+
+
+def check_choice(name: str, value: Any, choices: Collection[Any]) -> None:
+    """Refuse a parameter unless it is one of ``choices``."""
+    if not (value is None or np.isscalar(value)) or value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
+
+
+def check_lambdas(lambdas: Any, n: int) -> np.ndarray:
+    """Return ``n`` interpolation weights, refusing any that do not make a distribution."""
+    try:
+        weights = np.array(lambdas, dtype=float)
+    except (TypeError, ValueError):
+        weights = np.empty(0)
+    if weights.shape != (n,) or not (weights >= 0).all() or not abs(weights.sum() - 1) < 1e-6:
+        raise ValueError(
+            f"lambdas must be {n} non-negative weights that sum to 1, from the unigram upward, "
+            f"not {lambdas!r}. skseq.lambda_grid({n}, step) lists such weights."
+        )
+    return weights / weights.sum()
+
+
+def warn_unused(name: str, reason: str) -> None:
+    """Warn that a parameter is set but has no effect, pointing at the caller's own line."""
+    package, level, frame = str(Path(__file__).parents[1]), 1, inspect.currentframe()
+    while frame is not None and frame.f_code.co_filename.startswith(package):
+        level, frame = level + 1, frame.f_back
+    warnings.warn(f"{name} has no effect {reason}.", UserWarning, stacklevel=level)
+
+
+def check_tag_count(n_tags: int) -> None:
+    """Refuse a tag set so large that it is surely a vocabulary."""
+    if n_tags > MAX_TAGS:
+        raise ValueError(
+            f"There are {n_tags:,} distinct tags, over the limit of {MAX_TAGS:,}. X and y may be "
+            "swapped: X holds the words and y the tags."
+        )
+
+
+def check_dense_size(shape: tuple[int, ...], remedy: str) -> None:
+    """Refuse to build a float64 result past the limit, naming what to use instead."""
+    n_bytes = 8 * math.prod(map(int, shape))
+    if n_bytes > MAX_DENSE_BYTES:
+        raise ValueError(
+            f"The result would be {' × '.join(f'{n:,}' for n in shape)} numbers "
+            f"({n_bytes / 2**30:,.1f} GiB), over the limit of {MAX_DENSE_BYTES >> 30} GiB. {remedy}"
+        )
+
+
+def check_stored(
+    state: Mapping[str, Any],
+    name: str,
+    dtype: Any,
+    shape: tuple[int | None, ...],
+    low: float | None = None,
+    high: float | None = None,
+) -> np.ndarray:
+    """Return an array of a loaded model once it is safe for kernels, which check no index.
+
+    ``None`` in ``shape`` is any length; ``low`` and ``high`` are inclusive and exclude NaN.
+    """
+    array = state.get(name)
+    if not (
+        isinstance(array, np.ndarray)
+        and array.dtype == dtype
+        and array.ndim == len(shape)
+        and all(wanted in (None, found) for wanted, found in zip(shape, array.shape))
+    ):
+        raise ValueError(f"its {name!r} is missing, or has the wrong type or shape")
+    if array.size and not (
+        (low is None or array.min() >= low) and (high is None or array.max() <= high)
+    ):
+        raise ValueError(f"its {name!r} holds a value out of range")
+    return array

@@ -1,0 +1,119 @@
+"""The mapping between tokens and integer ids."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from skseq._corpus.corpus import PADDING, Corpus, corpus_of, read_tokens, tokens_of
+from skseq._corpus.kernels import UNKNOWN, find_words
+
+__all__ = ["UNKNOWN", "Vocabulary", "sorted_vocabulary"]
+
+
+class Vocabulary(Mapping[Any, int]):
+    """Tokens numbered from zero in order of first appearance; reads like a dict of token to id.
+
+    Examples
+    --------
+    >>> vocabulary = Vocabulary(["el", "gato", "el"])
+    >>> vocabulary["gato"], vocabulary.lookup(read_tokens(["gato", "perro"])).tolist()
+    (1, [1, -1])
+    """
+
+    def __init__(self, tokens: Iterable[Any] | None = None) -> None:
+        self._clear(64, 1024)
+        if tokens is not None:
+            self.add(read_tokens(tokens))
+
+    def add(self, corpus: Corpus) -> np.ndarray:
+        """Return each token's id, giving new tokens the next ones."""
+        ids = np.empty(corpus.n_tokens, np.int32)
+        done = 0
+        while True:
+            n_done, self._size = self._find(True, corpus.text, corpus.starts[done:], ids[done:])
+            done += n_done
+            if done == len(ids):
+                break
+            self._grow(corpus.starts[done + 1] - corpus.starts[done])
+        for view in ("tokens", "_ids"):
+            self.__dict__.pop(view, None)
+        return ids
+
+    def lookup(self, corpus: Corpus) -> np.ndarray:
+        """Return each token's id, or ``UNKNOWN``."""
+        ids = np.empty(corpus.n_tokens, np.int32)
+        self._find(False, corpus.text, corpus.starts, ids)
+        return ids
+
+    def select(self, ids: np.ndarray) -> "Vocabulary":
+        """Return a vocabulary of these distinct words alone, numbered in the order given."""
+        return Vocabulary.from_bytes(self.as_corpus().spellings(ids))
+
+    def as_corpus(self) -> Corpus:
+        """The words in id order, as one sentence."""
+        return corpus_of(self.to_bytes())
+
+    def to_bytes(self) -> bytes:
+        """The words in id order, each followed by a NUL."""
+        return self._text[: self._starts[self._size]].tobytes()
+
+    @classmethod
+    def from_bytes(cls, spellings: bytes) -> "Vocabulary":
+        """Undo `to_bytes`."""
+        vocabulary = cls.__new__(cls)
+        vocabulary.__setstate__({"spellings": spellings})
+        return vocabulary
+
+    @cached_property
+    def tokens(self) -> np.ndarray:
+        """The words in id order, as an array of Python objects."""
+        return np.fromiter(tokens_of(self.to_bytes()), object, self._size)
+
+    @cached_property
+    def _ids(self) -> dict[Any, int]:
+        return dict(zip(self, range(self._size)))
+
+    def __getitem__(self, token: Any) -> int:
+        return self._ids[token]
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self.tokens)
+
+    def __len__(self) -> int:
+        return self._size
+
+    def __repr__(self) -> str:
+        return f"<Vocabulary of {self._size:,} tokens>"
+
+    def __getstate__(self) -> dict[str, bytes]:
+        return {"spellings": self.to_bytes()}
+
+    def __setstate__(self, state: dict[str, bytes]) -> None:
+        words = corpus_of(state["spellings"])
+        self._clear(words.n_tokens, len(words.text))
+        self.add(words)
+
+    def _find(self, add: bool, *tokens: np.ndarray) -> tuple[int, int]:
+        return find_words(self._table, self._text, self._starts, self._size, add, *tokens)
+
+    def _clear(self, n_words: int, n_bytes: int) -> None:
+        """Start empty, with room for this much and a table that stays at most half full."""
+        capacity = 1 << int(n_words).bit_length()
+        self._size = 0
+        self._table = np.zeros((2 * capacity, 2), np.uint64)
+        self._text = np.zeros(n_bytes + PADDING, np.uint8)
+        self._starts = np.zeros(capacity + 1, np.int64)
+
+    def _grow(self, n_bytes: int) -> None:
+        words = self.as_corpus()
+        # Small tables grow in large steps, as each step puts every word back.
+        factor = 8 if self._size < 1 << 15 else 1
+        self._clear(factor * self._size, (2 * factor + 1) * (len(words.text) + n_bytes))
+        self.add(words)
+
+
+def sorted_vocabulary(tokens: Iterable[Any]) -> Vocabulary:
+    """Number distinct tokens in sorted order, with integers before strings."""
+    return Vocabulary(sorted(tokens, key=lambda token: (isinstance(token, str), token)))

@@ -1,0 +1,58 @@
+"""How kernels are compiled, and how a batch is shared among threads."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import Any, TypeVar
+
+import numba
+import numpy as np
+from joblib import effective_n_jobs
+from numba.extending import register_jitable
+
+Result = TypeVar("Result")
+
+# Starting a thread costs about as much as tagging this many tokens.
+_TOKENS_WORTH_A_THREAD = 4000
+
+
+def kernel(function: Any = None, **options: Any) -> Any:
+    """Compile a function that Python calls: on first use, cached on disk, without the GIL.
+
+    Numba's cache notices edits to the kernel's own file alone, so keep its helpers beside it.
+    """
+    if function is None:
+        return partial(kernel, **options)
+    options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, **options}
+    try:
+        return numba.njit(cache=True, **options)(function)
+    except RuntimeError:  # No writable folder for the cache: compile in each process.
+        return numba.njit(**options)(function)
+
+
+def helper(function: Any = None, **options: Any) -> Any:
+    """Compile a function into the kernels that call it.
+
+    It may not allocate arrays. In exchange Numba counts no references to those it is handed,
+    which would cost more than the arithmetic of an inner loop.
+    """
+    if function is None:
+        return partial(helper, **options)
+    options = {"_nrt": False, "error_model": "numpy", "forceinline": True, **options}
+    return register_jitable(no_cfunc_wrapper=True, **options)(function)
+
+
+def in_threads(
+    task: Callable[[int, int], Result], offsets: np.ndarray, n_jobs: int | None
+) -> list[Result]:
+    """Run ``task(first, stop)`` on runs of sentences with equally many tokens, one a thread."""
+    n_sentences, n_tokens = len(offsets) - 1, int(offsets[-1])
+    n_threads = min(n_tokens // _TOKENS_WORTH_A_THREAD, n_sentences)
+    if n_threads > 1:
+        n_threads = min(n_threads, effective_n_jobs(n_jobs or 1))
+    if n_threads <= 1:
+        return [task(0, n_sentences)]
+    cuts = np.searchsorted(offsets, np.arange(n_threads) * n_tokens // n_threads).tolist()
+    with ThreadPoolExecutor(n_threads - 1) as pool:
+        others = pool.map(task, cuts[1:], [*cuts[2:], n_sentences])
+        return [task(0, cuts[1]), *others]

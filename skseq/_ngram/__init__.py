@@ -1,0 +1,1 @@
+"""N-gram language models: text → counts → smoothing → back-off tables → lookups."""

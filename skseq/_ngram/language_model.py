@@ -1,0 +1,212 @@
+"""What comes next: the half of a language model's interface that continues sentences."""
+
+from collections.abc import Callable, Iterable, Iterator
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from sklearn.utils import check_random_state
+
+from skseq._corpus import Ragged, check_dense_size, check_number, read_corpus
+from skseq._ngram.kernels import END, START, UNK
+from skseq._ngram.sampling import pick, tempered_sums
+from skseq._ngram.scoring import SentenceScorer
+from skseq._ngram.text import MARKERS, Text
+from skseq._ngram.trie import MAX_ORDER
+
+
+class LanguageModel(SentenceScorer):
+    """Predicts words. A variant supplies ``_distribution``, and may speed up the other hooks.
+
+    Among equally probable words, the first in ``classes_`` wins.
+    """
+
+    def _distribution(self, context: np.ndarray) -> np.ndarray:
+        """Return a new array with the probability of each lexicon id after a context."""
+        raise NotImplementedError
+
+    def _candidates(self, context: np.ndarray, n: int, prefix: str) -> tuple[np.ndarray, ...]:
+        """Return ids and probabilities that include the top ``n`` of those with this prefix."""
+        ids = self._outcomes.ids[self._outcomes.ids != UNK]
+        if prefix:
+            ids = ids[[isinstance(w, str) and w.startswith(prefix) for w in self._tokens[ids]]]
+        probs = self._distribution(context)[ids]
+        good = probs >= (np.partition(probs, -n)[-n] if n < len(ids) else 0)
+        return ids[good], probs[good]
+
+    def _sampler(self, temperature: float, rng: Any) -> Callable[[np.ndarray], int | None]:
+        """Return a quick way to draw the word after a context, which may give up with None."""
+        return lambda context: None
+
+    @property
+    def _tokens(self) -> np.ndarray:
+        return self._outcomes.lexicon.tokens
+
+    def _top(self, context: np.ndarray, n: int, prefix: str = "") -> tuple[np.ndarray, np.ndarray]:
+        ids, probs = self._candidates(context, min(n, len(self._outcomes)), prefix)
+        ranking = np.lexsort((ids, ids == END, -probs))[: min(n, np.count_nonzero(probs))]
+        return ids[ranking], probs[ranking]
+
+    def _beginnings(self, X: Any) -> list[np.ndarray]:
+        text = self._encode(read_corpus(X), close=False)
+        return [text.stream[start:stop] for start, stop in pairwise(text.offsets.tolist())]
+
+    def _beginning(self, words: Any, name: str) -> np.ndarray:
+        return self._encode(read_corpus([_as_words(words, name)], name), close=False).stream
+
+    def _ngram(self, word: Any, context: Any) -> np.ndarray:
+        """The ids of a context and the word after it, with ``<s>`` only if the context has it."""
+        words = _as_words(context, "context")
+        ids = self._beginning([*words, word], "context")
+        if word in (MARKERS[START], MARKERS[END]):
+            ids = np.append(self._beginning(words, "context"), np.uint32(MARKERS.index(word)))
+        return ids if words[:1] == [MARKERS[START]] else ids[1:]
+
+    def prob(self, word: Any, context: Any = (), normalize: bool = True) -> float:
+        """Return the probability of a word after a context.
+
+        Parameters
+        ----------
+        word : token
+            ``"</s>"`` is the end of the sentence. An unknown word has the probability of ``<unk>``.
+        context : sequence of tokens, default=()
+            The words before. Open it with ``"<s>"`` to mean the start of a sentence.
+        normalize : bool, default=True
+            False gives stupid backoff's raw score. Other models have nothing to normalise.
+        """
+        ids = self._ngram(word, context)
+        if ids[-1] == START:
+            return 0.0
+        prob = float(self._probabilities(Text(ids, np.array([0, len(ids)])))[-1])
+        return prob if normalize else prob * self._score_sum(ids[:-1])
+
+    def _score_sum(self, context: np.ndarray) -> float:
+        """Return what the raw scores after a context add up to."""
+        return 1.0
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Give the distribution of the next word after each sentence beginning.
+
+        Parameters
+        ----------
+        X : sequence of sequences of tokens
+
+        Returns
+        -------
+        array of shape (n_sentences, n_classes)
+        """
+        remedy = "Use suggest or predict for the top words, or pass fewer beginnings a call."
+        return self._distributions(self._beginnings(X), remedy)
+
+    def _distributions(self, contexts: Any, remedy: str) -> np.ndarray:
+        ids = self._outcomes.ids
+        check_dense_size((len(contexts), len(ids)), remedy)
+        rows = np.empty((len(contexts), len(ids)))
+        for row, context in zip(rows, contexts):
+            self._distribution(context).take(ids, out=row, mode="clip")
+        return rows
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Give the likeliest next word after each sentence beginning: maybe ``</s>``, never ``<unk>``.
+
+        Parameters
+        ----------
+        X : sequence of sequences of tokens
+
+        Returns
+        -------
+        array of shape (n_sentences,)
+        """
+        tops = (self._top(context, 1)[0] for context in self._beginnings(X))
+        return self._tokens[[top[0] if len(top) else self._outcomes.ids[0] for top in tops]]
+
+    def suggest(self, beginning: Any, n: int = 5, prefix: str = "") -> list[tuple[Any, float]]:
+        """Give the likeliest next words after the beginning of a sentence.
+
+        Parameters
+        ----------
+        beginning : sequence of tokens
+        n : int, default=5
+        prefix : str, default=""
+            What has been typed of the next word. It narrows the choice, and changes no probability.
+
+        Returns
+        -------
+        list of (word, probability)
+            Best first. ``</s>`` may be among them; ``<unk>`` and impossible words are not.
+        """
+        check_number("n", n, 1, integer=True)
+        if not isinstance(prefix, str):
+            raise ValueError(f"prefix must be a string, not {prefix!r}.")
+        ids, probs = self._top(self._beginning(beginning, "beginning"), n, prefix)
+        return list(zip(self._tokens[ids].tolist(), probs.tolist()))
+
+    def sample(
+        self,
+        n: int = 1,
+        prompt: Any = (),
+        max_length: int = 100,
+        temperature: float = 1.0,
+        top_k: int | None = None,
+        random_state: Any = None,
+    ) -> Ragged:
+        """Generate sentences. ``<unk>`` is drawn only where nothing else can follow.
+
+        Parameters
+        ----------
+        n : int, default=1
+            How many sentences.
+        prompt : sequence of tokens, default=()
+            The words that each sentence opens with.
+        max_length : int, default=100
+            A sentence is cut off at this many tokens, the prompt included.
+        temperature : float, default=1.0
+            Probabilities are raised to ``1 / temperature``. Zero takes the likeliest word.
+        top_k : int, optional
+            Draw each word from this many of the likeliest.
+        random_state : int, RandomState or Generator, optional
+
+        Returns
+        -------
+        list of lists of tokens
+        """
+        check_number("n", n, integer=True)
+        check_number("max_length", max_length, integer=True)
+        check_number("temperature", temperature)
+        check_number("top_k", top_k, 1, integer=True, optional=True)
+        if temperature == 0:
+            temperature, top_k = 1.0, 1
+        is_generator = isinstance(random_state, np.random.Generator)
+        rng = random_state if is_generator else check_random_state(random_state)
+        words = _as_words(prompt, "prompt")
+        opening = self._beginning(words, "prompt")
+        words = words[len(words) - len(opening) + 1 :]  # Without its own <s>.
+        quick_draw = self._sampler(temperature, rng)
+
+        def continuation() -> Iterator[Any]:
+            ids = opening.tolist()
+            while len(ids) <= max_length:
+                context = np.array(ids[-MAX_ORDER:], np.uint32)
+                word = None if top_k else quick_draw(context)
+                ids.append(word or self._draw(context, temperature, top_k, rng))
+                if ids[-1] == END:
+                    return
+                yield self._tokens[ids[-1]]
+
+        return Ragged([*words, *continuation()] for _ in range(n))
+
+    def _draw(self, context: np.ndarray, temperature: float, top_k: int | None, rng: Any) -> int:
+        if top_k:
+            ids, probs = self._top(context, top_k)
+        else:
+            ids, probs = self._candidates(context, len(self._outcomes), "")
+        return int(ids[pick(tempered_sums(probs, temperature), rng)]) if probs.any() else UNK
+
+
+def _as_words(words: Any, name: str) -> list[Any]:
+    if isinstance(words, str | bytes) or not isinstance(words, Iterable):
+        raise ValueError(
+            f"{name} must be a sequence of tokens, such as ['el', 'gato'], not {words!r}. "
+            "Split raw text with skseq.preprocessing.Tokenizer; wrap a single word in a list."
+        )
+    return words.tolist() if hasattr(words, "tolist") else list(words)

@@ -1,0 +1,263 @@
+"""The n-gram language model, as a scikit-learn estimator."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, Self
+
+import numpy as np
+
+from skseq._corpus import check_number
+from skseq._ngram.counts import Counts, batches, count, stack_up
+from skseq._ngram.estimation import Training
+from skseq._ngram.kernels import START
+from skseq._ngram.language_model import LanguageModel
+from skseq._ngram.matrices import Matrix, count_matrix, labelled, seen_histories
+from skseq._ngram.outcomes import Outcomes
+from skseq._ngram.sampling import Sampler
+from skseq._ngram.settings import Settings, check_settings
+from skseq._ngram.tables import Tables
+from skseq._ngram.text import Text
+
+
+class NGramLanguageModel(LanguageModel):
+    """Predicts each word from the words just before it, with any of the classic smoothers.
+
+    Sentences need no padding: ``<s>`` and ``</s>`` are added. Logarithms are natural.
+
+    Parameters
+    ----------
+    order : int, default=3
+        The length of the longest n-grams, from 1 to 32.
+    smoothing : str, default="auto"
+        ``"mle"``, ``"add_k"``, ``"interpolation"``, ``"witten_bell"``, ``"absolute"``,
+        ``"katz"``, ``"kneser_ney"`` or ``"stupid_backoff"``. With ``"auto"``, giving ``k``
+        selects add-k, giving ``lambdas`` selects interpolation, and neither selects Kneser-Ney.
+    k : float, optional
+        What add-k adds to each count; 1 if not given.
+    lambdas : sequence of float, optional
+        Interpolation weights from the unigram upward, which sum to 1. If not given, they are
+        estimated on held-out counts.
+    discount : float, optional
+        One discount, from 0 to 1, for absolute discounting or the original Kneser-Ney. If not
+        given, discounts are estimated for each order, and Kneser-Ney is the modified kind.
+    backoff : float, optional
+        Stupid backoff's factor, from 0 to 1; 0.4 if not given.
+    min_count : int, default=1
+        Rarer words become ``<unk>``.
+    max_vocabulary : int, optional
+        All but this many of the commonest words become ``<unk>``.
+    vocabulary : sequence of tokens, optional
+        The known words, in place of those two cut-offs.
+    open_vocabulary : bool, default=True
+        False makes ``<unk>`` no outcome, so that an unknown word has probability zero.
+    prune : sequence of int, optional
+        From the unigram upward, drop the n-grams seen this often or less, as ``lmplz --prune``
+        does. The last threshold serves for any higher orders.
+    n_jobs : int, optional
+        Threads for scoring and smoothing, and joblib workers for `fit_files`.
+    verbose : int, default=0
+        Show progress while counting.
+
+    Attributes
+    ----------
+    classes_ : array of shape (n_classes,)
+        The known words in order of first appearance, ``</s>``, and ``<unk>`` if it is an outcome.
+    vocabulary_ : mapping
+        Each known word's place in ``classes_``.
+    n_ngrams_ : list of int
+        How many n-grams of each order the model holds. The unigrams include the three markers.
+    discounts_ : array of shape (order, n_discounts)
+        What is taken from a count of 1, 2, ... at each order. Only for the smoothers that discount.
+    lambdas_ : array of shape (order,)
+        The weights in use. Only for interpolation.
+
+    Examples
+    --------
+    >>> X = [["el", "gato", "duerme"], ["el", "gato", "come"], ["el", "perro", "duerme"]]
+    >>> lm = NGramLanguageModel(order=2, k=1).fit(X)
+    >>> lm.prob("come", ["perro"])
+    0.125
+    >>> lm.suggest(["el"], n=2)
+    [('gato', 0.3), ('perro', 0.2)]
+    >>> round(lm.perplexity([["el", "perro", "come"]]), 3)
+    4.472
+    """
+
+    # What was counted, or the tables of an ARPA file, which come without counts.
+    _source: Training | Tables
+
+    def __init__(
+        self,
+        *,
+        order: int = 3,
+        smoothing: str = "auto",
+        k: float | None = None,
+        lambdas: Any = None,
+        discount: float | None = None,
+        backoff: float | None = None,
+        min_count: int = 1,
+        max_vocabulary: int | None = None,
+        vocabulary: Any = None,
+        open_vocabulary: bool = True,
+        prune: Any = None,
+        n_jobs: int | None = None,
+        verbose: int = 0,
+    ) -> None:
+        self.order = order
+        self.smoothing = smoothing
+        self.k = k
+        self.lambdas = lambdas
+        self.discount = discount
+        self.backoff = backoff
+        self.min_count = min_count
+        self.max_vocabulary = max_vocabulary
+        self.vocabulary = vocabulary
+        self.open_vocabulary = open_vocabulary
+        self.prune = prune
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Count the n-grams of a text, and smooth them.
+
+        Parameters
+        ----------
+        X : iterable of sequences of tokens
+            It is read once, a little at a time, so it need not fit in memory.
+        y : ignored
+        """
+        settings = check_settings(self.get_params())
+        return self._fit(settings, count(batches(X, self.verbose), settings.order), "X")
+
+    def partial_fit(self, X: Any, y: Any = None) -> Self:
+        """Count more text. The result is exactly that of one `fit` on all of it.
+
+        Smoothing waits until the model is next used, so many small calls stay cheap.
+
+        Parameters
+        ----------
+        X : iterable of sequences of tokens
+        y : ignored
+        """
+        settings = check_settings(self.get_params())
+        stack = self._training("partial_fit").stack if self.__sklearn_is_fitted__() else []
+        if stack and stack[0].trie.order != settings.order:
+            raise ValueError(
+                f"order is {settings.order}, but the text so far was counted at order "
+                f"{stack[0].trie.order}. Set it back, or start again with fit."
+            )
+        stack = stack_up(count(batches(X, self.verbose), settings.order), stack)
+        self._source = self._train(settings, stack, "X")
+        return self
+
+    def _fit(self, settings: Settings, parts: Iterable[Counts], name: str) -> Self:
+        training = self._train(settings, stack_up(parts), name)
+        training.estimate()
+        self._source = training
+        return self
+
+    def _train(self, settings: Settings, stack: list[Counts], name: str) -> Training:
+        if not any(part.n_tokens for part in stack):
+            raise ValueError(f"{name} has no tokens to learn from. Give a non-empty sentence.")
+        return Training(settings, stack, self.n_jobs)
+
+    def count_matrix(self, order: int | None = None) -> Matrix:
+        """Return how often each outcome followed each history, after any cutting and pruning.
+
+        Parameters
+        ----------
+        order : int, optional
+            The length of the n-grams; the model's own by default.
+
+        Returns
+        -------
+        values : SciPy sparse array of shape (n_histories, n_classes)
+        histories : list of tuples
+            Those of ``order - 1`` words that some word followed.
+        outcomes : list
+            ``classes_``.
+        """
+        estimate = self._training("count_matrix").estimate()
+        return count_matrix(estimate.tables, estimate.counts, self._check_order(order))
+
+    def probability_matrix(self, order: int | None = None) -> Matrix:
+        """Return each outcome's probability after each history, as `count_matrix` lays them out.
+
+        Parameters
+        ----------
+        order : int, optional
+            The length of the n-grams; the model's own by default.
+
+        Returns
+        -------
+        values : array of shape (n_histories, n_classes)
+        histories : list of tuples
+        outcomes : list
+        """
+        histories = seen_histories(self._tables.trie, self._check_order(order))
+        remedy = "Use count_matrix, which is sparse, or suggest for the top words of a history."
+        return labelled(self._distributions(histories, remedy), histories, self._outcomes)
+
+    def _check_order(self, order: int | None) -> int:
+        check_number("order", order, 1, self._tables.trie.order, integer=True, optional=True)
+        return order or self._tables.trie.order
+
+    @property
+    def n_ngrams_(self) -> list[int]:
+        return np.diff(self._tables.trie.starts[1:]).tolist()
+
+    @property
+    def discounts_(self) -> np.ndarray:
+        if discounts := self._training("discounts_", AttributeError).estimate().findings.discounts:
+            return np.array(discounts)
+        raise AttributeError("Only Kneser-Ney, absolute discounting and Katz have discounts_.")
+
+    @property
+    def lambdas_(self) -> np.ndarray:
+        lambdas = self._training("lambdas_", AttributeError).estimate().findings.lambdas
+        if lambdas is None:
+            raise AttributeError("Only interpolation has lambdas_.")
+        return lambdas
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_source")
+
+    def _training(self, purpose: str, error: type[Exception] = ValueError) -> Training:
+        self._check_fitted()
+        if isinstance(self._source, Tables):
+            raise error(
+                f"{purpose} needs counts, and a model read from an ARPA file has none. "
+                "Fit a model on the text instead."
+            )
+        return self._source
+
+    @property
+    def _tables(self) -> Tables:
+        self._check_fitted()
+        return self._source if isinstance(self._source, Tables) else self._source.estimate().tables
+
+    def _tables_for(self, context: np.ndarray) -> Tables:
+        """Add-k has no lower orders, so a context that is cut short gets a model of its own."""
+        tables, source = self._tables, self._source
+        if isinstance(source, Training) and source.settings.smoothing == "add_k":
+            is_short = len(context) < tables.trie.order - 1 and START not in context[:1]
+            return source.estimate(len(context) + 1).tables if is_short else tables
+        return tables
+
+    @property
+    def _outcomes(self) -> Outcomes:
+        return self._tables.outcomes
+
+    def _probabilities(self, text: Text) -> np.ndarray:
+        return self._tables_for(text.stream[:-1]).probabilities(text, self.n_jobs)
+
+    def _distribution(self, context: np.ndarray) -> np.ndarray:
+        return self._tables_for(context).distribution(context)
+
+    def _candidates(self, context: np.ndarray, n: int, prefix: str) -> tuple[np.ndarray, ...]:
+        return self._tables.best(context, n, prefix)
+
+    def _sampler(self, temperature: float, rng: Any) -> Callable[[np.ndarray], int | None]:
+        return Sampler(self._tables, temperature, rng)
+
+    def _score_sum(self, context: np.ndarray) -> float:
+        return self._source.score_sum(context) if isinstance(self._source, Training) else 1.0

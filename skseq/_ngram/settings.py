@@ -1,0 +1,125 @@
+"""The checked parameters of a model, fixed when it is fitted."""
+
+from collections.abc import Iterable, Mapping, Set
+from itertools import pairwise
+from numbers import Integral
+from typing import Any, NamedTuple
+
+from skseq._corpus import (
+    check_choice,
+    check_lambdas,
+    check_number,
+    read_tokens,
+    sorted_vocabulary,
+    warn_unused,
+)
+from skseq._ngram.text import new_lexicon
+from skseq._ngram.trie import MAX_ORDER
+
+# Each smoother, with the parameter that it reads.
+SMOOTHERS = {
+    "mle": None,
+    "add_k": "k",
+    "interpolation": "lambdas",
+    "witten_bell": None,
+    "absolute": "discount",
+    "katz": None,
+    "kneser_ney": "discount",
+    "stupid_backoff": "backoff",
+}
+
+
+class Settings(NamedTuple):
+    """Plain values, with ``smoothing`` resolved and ``prune`` given for every order."""
+
+    order: int
+    smoothing: str
+    k: float
+    lambdas: list[float] | None
+    discount: float | None
+    backoff: float
+    min_count: int
+    max_vocabulary: int | None
+    vocabulary: bytes | None  # A lexicon, as `Vocabulary.to_bytes` spells it.
+    open_vocabulary: bool
+    prune: list[int]
+
+
+def check_settings(params: Mapping[str, Any]) -> Settings:
+    """Refuse parameters that make no model, and warn of those that have no effect."""
+    order = params["order"]
+    check_number("order", order, 1, MAX_ORDER, integer=True)
+    check_choice("smoothing", params["smoothing"], ("auto", *SMOOTHERS))
+    check_number("k", params["k"], 0, 1e100, optional=True)
+    check_number("discount", params["discount"], 0, 1, optional=True)
+    check_number("backoff", params["backoff"], 0, 1, optional=True)
+    check_number("min_count", params["min_count"], 1, integer=True)
+    check_number("max_vocabulary", params["max_vocabulary"], 1, integer=True, optional=True)
+    check_choice("open_vocabulary", params["open_vocabulary"], (True, False))
+
+    smoothing = _choose_smoothing(params)
+    options: dict[str, Any] = {"k": 1.0, "lambdas": None, "discount": None, "backoff": 0.4}
+    for name in options:
+        value = params[name]
+        if value is not None and name != SMOOTHERS[smoothing]:
+            warn_unused(name, f"with smoothing={smoothing!r}")
+        elif value is not None and name == "lambdas":
+            options[name] = check_lambdas(value, order).tolist()
+        elif value is not None:
+            options[name] = float(value)
+    if params["vocabulary"] is not None:
+        for name, default in ("min_count", 1), ("max_vocabulary", None):
+            if params[name] != default:
+                warn_unused(name, "when vocabulary is given")
+    return Settings(
+        order=int(order),
+        smoothing=smoothing,
+        min_count=int(params["min_count"]),
+        max_vocabulary=params["max_vocabulary"] and int(params["max_vocabulary"]),
+        vocabulary=_spell_lexicon(params["vocabulary"]),
+        open_vocabulary=bool(params["open_vocabulary"]),
+        prune=_check_prune(params["prune"], order),
+        **options,
+    )
+
+
+def _choose_smoothing(params: Mapping[str, Any]) -> str:
+    if params["smoothing"] != "auto":
+        return str(params["smoothing"])
+    if params["k"] is not None and params["lambdas"] is not None:
+        raise ValueError(
+            "k selects add-k and lambdas selects interpolation. Give only one, or set smoothing."
+        )
+    if params["k"] is not None:
+        return "add_k"
+    return "kneser_ney" if params["lambdas"] is None else "interpolation"
+
+
+def _spell_lexicon(words: Any) -> bytes | None:
+    if words is None:
+        return None
+    if isinstance(words, str | bytes) or not hasattr(words, "__len__"):
+        raise ValueError(
+            f"vocabulary must be None or a list of words, such as ['el', 'gato'], not {words!r}."
+        )
+    lexicon = new_lexicon()
+    # A set's order changes with the hash seed, and the order of the words breaks ties.
+    ordered = sorted_vocabulary(words) if isinstance(words, Set) else words
+    lexicon.add(read_tokens(list(ordered), "vocabulary"))
+    return lexicon.to_bytes()
+
+
+def _check_prune(prune: Any, order: int) -> list[int]:
+    if prune is None:
+        return [0] * order
+    given = list(prune) if isinstance(prune, Iterable) else []
+    if not (
+        0 < len(given) <= order
+        and all(isinstance(threshold, Integral) for threshold in given)
+        and all(low <= high for low, high in pairwise([0, *given]))
+    ):
+        raise ValueError(
+            f"prune must be None or up to {order} counts that never fall, from the unigram upward, "
+            f"not {prune!r}. For example, (0, 1) drops the longer n-grams that were seen once."
+        )
+    return [int(threshold) for threshold in given + given[-1:] * (order - len(given))]

@@ -1,0 +1,164 @@
+"""Reading text as people save it, and writing files that are whole or absent."""
+
+import codecs
+import errno
+import gzip
+import os
+import secrets
+import shutil
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+from typing import IO, Any
+
+Source = str | os.PathLike[str] | IO[Any]
+
+MAX_LINE_BYTES = 256 << 20
+# Large enough to hide the cost of a Python call, small enough to stay in the processor's cache.
+BLOCK_SIZE = 1 << 20
+# Longest first. "\r\r\n" is what Windows makes of a "\r\n" written in text mode.
+LINE_ENDS = ("\r\r\n", "\r\n", "\r", "\n")
+
+
+def name_of(source: Source) -> str:
+    """What to call a path or an open file in a message."""
+    name = getattr(source, "name", None) if hasattr(source, "read") else source
+    return os.fspath(name) if name and isinstance(name, str | os.PathLike) else "<open file>"
+
+
+def open_binary(path: str | os.PathLike[str]) -> Any:
+    """Open a path for reading, through gzip if it ends in ``.gz``."""
+    return (gzip.open if _is_gzip(path) else open)(Path(path).expanduser(), "rb")
+
+
+def read_blocks(
+    source: Source, encoding: str = "utf-8", *, verbatim: bool = False
+) -> Iterator[tuple[int, str]]:
+    """Yield the number of a block's first line, from 1, and its text: whole lines, about 1 MiB.
+
+    Unless ``verbatim``, each block has been through `with_plain_lines`. An open file is read from
+    where it stands and left open.
+    """
+    name, line = name_of(source), 1
+    decoder = _decoder(encoding)
+    unfinished: list[str] = []
+    n_unfinished = 0
+    with nullcontext(source) if hasattr(source, "read") else open_binary(source) as file:
+        while True:
+            try:
+                chunk = file.read(BLOCK_SIZE)
+                text = chunk if isinstance(chunk, str) else decoder.decode(chunk, not chunk)
+            except UnicodeError as error:
+                raise _decoding_error(error, file, name, line, encoding) from None
+            except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+                raise ValueError(
+                    f"{name} is not a whole gzip file ({error}). Copy or download it again, or "
+                    "drop the .gz from its name if it is not compressed."
+                ) from None
+
+            # A "\r" among the last two characters may be the start of a longer line end.
+            cut = text.rfind("\n") + 1 or _after_last_return(text)
+            first_line = text[: text.find(text[cut - 1])] if cut else text
+            if n_unfinished + _n_bytes(first_line) > MAX_LINE_BYTES:
+                raise ValueError(
+                    f"{name}, line {line}: the line is over the limit of {MAX_LINE_BYTES >> 20} "
+                    "MiB. Check that this is a text file, and break it into lines."
+                )
+            if cut or not chunk:
+                block = "".join([*unfinished, text[:cut]])
+                unfinished, n_unfinished = [], 0
+                if block:
+                    plain = with_plain_lines(block, line)
+                    yield line, block if verbatim else plain
+                    line += plain.count("\n")
+            if not chunk:
+                return
+            unfinished.append(text[cut:])
+            n_unfinished += _n_bytes(unfinished[-1])
+
+
+def with_plain_lines(block: str, line: int) -> str:
+    """End every line, the last too, with a line feed, and drop a byte-order mark on line 1."""
+    if "\r" in block:
+        for end in LINE_ENDS:
+            block = block.replace(end, "\n")
+    if line == 1:
+        block = block.removeprefix("\ufeff")
+    return block if block.endswith("\n") else block + "\n"
+
+
+@contextmanager
+def atomic_write(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
+    """Give a binary file, gzipped if the name ends in ``.gz``, that replaces ``path`` once whole.
+
+    An error, a kill or a full disk leaves the old file as it was.
+    """
+    with _replacement(Path(path).expanduser()) as file:
+        # With no name or time in the header, the same contents give the same file.
+        compressed: Any = _is_gzip(path) and gzip.GzipFile("", "wb", 6, file, mtime=0)
+        with compressed or nullcontext(file) as output:
+            yield output
+
+
+@contextmanager
+def _replacement(path: Path) -> Iterator[IO[bytes]]:
+    if path.exists() and not path.is_file():  # A pipe or a device is written to, never replaced.
+        with open(path, "wb") as file:
+            yield file
+        return
+    if path.exists() and not os.access(path, os.W_OK):
+        raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), str(path))
+    target = path.resolve()
+    temporary = target.with_name(f".{target.name[:40]}.{secrets.token_hex(6)}.part")
+    try:
+        temporary.touch(exist_ok=False)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None
+    try:
+        with open(temporary, "wb") as file:
+            if target.exists():
+                shutil.copymode(target, temporary)
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(temporary, target)
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
+def _is_gzip(path: str | os.PathLike[str]) -> bool:
+    return Path(path).suffix.lower() == ".gz"
+
+
+def _n_bytes(text: str) -> int:
+    return len(text) if text.isascii() else len(text.encode("utf-8", "surrogatepass"))
+
+
+def _after_last_return(text: str) -> int:
+    return text.rfind("\r", 0, max(len(text) - 2, 0)) + 1
+
+
+def _decoder(encoding: str) -> codecs.IncrementalDecoder:
+    try:
+        "".encode(encoding)  # Unlike the look-up below, refuses codecs that are not for text.
+        return codecs.getincrementaldecoder(encoding)()
+    except (LookupError, TypeError):
+        raise ValueError(
+            f"encoding must name a text encoding, such as 'utf-8' or 'latin-1', not {encoding!r}."
+        ) from None
+
+
+def _decoding_error(
+    error: UnicodeError, file: Any, name: str, line: int, encoding: str
+) -> ValueError:
+    if hasattr(file, "encoding"):  # It decodes ahead of what it has given us: the line is unknown.
+        encoding = file.encoding
+    elif isinstance(error, UnicodeDecodeError):
+        before = error.object[: error.start].decode(encoding, "replace")
+        name += f", line {line + with_plain_lines(before + '.', line).count(chr(10)) - 1}"
+    return ValueError(
+        f"{name}: this is not {encoding} text ({getattr(error, 'reason', error)}). Set the "
+        "encoding option to the one that it was saved in, such as encoding='latin-1', 'cp1252' "
+        "or 'utf-16'. A gzip file needs a name that ends in .gz."
+    )

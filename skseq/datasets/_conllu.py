@@ -1,0 +1,175 @@
+"""Reading CoNLL-U. NumPy finds the columns, so only the wanted cells ever become strings."""
+
+import re
+import reprlib
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from skseq._corpus import check_choice, ranges
+from skseq._files import Source
+from skseq.datasets._text_file import Sentences, TextFile, as_rows
+
+N_COLUMNS = 10
+ID, FORM, UPOS, XPOS, FEATS = 0, 1, 3, 4, 5
+TAG_COLUMNS = {"upos": (UPOS,), "xpos": (XPOS,), "upos+feats": (UPOS, FEATS)}
+
+_TAB, _NEWLINE, _SPACE = b"\t\n "
+_BETWEEN_TABS = re.compile(r"([^\t ]+(?: +[^\t ]+)*)")
+_BETWEEN_SPACES = re.compile(r"([^\t ]+)")
+_RANGE_OR_EMPTY_NODE = re.compile(r"\d+[-.]\d+")
+
+
+class Words(NamedTuple):
+    """A file's words: the cells of each wanted column, line numbers, and sentence offsets."""
+
+    columns: list[list[str]]
+    lines: np.ndarray
+    offsets: np.ndarray
+
+
+def read_conllu(
+    path: Source | TextFile, tag: str | None = "upos", *, encoding: str = "utf-8"
+) -> tuple[Sentences, Any]:
+    r"""Read a CoNLL-U file, the format of Universal Dependencies.
+
+    Comments, multiword ranges (``3-4``) and empty nodes (``8.1``) are left out.
+
+    Parameters
+    ----------
+    path : path or open file
+        Read through gzip if the path ends in ``.gz``.
+    tag : {"upos", "xpos", "upos+feats"} or None
+        ``"upos+feats"`` gives tags such as ``NOUN|Number=Sing``, and plain ``PUNCT`` for a word
+        with no features. ``None`` reads the words alone, as from a file that is yet to be tagged.
+    encoding : str
+
+    Returns
+    -------
+    X : list of lists of str
+    y : list of lists of str, or None if ``tag`` is
+
+    Examples
+    --------
+    >>> from io import StringIO
+    >>> read_conllu(StringIO("1\tHola\thola\tINTJ\t_\t_\t0\troot\t_\t_\n"))
+    ([['Hola']], [['INTJ']])
+    """
+    check_choice("tag", tag, [*TAG_COLUMNS, None])
+    file = TextFile.open(path, encoding)
+    (forms, *cells), lines, offsets = read_words(file, (FORM, *TAG_COLUMNS.get(tag or "", ())))
+    if tag is None:
+        return as_rows(forms, offsets), None
+    tags = cells[0]
+    file.check_tags(tags, lines[0], "Choose another tag option, or tag=None for the words alone.")
+    if tag != "xpos" and "_" in tags:  # Treebanks may leave XPOS out for some words, but not UPOS.
+        raise file.error(
+            lines[tags.index("_")],
+            "the UPOS tag is missing ('_'). Fill it in, or pass tag=None for the words alone.",
+        )
+    if tag == "upos+feats":
+        tags = [upos if feats == "_" else f"{upos}|{feats}" for upos, feats in zip(*cells)]
+    return as_rows(forms, offsets), as_rows(tags, offsets)
+
+
+def read_words(file: TextFile, columns: tuple[int, ...]) -> Words:
+    """Check every row, and collect these columns of the rows that are words."""
+    cells: list[list[str]] = [[] for _ in columns]
+    word_lines, opens, blank_lines = [], [], []
+    for first_line, text in file:
+        block = _Block(text)
+        untidy = block.untidy_lines()
+        if len(untidy):
+            lines = text.split("\n")
+            for index in untidy.tolist():
+                lines[index] = _tidy(lines[index], file, first_line + index)
+            block = _Block("\n".join(lines))
+        words = _word_rows(block, file, first_line)
+        for found, column in zip(cells, columns):
+            found += block.cells(words, column).tobytes().decode(errors="surrogatepass").split("\t")
+            found.pop()
+        start = block.starts[words]
+        opens.append((block.data[start] == ord("1")) & (block.data[start + 1] == _TAB))
+        word_lines.append(first_line + words)
+        blank_lines.append(first_line + np.flatnonzero(block.data[block.starts] == _NEWLINE))
+    if not cells[0]:
+        raise file.empty_error()
+
+    numbers, is_first = np.concatenate(word_lines), np.concatenate(opens)
+    after_blank = np.searchsorted(numbers, np.concatenate([[0], *blank_lines]))
+    after_blank = after_blank[after_blank < len(numbers)]
+    broken = after_blank[~is_first[after_blank]]
+    if len(broken):
+        raise file.error(
+            numbers[broken[0]],
+            "a sentence starts here, but not with the id 1. Restore its first words, or remove "
+            "the blank line inside it.",
+        )
+    return Words(cells, numbers, np.append(np.flatnonzero(is_first), len(numbers)))
+
+
+def split_row(row: str) -> list[str]:
+    """Split a row so that its cells are at the odd places, and what parts them at the even."""
+    parts = _BETWEEN_TABS.split(row)
+    if len(parts) // 2 < N_COLUMNS and row.count("\t") < N_COLUMNS - 1:
+        return _BETWEEN_SPACES.split(row)
+    return parts
+
+
+class _Block:
+    """Lines as UTF-8 bytes, with the place of every tab and line feed."""
+
+    def __init__(self, text: str) -> None:
+        # A line feed in front gives the first cell a separator before it, like every other.
+        self.data = np.frombuffer(b"\n" + text.encode(errors="surrogatepass"), np.uint8)
+        self._separators = np.flatnonzero(self.data - _TAB <= _NEWLINE - _TAB)
+        self._line_feeds = np.flatnonzero(self.data[self._separators] == _NEWLINE)
+        self.starts = self._separators[self._line_feeds[:-1]] + 1
+        first_bytes = self.data[self.starts]
+        self.is_row = (first_bytes != _NEWLINE) & (first_bytes != ord("#"))
+
+    def untidy_lines(self) -> np.ndarray:
+        """The rows with a wrong number of tabs, an empty cell, or spaces round a cell."""
+        is_untidy = np.diff(self._line_feeds) != N_COLUMNS
+        is_gap = self.data <= _SPACE
+        double_gaps = np.flatnonzero(is_gap[:-1] & is_gap[1:]) + 1
+        is_untidy[np.searchsorted(self.starts, double_gaps, "right") - 1] = True
+        return np.flatnonzero(is_untidy & self.is_row)
+
+    def cells(self, rows: np.ndarray, column: int) -> np.ndarray:
+        """The bytes of one column of these rows, each cell with the tab after it."""
+        before = self._line_feeds[rows] + column
+        starts = self._separators[before]
+        return self.data[ranges(starts + 1, self._separators[before + 1] - starts)]
+
+
+def _tidy(row: str, file: TextFile, line: int) -> str:
+    cells = split_row(row)[1::2]
+    if not cells or cells[0].startswith("#") or row.isspace():
+        return row.strip()
+    if len(cells) != N_COLUMNS:
+        raise file.error(
+            line,
+            f"{reprlib.repr(row)} has {len(cells)} filled columns, but CoNLL-U has {N_COLUMNS}. "
+            "Put tabs between them, and '_' in any that is empty.",
+            "conllu",
+        )
+    return "\t".join(cells)
+
+
+def _word_rows(block: _Block, file: TextFile, first_line: int) -> np.ndarray:
+    """The lines whose id is an integer."""
+    rows = np.flatnonzero(block.is_row)
+    ids = block.cells(rows, ID)
+    not_digits = np.flatnonzero((ids - ord("0") > 9) & (ids != _TAB))
+    others = np.unique(np.searchsorted(np.flatnonzero(ids == _TAB), not_digits))
+    spellings = block.cells(rows[others], ID).tobytes().decode(errors="replace").split("\t")
+    for row, spelling in zip(rows[others], spellings):
+        if not _RANGE_OR_EMPTY_NODE.fullmatch(spelling):
+            raise file.error(
+                first_line + row,
+                f"{reprlib.repr(spelling)} is not an id such as 3, 3-4 or 8.1. Correct it, or "
+                "start the line with '#' to make it a comment.",
+                "conllu",
+            )
+    return np.delete(rows, others)

@@ -1,0 +1,167 @@
+"""Pipeline steps that turn raw text into sentences of tokens, and tidy the tokens."""
+
+import reprlib
+import unicodedata
+from collections.abc import Iterable, Mapping, Set
+from typing import Any, Self
+
+import numpy as np
+import regex
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils import Tags
+
+from skseq._corpus import Ragged, Vocabulary, check_choice, gc_paused, read_corpus, split_labels
+
+__all__ = ["TokenNormalizer", "Tokenizer"]
+
+# Finding the words of scripts written without spaces takes a dictionary, so they go by character.
+_LETTER = r"[\w--[\p{Han}\p{Hiragana}\p{Katakana}\p{Line_Break=Complex_Context}]]"
+_WORD = rf"""
+    (?![\p{{M}}\p{{Join_Control}}]) {_LETTER}+
+    (?: ['’·״\u00ad] {_LETTER}+ | (?<=\d) [.,:] \d {_LETTER}* )*  # don't, col·legi, 3.14
+  | \p{{Katakana}} [\p{{Katakana}}ー]*
+  | (?![\s\p{{Cf}}]) \X
+"""
+_PATTERNS = {
+    "word": regex.compile(_WORD, regex.VERBOSE | regex.VERSION1),
+    "char": regex.compile(r"\X"),
+}
+_DIGIT = regex.compile(r"\d")
+
+
+class _TextStep(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
+    """A transformer that learns nothing."""
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Check the parameters. There is nothing to learn, so ``X`` is not read."""
+        self._check_parameters()
+        return self
+
+    def _check_parameters(self) -> None:
+        raise NotImplementedError
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.requires_fit = False
+        tags.input_tags.two_d_array = False
+        tags.input_tags.string = True
+        return tags
+
+
+class Tokenizer(_TextStep):
+    """Splits each string into words or characters.
+
+    Text is first composed (NFC), so an accent gives the same token however it was typed.
+
+    Parameters
+    ----------
+    unit : {"word", "char"}, default="word"
+        A word is a run of letters, marks and digits, which may hold an apostrophe or a number's
+        separators. Each punctuation mark or symbol is a token, and so is each character of a
+        script written without spaces, such as Chinese or Thai. A character is what a reader sees
+        as one (a grapheme cluster); with ``"char"``, spaces are tokens too.
+    lowercase : bool, default=False
+
+    Examples
+    --------
+    >>> Tokenizer(lowercase=True).transform(["¿Cuánto? It's 3.50 €."])
+    [['¿', 'cuánto', '?', "it's", '3.50', '€', '.']]
+    >>> Tokenizer(unit="char").transform(["el ñu"])
+    [['e', 'l', ' ', 'ñ', 'u']]
+    """
+
+    def __init__(self, *, unit: str = "word", lowercase: bool = False) -> None:
+        self.unit = unit
+        self.lowercase = lowercase
+
+    def _check_parameters(self) -> None:
+        check_choice("unit", self.unit, _PATTERNS)
+        check_choice("lowercase", self.lowercase, (True, False))
+
+    def transform(self, X: Any) -> Ragged:
+        """Split strings into tokens.
+
+        Parameters
+        ----------
+        X : iterable of str
+            One string for each sentence.
+
+        Returns
+        -------
+        list of lists of str
+        """
+        self._check_parameters()
+        texts = _as_texts(X)
+        if self.lowercase:
+            texts = [text.lower() for text in texts]
+        split = _PATTERNS[self.unit].findall
+        with gc_paused():
+            return Ragged([split(unicodedata.normalize("NFC", text)) for text in texts])
+
+
+class TokenNormalizer(_TextStep):
+    """Respells each token, keeping one for one so that tags still line up.
+
+    Parameters
+    ----------
+    lowercase : bool, default=True
+    digits : bool, default=True
+        Write every digit, of any script, as ``0``.
+    form : {"NFC", "NFKC", "NFD", "NFKD", None}, default="NFC"
+        The Unicode normal form. ``"NFKC"`` also undoes ligatures and full-width letters.
+
+    Examples
+    --------
+    >>> TokenNormalizer().transform([["En", "1605", "salió"]])
+    [['en', '0000', 'salió']]
+    """
+
+    def __init__(self, *, lowercase: bool = True, digits: bool = True, form: Any = "NFC") -> None:
+        self.lowercase = lowercase
+        self.digits = digits
+        self.form = form
+
+    def _check_parameters(self) -> None:
+        check_choice("lowercase", self.lowercase, (True, False))
+        check_choice("digits", self.digits, (True, False))
+        check_choice("form", self.form, ("NFC", "NFKC", "NFD", "NFKD", None))
+
+    def transform(self, X: Any) -> Ragged:
+        """Respell the tokens that are strings; integers pass through.
+
+        Parameters
+        ----------
+        X : sequence of sequences of tokens
+
+        Returns
+        -------
+        list of lists of tokens
+        """
+        self._check_parameters()
+        corpus, words = read_corpus(X), Vocabulary()
+        ids = words.add(corpus)
+        respelled = (self._respell(word) if isinstance(word, str) else word for word in words)
+        return split_labels(np.fromiter(respelled, object, len(words)), ids, corpus.offsets)
+
+    def _respell(self, word: str) -> str:
+        if self.form:
+            word = unicodedata.normalize(self.form, word)
+        if self.lowercase:
+            word = word.lower()
+        return _DIGIT.sub("0", word) if self.digits and not word.isalpha() else word
+
+
+def _as_texts(X: Any) -> list[str]:
+    shape = "X must be a sequence of strings, such as ['el gato', 'un perro']"
+    if hasattr(X, "columns"):
+        raise ValueError(f"X is a data frame, but {shape}. Pass its column of text.")
+    if isinstance(X, str | bytes | Mapping | Set) or not isinstance(X, Iterable):
+        raise ValueError(f"X is {reprlib.repr(X)}, but {shape}. Wrap one text in a list: [text].")
+    texts = list(X)
+    for index, text in enumerate(texts):
+        if not isinstance(text, str):
+            raise ValueError(
+                f"Text {index} of X is {reprlib.repr(text)}, but {shape}. Decode bytes, drop "
+                "missing values, and leave out the Tokenizer for text that is already split."
+            )
+    return texts

@@ -1,0 +1,97 @@
+import pickle
+import unicodedata
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.base import clone
+from sklearn.pipeline import make_pipeline
+
+from skseq.preprocessing import Tokenizer, TokenNormalizer
+
+
+@pytest.mark.parametrize(
+    "spaced",
+    [
+        "¿ Qué pasó , señor ?",
+        "don't l’été col·legi",
+        "3.14 1,000 12:30 B2B",
+        "नमस्ते दुनिया ।",
+        "தமிழ் மொழி",
+        "مَرْحَبًا می\u200cروم ؟",
+        "שָׁלוֹם צה״ל",
+        "Tiếng Việt",
+        "한국어 문장",
+        "👩\u200d👩\u200d👧 🇪🇸 ❤️",
+    ],
+)
+@pytest.mark.parametrize("form", ["NFC", "NFD"])
+def test_words_stay_whole_in_any_script_and_form(spaced, form):
+    expected = unicodedata.normalize("NFC", spaced).split()
+    assert Tokenizer().transform([unicodedata.normalize(form, spaced)]) == [expected]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("'Hi,' he said.", "' Hi , ' he said ."),
+        ("1.Then end.2", "1 . Then end . 2"),
+        ("我爱Python。", "我 爱 Python 。"),
+        ("コーヒーを飲む", "コーヒー を 飲 む"),
+        ("\ufeffa\u200bb\u00a0c\r\n", "a b c"),
+        ("", ""),
+    ],
+)
+def test_where_words_end(text, expected):
+    assert Tokenizer().transform([text]) == [expected.split()]
+
+
+def test_a_character_keeps_its_marks():
+    tokens = Tokenizer(unit="char", lowercase=True).transform(["E\u0301 कि ẹ́🇪🇸"])
+    assert tokens == [["é", " ", "कि", " ", "ẹ́", "🇪🇸"]]
+
+
+@given(st.text())
+def test_nothing_visible_is_lost(text):
+    def ink(text):
+        return [c for c in text if not c.isspace() and unicodedata.category(c)[0] != "C"]
+
+    composed = unicodedata.normalize("NFC", text)
+    assert "".join(Tokenizer(unit="char").transform([text])[0]) == composed
+    assert ink("".join(Tokenizer().transform([text])[0])) == ink(composed)
+
+
+@pytest.mark.parametrize("container", [iter, tuple, np.array, pd.Series])
+def test_steps_chain_on_any_container(container):
+    steps = pickle.loads(pickle.dumps(clone(make_pipeline(Tokenizer(), TokenNormalizer()))))
+    assert steps.fit_transform(container(["El 7", "Un ٣"])) == [["el", "0"], ["un", "0"]]
+
+
+@pytest.mark.parametrize(
+    ("X", "message"),
+    [
+        ("el gato", r"\[text\]"),
+        (["el", None], "Text 1 of X is None"),
+        ([["el", "gato"]], "already split"),
+        (pd.DataFrame({"text": ["el"]}), "its column"),
+    ],
+)
+def test_tokenizer_refuses_other_shapes(X, message):
+    with pytest.raises(ValueError, match=message):
+        Tokenizer().transform(X)
+
+
+@pytest.mark.parametrize("step", [Tokenizer(unit="words"), TokenNormalizer(form="nfc")])
+def test_bad_parameters_fail_at_fit(step):
+    with pytest.raises(ValueError, match="must be one of"):
+        step.fit([])
+
+
+def test_normalizer_keeps_lengths_and_obeys_each_option():
+    X = [["Ｆｉ", "New York", 7, "e\u0301", ""], [], ["A4"]]
+    assert TokenNormalizer(form="NFKC").transform(X) == [["fi", "new york", 7, "é", ""], [], ["a0"]]
+    assert TokenNormalizer(lowercase=False, digits=False, form=None).transform(X) == X
+    with pytest.raises(ValueError, match="Tokenizer"):
+        TokenNormalizer().transform(["raw text"])

@@ -1,0 +1,1 @@
+"""The taggers that an HMM is measured against."""

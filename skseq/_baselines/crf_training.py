@@ -1,0 +1,45 @@
+"""Training with CRFsuite, which is trusted with nothing but numbers that we have checked.
+
+It crashes the process on empty input or a damaged model, and mangles some characters. So it sees
+features and tags as their ids, and its model file is read for the weights and thrown away.
+"""
+
+from itertools import pairwise
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array
+
+
+def train(
+    features: csr_array, tags: np.ndarray, offsets: np.ndarray, n_tags: int, **options: Any
+) -> tuple[csr_array, np.ndarray]:
+    """Return the weights, as features × tags and as previous × next tag."""
+    from sklearn_crfsuite import CRF
+
+    names = np.array(list(map(str, range(max(features.shape[1], n_tags)))), object)
+    spans = [(start, stop) for start, stop in pairwise(offsets.tolist()) if start < stop]
+    are_flags = (features.data == 1).all()
+
+    def item(start: int, stop: int) -> Any:
+        ids = names[features.indices[start:stop]].tolist()
+        return ids if are_flags else dict(zip(ids, features.data[start:stop].tolist()))
+
+    X: Any = (
+        [item(*row) for row in pairwise(features.indptr[a : b + 1].tolist())] for a, b in spans
+    )
+    y = [names[tags[start:stop]].tolist() for start, stop in spans]
+    with TemporaryDirectory() as folder:
+        crf = CRF(all_possible_transitions=True, model_filename=str(Path(folder, "crf")), **options)
+        crf.fit(list(X) if options["verbose"] else X, y)  # Its progress bar asks for a length.
+        weights = _matrix(crf.state_features_, (features.shape[1], n_tags))
+        transitions = _matrix(crf.transition_features_, (n_tags, n_tags))
+        crf.tagger_.close()
+    return weights, transitions.toarray()
+
+
+def _matrix(weights: dict[tuple[str, str], float], shape: tuple[int, int]) -> csr_array:
+    rows, columns = np.array(list(weights), np.int32).reshape(-1, 2).T
+    return csr_array((np.fromiter(weights.values(), float), (rows, columns)), shape)

@@ -34,6 +34,11 @@ class Counts(NamedTuple):
     def n_tokens(self) -> int:
         return int(self.values[ROOT]) - int(self.unigrams[END])
 
+    def has_same_words(self, other: "Counts") -> bool:
+        """Whether the texts have the same words, equally often and first seen in the same order."""
+        is_equal = np.array_equal(self.unigrams, other.unigrams)
+        return is_equal and self.lexicon.to_bytes() == other.lexicon.to_bytes()
+
     def truncate(self, order: int) -> "Counts":
         trie = self.trie.truncate(order)
         return Counts(self.lexicon, trie, self.values[: len(trie.words)])
@@ -75,6 +80,11 @@ def count(corpora: Iterable[Corpus], order: int) -> Iterator[Counts]:
         streams.append(as_text(lexicon.add(corpus), corpus.offsets).stream)
         n_tokens += len(streams[-1])
     yield _count_stream(lexicon, np.concatenate(streams), order)
+
+
+def count_words(X: Any) -> Counts:
+    """The unigram counts of some sentences."""
+    return merge(stack_up(count(batches(X), 1)))
 
 
 def _count_stream(lexicon: Vocabulary, stream: np.ndarray, order: int) -> Counts:

@@ -3,7 +3,13 @@
 Indices are unsigned wherever speed matters: Numba tests each signed one for a negative value.
 """
 
+from typing import Any
+
 import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
 from numpy import uint32, uint64
 
 from skseq._jit import helper, kernel
@@ -15,7 +21,7 @@ N_MARKERS = 3
 ROOT = 0
 # Probabilities are summarised in runs of this many, so that a search can skip most of them.
 RUN = 64
-_BLOCK = 1024
+_BLOCK = 2048
 _HALF = uint64(32)
 
 
@@ -111,33 +117,59 @@ def add_at(totals: np.ndarray, places: np.ndarray, values: np.ndarray) -> None:
         totals[places[i]] += values[i]
 
 
+@intrinsic
+def _prefetch(context: Any, array: Any, index: Any) -> Any:
+    """Start loading ``array[index]`` into the cache, and carry on without waiting for it."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
+        # The three numbers mean: to read, into every level of the cache, as data.
+        arguments = [address, *map(cgutils.int32_t, (0, 3, 1))]
+        kind = ir.FunctionType(ir.VoidType(), [argument.type for argument in arguments])
+        builder.call(
+            builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind), arguments
+        )
+
+    return types.void(array, types.uint64), generate
+
+
+@helper
+def _halve(words: np.ndarray, low: uint64, span: uint64, target: uint64) -> tuple[uint64, uint64]:
+    """One step of a binary search. The borrow of a subtraction stands in for a branch."""
+    half = span >> uint64(1)
+    goes_right = (uint64(words[low + half]) - target - uint64(1)) >> _HALF
+    return low + (half & goes_right), span - half
+
+
 @helper
 def _search(first: np.ndarray, words: np.ndarray, work: np.ndarray, size: int) -> None:
     """Replace each parent in ``work[0]`` by its child for the word in ``work[1]``, or ``ROOT``.
 
-    The binary searches advance in step and without branches, so their cache misses overlap.
+    The binary searches take turns, each fetching its next word meanwhile, so none waits on memory.
     """
-    low, target, span, active = work[0], work[1], work[2], work[3]
+    lows, targets, spans, active = work[0], work[1], work[2], work[3]
+    for j in range(size):
+        _prefetch(first, lows[j])
     n_active = uint64(0)
     for j in range(size):
-        parent = low[j]
-        low[j], span[j] = first[parent], first[uint64(parent) + uint64(1)] - first[parent]
-        active[n_active] = j
-        n_active += uint64(span[j] > 1)
+        low = uint64(first[lows[j]])
+        span = uint64(first[uint64(lows[j]) + uint64(1)]) - low
+        _prefetch(words, low + (span >> uint64(1)))
+        lows[j], spans[j], active[n_active] = low * uint64(span > 0), span, j
+        n_active += uint64(span > 1)
     while n_active:
         n_left = uint64(0)
         for a in range(n_active):
             j = active[a]
-            half = span[j] >> uint32(1)
-            goes_right = (np.int64(words[low[j] + half]) - np.int64(target[j]) - 1) >> 63
-            low[j] += np.int64(half) & goes_right
-            span[j] -= half
-            active[n_left] = j
-            n_left += uint64(span[j] > 1)
+            low, span = _halve(words, uint64(lows[j]), uint64(spans[j]), uint64(targets[j]))
+
+            _prefetch(words, low + (span >> uint64(1)))
+            lows[j], spans[j], active[n_left] = low, span, j
+            n_left += uint64(span > 1)
         n_active = n_left
     for j in range(size):
-        node = low[j] * span[j]
-        low[j] = node * uint32(words[node] == target[j])
+        lows[j] *= uint32(words[lows[j]] == targets[j])
 
 
 @kernel
@@ -191,6 +223,9 @@ def look_up(
                 n_histories += uint64((node != ROOT) & (word != START) & (place < size))
             n_matches = np.int64(n_histories)
             _search(first, words, work, n_matches)
+            for j in range(n_matches):
+                _prefetch(probs, work[0, j])
+                _prefetch(weights, histories[j] * uint32(work[0, j] == ROOT))
             for j in range(n_matches):
                 # The root's probability is zero, which picks the right side without a branch.
                 node, place = work[0, j], places[j]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_random_state
 
-from skseq._corpus import Ragged, check_dense_size, check_number, read_corpus
+from skseq._corpus import Ragged, check_dense_size, check_number
 from skseq._ngram.kernels import END, START, UNK
 from skseq._ngram.sampling import pick, tempered_sums
 from skseq._ngram.scoring import SentenceScorer
@@ -48,11 +48,11 @@ class LanguageModel(SentenceScorer):
         return ids[ranking], probs[ranking]
 
     def _beginnings(self, X: Any) -> list[np.ndarray]:
-        text = self._encode(read_corpus(X), close=False)
+        text = self._encode(X, close=False)
         return [text.stream[start:stop] for start, stop in pairwise(text.offsets.tolist())]
 
     def _beginning(self, words: Any, name: str) -> np.ndarray:
-        return self._encode(read_corpus([_as_words(words, name)], name), close=False).stream
+        return self._encode([_as_words(words, name)], close=False, name=name).stream
 
     def _ngram(self, word: Any, context: Any) -> np.ndarray:
         """The ids of a context and the word after it, with ``<s>`` only if the context has it."""
@@ -107,7 +107,7 @@ class LanguageModel(SentenceScorer):
         return rows
 
     def predict(self, X: Any) -> np.ndarray:
-        """Give the likeliest next word after each sentence beginning: maybe ``</s>``, never ``<unk>``.
+        """Give the likeliest word after each sentence beginning: maybe ``</s>``, never ``<unk>``.
 
         Parameters
         ----------

@@ -6,14 +6,18 @@ from typing import Any, Self
 import numpy as np
 
 from skseq._corpus import check_number
+from skseq._ngram.arpa_reader import read_arpa
+from skseq._ngram.arpa_writer import write_arpa
 from skseq._ngram.counts import Counts, batches, count, stack_up
 from skseq._ngram.estimation import Training
+from skseq._ngram.files import count_files
 from skseq._ngram.kernels import START
 from skseq._ngram.language_model import LanguageModel
 from skseq._ngram.matrices import Matrix, count_matrix, labelled, seen_histories
 from skseq._ngram.outcomes import Outcomes
 from skseq._ngram.sampling import Sampler
 from skseq._ngram.settings import Settings, check_settings
+from skseq._ngram.storage import source_of, state_of
 from skseq._ngram.tables import Tables
 from skseq._ngram.text import Text
 
@@ -149,6 +153,22 @@ class NGramLanguageModel(LanguageModel):
         self._source = self._train(settings, stack, "X")
         return self
 
+    def fit_files(self, paths: Any, encoding: str = "utf-8") -> Self:
+        """Fit on text files with one sentence a line and whitespace between tokens.
+
+        The files are counted in ``n_jobs`` joblib workers, on any backend. The result is exactly
+        that of `fit` on their sentences in the order given, and comes sooner.
+
+        Parameters
+        ----------
+        paths : path, open file or list of them
+            A path that ends in ``.gz`` is read through gzip. Blank lines are skipped.
+        encoding : str, default="utf-8"
+        """
+        settings = check_settings(self.get_params())
+        parts = count_files(paths, encoding, settings.order, self.n_jobs, self.verbose)
+        return self._fit(settings, parts, "The text")
+
     def _fit(self, settings: Settings, parts: Iterable[Counts], name: str) -> Self:
         training = self._train(settings, stack_up(parts), name)
         training.estimate()
@@ -159,6 +179,31 @@ class NGramLanguageModel(LanguageModel):
         if not any(part.n_tokens for part in stack):
             raise ValueError(f"{name} has no tokens to learn from. Give a non-empty sentence.")
         return Training(settings, stack, self.n_jobs)
+
+    def to_arpa(self, path: Any) -> None:
+        """Write the model's own probabilities as an ARPA file, for KenLM, SRILM, IRSTLM or Kaldi.
+
+        Parameters
+        ----------
+        path : path
+            Gzipped if it ends in ``.gz``. An old file is replaced only once the new one is whole.
+        """
+        write_arpa(self._tables, path)
+
+    @classmethod
+    def from_arpa(cls, path: Any, encoding: str = "utf-8") -> Self:
+        """Read an ARPA file as a fitted model. It can do everything that needs no counts.
+
+        Parameters
+        ----------
+        path : path or open file
+            Read through gzip if it ends in ``.gz``.
+        encoding : str, default="utf-8"
+        """
+        tables = read_arpa(path, encoding)
+        model = cls(order=tables.trie.order, open_vocabulary=tables.outcomes.is_open)
+        model._source = tables
+        return model
 
     def count_matrix(self, order: int | None = None) -> Matrix:
         """Return how often each outcome followed each history, after any cutting and pruning.
@@ -258,6 +303,13 @@ class NGramLanguageModel(LanguageModel):
 
     def _sampler(self, temperature: float, rng: Any) -> Callable[[np.ndarray], int | None]:
         return Sampler(self._tables, temperature, rng)
+
+    def _stored_state(self) -> dict[str, Any]:
+        self._check_fitted()
+        return state_of(self._source)
+
+    def _restore_state(self, state: dict[str, Any]) -> None:
+        self._source = source_of(state, self.n_jobs)
 
     def _score_sum(self, context: np.ndarray) -> float:
         return self._source.score_sum(context) if isinstance(self._source, Training) else 1.0

@@ -7,7 +7,7 @@ import numpy as np
 
 from skseq._corpus import Corpus, Vocabulary
 from skseq._ngram.kernels import END, N_MARKERS, UNK
-from skseq._ngram.text import translation
+from skseq._ngram.text import Text, as_text, translation
 
 
 @dataclass
@@ -20,6 +20,9 @@ class Outcomes:
 
     def __len__(self) -> int:
         return len(self.lexicon) - N_MARKERS + 1 + self.is_open
+
+    def encode(self, corpus: Corpus, close: bool = True) -> Text:
+        return as_text(self.lexicon.lookup(corpus), corpus.offsets, close)
 
     @cached_property
     def ids(self) -> np.ndarray:

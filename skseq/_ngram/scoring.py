@@ -9,7 +9,6 @@ from sklearn.utils import Tags
 
 from skseq._base import SequenceEstimator
 from skseq._corpus import (
-    Corpus,
     Ragged,
     Vocabulary,
     as_sentences,
@@ -19,7 +18,7 @@ from skseq._corpus import (
 )
 from skseq._ngram.kernels import UNK
 from skseq._ngram.outcomes import Outcomes
-from skseq._ngram.text import Text, as_text
+from skseq._ngram.text import Text
 
 _FEATURES = ("mean_log_prob", "unknown_rate")
 
@@ -45,15 +44,12 @@ class SentenceScorer(DensityMixin, TransformerMixin, SequenceEstimator):
         """Maps each known word to its place in ``classes_``."""
         return self._outcomes.words
 
-    def _encode(self, corpus: Corpus, close: bool = True) -> Text:
-        return as_text(self._outcomes.lexicon.lookup(corpus), corpus.offsets, close)
+    def _encode(self, X: Any, close: bool = True, name: str = "X") -> Text:
+        return self._outcomes.encode(read_corpus(X, name), close)
 
     def _log_probs(self, text: Text) -> np.ndarray:
         """One value a place in the stream, with zero at each ``<s>``."""
-        probs = self._probabilities(text)
-        probs[text.offsets[:-1]] = 1
-        with np.errstate(divide="ignore"):
-            return np.log(probs, out=probs)
+        return text.logarithms(self._probabilities(text))
 
     def score_samples(self, X: Any) -> np.ndarray:
         """Return each sentence's log probability, its ``</s>`` included.
@@ -66,7 +62,7 @@ class SentenceScorer(DensityMixin, TransformerMixin, SequenceEstimator):
         -------
         array of shape (n_sentences,)
         """
-        text = self._encode(read_corpus(X))
+        text = self._encode(X)
         return text.sentence_sums(self._log_probs(text))
 
     def token_log_probs(self, X: Any) -> Ragged:
@@ -81,7 +77,7 @@ class SentenceScorer(DensityMixin, TransformerMixin, SequenceEstimator):
         list of arrays
             One a sentence, with ``</s>`` last.
         """
-        text = self._encode(read_corpus(X))
+        text = self._encode(X)
         offsets = text.offsets - np.arange(len(text.offsets))
         return split_arrays(self._log_probs(text)[text.is_event], offsets)
 
@@ -98,7 +94,7 @@ class SentenceScorer(DensityMixin, TransformerMixin, SequenceEstimator):
         count_unknown : bool, default=True
             False leaves out the events that predict an unknown word.
         """
-        text = self._encode(read_corpus(X))
+        text = self._encode(X)
         counted = text.is_event if count_unknown else text.is_event & (text.stream != UNK)
         n_events = np.count_nonzero(counted) - (0 if count_end else text.n_sentences)
         if not n_events:
@@ -119,7 +115,7 @@ class SentenceScorer(DensityMixin, TransformerMixin, SequenceEstimator):
         sample_weight : array of shape (n_sentences,), optional
             Each event counts with its sentence's weight.
         """
-        text = self._encode(read_corpus(X))
+        text = self._encode(X)
         weights = check_sample_weight(sample_weight, text.n_sentences)
         if not weights.any():
             raise ValueError("X has no sentences to score. Give at least one, with weight.")
@@ -130,7 +126,7 @@ class SentenceScorer(DensityMixin, TransformerMixin, SequenceEstimator):
 
     def unknown_rate(self, X: Any) -> float:
         """Return the share of the tokens in ``X`` that are unknown words; zero if it has none."""
-        text = self._encode(read_corpus(X))
+        text = self._encode(X)
         n_tokens = len(text.stream) - 2 * text.n_sentences
         return float(np.count_nonzero(text.stream == UNK) / max(n_tokens, 1))
 
@@ -145,7 +141,7 @@ class SentenceScorer(DensityMixin, TransformerMixin, SequenceEstimator):
         -------
         array of shape (n_sentences, 2)
         """
-        text = self._encode(read_corpus(X))
+        text = self._encode(X)
         n_tokens = np.diff(text.offsets) - 2
         mean_log_probs = text.sentence_sums(self._log_probs(text)) / (n_tokens + 1)
         unknown_rates = text.sentence_sums(text.stream == UNK) / np.maximum(n_tokens, 1)

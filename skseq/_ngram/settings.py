@@ -5,6 +5,8 @@ from itertools import pairwise
 from numbers import Integral
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from skseq._corpus import (
     check_choice,
     check_lambdas,
@@ -81,6 +83,16 @@ def check_settings(params: Mapping[str, Any]) -> Settings:
         prune=_check_prune(params["prune"], order),
         **options,
     )
+
+
+def check_weights(name: str, weights: Any, n: int) -> np.ndarray:
+    """Return ``n`` weights, refusing any that do not make a distribution."""
+    try:
+        return check_lambdas(weights, n)
+    except ValueError:
+        raise ValueError(
+            f"{name} must be None or {n} non-negative numbers that sum to 1, not {weights!r}."
+        ) from None
 
 
 def _choose_smoothing(params: Mapping[str, Any]) -> str:

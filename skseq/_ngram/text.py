@@ -25,6 +25,12 @@ class Text(NamedTuple):
         """Which places are predicted: all but ``<s>``, which is only ever context."""
         return self.stream != START
 
+    def logarithms(self, probs: np.ndarray) -> np.ndarray:
+        """Turn one probability a place into its logarithm, in place, with zero at each ``<s>``."""
+        probs[self.offsets[:-1]] = 1
+        with np.errstate(divide="ignore"):
+            return np.log(probs, out=probs)
+
     def sentence_sums(self, values: np.ndarray) -> np.ndarray:
         """Add up one value a place in the stream into one a sentence."""
         return np.add.reduceat(values, self.offsets[:-1], dtype=np.float64)

@@ -1,0 +1,67 @@
+"""Writing tables as an ARPA file, in the strict form that every toolkit reads."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from skseq._corpus import Corpus, Vocabulary, read_tokens
+from skseq._files import atomic_write
+from skseq._ngram.file_kernels import NUMBER_WIDTH, write_ngrams
+from skseq._ngram.kernels import UNK
+from skseq._ngram.tables import Tables
+
+# The format's way to write the logarithm of zero.
+LOG_ZERO = -99.0
+_LINES_A_BLOCK = 1 << 14
+_UNWRITABLE = re.compile(r"[\s\0\ud800-\udfff]")
+
+
+def write_arpa(tables: Tables, path: Any) -> None:
+    spellings = _spellings(tables.outcomes.lexicon)
+    with atomic_write(path) as file:
+        for block in _blocks(tables, spellings):
+            file.write(block)
+
+
+def _spellings(lexicon: Vocabulary) -> Corpus:
+    """The words as text, if each will read back as one word and as no other."""
+    words = list(map(str, lexicon))
+    if "" in words or _UNWRITABLE.search("".join(words)):
+        word = next(word for word in words if not word or _UNWRITABLE.search(word))
+        raise ValueError(
+            f"The token {word!r} cannot go in an ARPA file, where words are non-empty text with "
+            "whitespace between them. Respell it before fitting (a space as '_', say), or store "
+            "the model with skseq.save."
+        )
+    if len(set(words)) < len(words):
+        raise ValueError(
+            "An integer token and a string are spelt alike, so an ARPA file could not tell them "
+            "apart. Use tokens of one type, or store the model with skseq.save."
+        )
+    return read_tokens(words)
+
+
+def _blocks(tables: Tables, spellings: Corpus) -> Iterator[Any]:
+    trie, is_closed = tables.trie, not tables.outcomes.is_open
+    orders = range(1, trie.order + 1)
+    header = "".join(f"ngram {n}={trie.size(n) - (is_closed and n == 1)}\n" for n in orders)
+    yield f"\\data\\\n{header}".encode()
+
+    widths = np.diff(spellings.starts)
+    for n in orders:
+        yield f"\n\\{n}-grams:\n".encode()
+        columns = trie.ngrams(n), tables.probs[trie.level(n)], tables.weights[trie.level(n)]
+        if is_closed and n == 1:
+            columns = tuple(column[np.arange(len(column)) != UNK] for column in columns)
+        for first in range(0, len(columns[0]), _LINES_A_BLOCK):
+            ngrams, probs, weights = (column[first : first + _LINES_A_BLOCK] for column in columns)
+            out = np.empty(widths.take(ngrams).sum() + 2 * NUMBER_WIDTH * len(ngrams), np.uint8)
+            words = spellings.text, spellings.starts
+            yield out[: write_ngrams(_log10(probs), ngrams, _log10(weights), *words, out)].data
+    yield b"\n\\end\\\n"
+
+
+def _log10(values: np.ndarray) -> np.ndarray:
+    return np.log10(values, out=np.full(len(values), LOG_ZERO), where=values > 0)

@@ -1,0 +1,191 @@
+"""Estimators and their values as JSON, with bulk data set aside in buffers.
+
+What JSON has a word for is itself. Anything else is an object whose ``type`` says what it is.
+"""
+
+import math
+import reprlib
+from collections.abc import Callable, KeysView, Mapping
+from typing import Any
+
+import numpy as np
+from sklearn.frozen import FrozenEstimator
+
+import skseq
+from skseq._corpus import Vocabulary
+
+# The only classes that a file can name.
+ESTIMATORS = (
+    "BaumWelchTagger",
+    "CRFTagger",
+    "HMMTagger",
+    "LanguageModelClassifier",
+    "LanguageModelMixture",
+    "MostFrequentTagBaseline",
+    "NGramLanguageModel",
+)
+_DTYPES = {
+    "bool",
+    *(f"{kind}{bits}" for kind in ("int", "uint") for bits in (8, 16, 32, 64)),
+    *(f"float{bits}" for bits in (16, 32, 64)),
+}
+_COLLECTIONS: dict[str, Any] = {"tuple": tuple, "set": set, "frozenset": frozenset}
+_TWISTER_WORDS = 624
+
+
+def is_ours(value: Any) -> bool:
+    """Whether this is one of our estimators. A subclass is not: loading would lose its code."""
+    name = type(value).__name__
+    return name in ESTIMATORS and type(value) is getattr(skseq, name)
+
+
+class Encoder:
+    """Turns values into JSON, collecting in ``buffers`` the bytes that it refers to by name."""
+
+    def __init__(self) -> None:
+        self.buffers: dict[str, Any] = {}
+
+    def encode(self, value: Any, place: str) -> Any:
+        """``place`` names the value in an error."""
+        if value is None or isinstance(value, str | int):
+            return value
+        if isinstance(value, np.generic) and value.dtype.name in _DTYPES:
+            return {
+                "type": "scalar",
+                "dtype": value.dtype.name,
+                "value": self.encode(value.item(), place),
+            }
+        if isinstance(value, float):
+            return value if math.isfinite(value) else {"type": "float", "value": str(value)}
+        if isinstance(value, list | range | KeysView):
+            return [self.encode(item, place) for item in value]
+        for name, kind in _COLLECTIONS.items():
+            if isinstance(value, kind):
+                items = list(value) if kind is tuple else sorted(value, key=repr)
+                return {"type": name, "items": self.encode(items, place)}
+        if isinstance(value, bytes):
+            return {"type": "bytes", "buffer": self._set_aside(value)}
+        if isinstance(value, Vocabulary):
+            return {"type": "vocabulary", "buffer": self._set_aside(value.to_bytes())}
+        if isinstance(value, Mapping):
+            return {
+                "type": "dict",
+                "items": self.encode([[*item] for item in value.items()], place),
+            }
+        if isinstance(value, np.ndarray) and value.dtype.name in _DTYPES:
+            data = np.ascontiguousarray(value, value.dtype.newbyteorder("<")).ravel()
+            buffer = self._set_aside(data.view(np.uint8).data)
+            return {
+                "type": "array",
+                "dtype": data.dtype.name,
+                "shape": value.shape,
+                "buffer": buffer,
+            }
+        if isinstance(value, np.ndarray) and value.dtype.kind in "OU":
+            items = self.encode(value.ravel().tolist(), place)
+            return {"type": "objects", "shape": value.shape, "items": items}
+        if isinstance(value, np.random.RandomState):
+            state: Any = value.get_state(legacy=False)
+            if state["bit_generator"] == "MT19937":
+                return {
+                    "type": "random_state",
+                    "items": self.encode([*value.get_state()[1:]], place),
+                }
+        if isinstance(value, FrozenEstimator):
+            return {"type": "frozen", "value": self.encode(value.estimator, place)}
+        if is_ours(value):
+            return self._estimator(value)
+        raise _cannot_store(value, place)
+
+    def _estimator(self, estimator: Any) -> dict[str, Any]:
+        name = type(estimator).__name__
+
+        def fields(values: dict[str, Any]) -> dict[str, Any]:
+            return {key: self.encode(value, f"{name}'s {key!r}") for key, value in values.items()}
+
+        parameters = fields(estimator.get_params(deep=False))
+        state = fields(estimator._stored_state()) if estimator.__sklearn_is_fitted__() else None
+        return {"type": "estimator", "class": name, "parameters": parameters, "state": state}
+
+    def _set_aside(self, data: Any) -> str:
+        name = f"buffers/{len(self.buffers)}"
+        self.buffers[name] = data
+        return name
+
+
+class Decoder:
+    """Undoes `Encoder`, given a function from a buffer's name to its bytes as an array."""
+
+    def __init__(self, read_buffer: Callable[[str], np.ndarray]) -> None:
+        self._read_buffer = read_buffer
+
+    def decode(self, value: Any) -> Any:
+        if isinstance(value, list):
+            return list(map(self.decode, value))
+        if not isinstance(value, dict):
+            return value
+        match value:
+            case {"type": "float", "value": "inf" | "-inf" | "nan" as text}:
+                return float(text)
+            case {"type": "scalar", "dtype": str(dtype), "value": number} if dtype in _DTYPES:
+                return np.dtype(dtype).type(self.decode(number))
+            case {"type": str(name), "items": list(items)} if name in _COLLECTIONS:
+                return _COLLECTIONS[name](self.decode(items))
+            case {"type": "dict", "items": list(items)}:
+                return dict(self.decode(items))
+            case {"type": "bytes", "buffer": name}:
+                return self._read_buffer(name).tobytes()
+            case {"type": "vocabulary", "buffer": name}:
+                return Vocabulary.from_bytes(self._read_buffer(name).tobytes())
+            case {"type": "array", "dtype": str(dtype), "shape": list(shape), "buffer": name}:
+                return _array(self._read_buffer(name), dtype, shape)
+            case {"type": "objects", "shape": list(shape), "items": list(items)}:
+                return np.fromiter(self.decode(items), object, len(items)).reshape(shape)
+            case {"type": "random_state", "items": list(items)}:
+                return _random_state(*self.decode(items))
+            case {"type": "frozen", "value": estimator}:
+                return FrozenEstimator(self.decode(estimator))
+            case {"type": "estimator", "class": name, "parameters": dict(given), "state": state}:
+                return self._estimator(name, given, state)
+        raise ValueError(f"it holds the unknown value {reprlib.repr(value)}")
+
+    def _estimator(self, name: str, parameters: dict[str, Any], state: Any) -> Any:
+        if name not in ESTIMATORS:
+            raise ValueError(f"it names the unknown estimator {name!r}")
+
+        def fields(values: dict[str, Any]) -> dict[str, Any]:
+            return {key: self.decode(value) for key, value in values.items()}
+
+        estimator = getattr(skseq, name)(**fields(parameters))
+        if state is not None:
+            estimator._restore_state(fields(state))
+        return estimator
+
+
+def _array(data: np.ndarray, dtype: str, shape: list[int]) -> np.ndarray:
+    if dtype not in _DTYPES or (dtype == "bool" and data.max(initial=0) > 1):
+        raise ValueError(f"it holds an array that cannot have the type {dtype!r}")
+    return data.view(np.dtype(dtype).newbyteorder("<")).astype(dtype, copy=False).reshape(shape)
+
+
+def _random_state(key: Any, position: Any, *gaussian: Any) -> np.random.RandomState:
+    if not 0 <= position <= _TWISTER_WORDS or not np.any(key):  # NumPy checks neither.
+        raise ValueError("its random state is impossible")
+    random_state = np.random.RandomState()
+    random_state.set_state(("MT19937", key, position, *gaussian))
+    return random_state
+
+
+def _cannot_store(value: Any, place: str) -> ValueError:
+    if hasattr(value, "fit"):
+        remedy = (
+            "Use skseq's own estimators there (a search's best_estimator_, a Pipeline's last step)"
+        )
+    elif callable(value):
+        remedy = "A model file holds no code: fit without the function"
+    else:
+        remedy = "Set it to plain numbers, strings, lists or dicts (a seed for a random generator)"
+    return ValueError(
+        f"Cannot save {place}, which holds the {type(value).__name__} {reprlib.repr(value)}. "
+        f"{remedy}, or store the estimator with joblib.dump."
+    )

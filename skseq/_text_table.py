@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 _NUMBER = re.compile(r"[-+<\[]?(\d[\d.,%e+\-\[\] ]*|inf|nan)?")
 # Persian, Indic scripts and emoji are spelled with these, though they print nothing themselves.
 _JOINERS = "\u200c\u200d"
+# Stops a notebook from typesetting what lies between two dollar signs.
+_NO_MATH = 'class="tex2jax_ignore mathjax_ignore"'
 _MARKDOWN = str.maketrans({char: "\\" + char for char in "\\`*_[]|$~"})
 _LATEX = str.maketrans(
     {char: "\\" + char for char in "#$%&_{}"}
@@ -52,7 +54,7 @@ def _escape_latex(text: str) -> str:
 
 
 class Table(NamedTuple):
-    """Cells that stay text in every rendering. Columns of numbers are set flush right.
+    """Cells, and notes under them, that stay text in every rendering. Numbers go flush right.
 
     Examples
     --------
@@ -65,10 +67,12 @@ class Table(NamedTuple):
 
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
+    notes: Sequence[str] = ()
 
     def to_text(self) -> str:
         """Align the columns for a terminal."""
-        return "\n".join("  ".join(line).rstrip() for line in self._padded(str))
+        lines = ["  ".join(line).rstrip() for line in self._padded(str)]
+        return "\n".join([*lines, *[""] * bool(self.notes), *map(visible, self.notes)])
 
     def to_markdown(self) -> str:
         """Write a pipe table."""
@@ -77,14 +81,16 @@ class Table(NamedTuple):
             (":".rjust if right else ":".ljust)(max(_width(cell), 2), "-")
             for cell, right in zip(header, self._flush_right())
         ]
-        return "\n".join(f"| {' | '.join(line)} |" for line in [header, rule, *rows])
+        table = "\n".join(f"| {' | '.join(line)} |" for line in [header, rule, *rows])
+        return "\n\n".join([table, *(_escape_markdown(visible(note)) for note in self.notes)])
 
     def to_latex(self) -> str:
         """Write a ``tabular``, with the rules of the booktabs package."""
         header, *rows = (" & ".join(line) + r" \\" for line in self._padded(_escape_latex))
         columns = "".join("r" if right else "l" for right in self._flush_right())
         opening = [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", header, r"\midrule"]
-        return "\n".join([*opening, *rows, r"\bottomrule", r"\end{tabular}"])
+        table = "\n".join([*opening, *rows, r"\bottomrule", r"\end{tabular}"])
+        return "\n\n".join([table, *(_escape_latex(visible(note)) for note in self.notes)])
 
     def to_html(self) -> str:
         """Write a ``<table>``."""
@@ -97,11 +103,11 @@ class Table(NamedTuple):
             )
             return f"<tr>{''.join(cells)}</tr>"
 
-        # The classes stop a notebook from typesetting what lies between two dollar signs.
-        opening = '<table class="tex2jax_ignore mathjax_ignore">'
+        opening = f"<table {_NO_MATH}>"
         head = f"<thead>{row(self.header, 'th')}</thead>"
         body = (row(line, "td") for line in self.rows)
-        return "\n".join([opening, head, "<tbody>", *body, "</tbody>", "</table>"])
+        notes = (f"<p {_NO_MATH}>{html.escape(visible(note))}</p>" for note in self.notes)
+        return "\n".join([opening, head, "<tbody>", *body, "</tbody>", "</table>", *notes])
 
     def _flush_right(self) -> list[bool]:
         return [
@@ -119,3 +125,32 @@ class Table(NamedTuple):
             gaps = (" " * (widest - width) for width in widths)
             columns.append([gap + cell if right else cell + gap for cell, gap in zip(cells, gaps)])
         return list(zip(*columns))
+
+
+class Tabular:
+    """A result that prints as the table which ``_table`` supplies."""
+
+    def _table(self) -> Table:
+        raise NotImplementedError
+
+    def to_text(self) -> str:
+        """Return the table aligned for a terminal, as ``print`` shows it."""
+        return self._table().to_text()
+
+    def to_markdown(self) -> str:
+        """Return the table as Markdown."""
+        return self._table().to_markdown()
+
+    def to_latex(self) -> str:
+        """Return the table as a LaTeX ``tabular``, which needs the booktabs package."""
+        return self._table().to_latex()
+
+    def to_html(self) -> str:
+        """Return the table as HTML, as a notebook shows it."""
+        return self._table().to_html()
+
+    def __repr__(self) -> str:
+        return self.to_text()
+
+    def _repr_html_(self) -> str:
+        return self.to_html()

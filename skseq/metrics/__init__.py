@@ -1,0 +1,30 @@
+"""Scores for tag sequences, and scorers that bring them to scikit-learn's searches."""
+
+from skseq.metrics._report import Report, confusion_matrix, tagging_report
+from skseq.metrics._scorers import get_scorer, get_scorer_names
+from skseq.metrics._scores import (
+    known_word_accuracy,
+    macro_f1,
+    many_to_one_accuracy,
+    sentence_accuracy,
+    span_f1,
+    token_accuracy,
+    unknown_word_accuracy,
+    weighted_f1,
+)
+
+__all__ = [
+    "Report",
+    "confusion_matrix",
+    "get_scorer",
+    "get_scorer_names",
+    "known_word_accuracy",
+    "macro_f1",
+    "many_to_one_accuracy",
+    "sentence_accuracy",
+    "span_f1",
+    "tagging_report",
+    "token_accuracy",
+    "unknown_word_accuracy",
+    "weighted_f1",
+]

@@ -1,0 +1,183 @@
+"""One number for a tagging."""
+
+import math
+import warnings
+from collections.abc import Container
+from typing import Any
+
+import numpy as np
+from sklearn.exceptions import UndefinedMetricWarning
+
+from skseq._corpus import Vocabulary, check_parallel, read_corpus
+from skseq.metrics import _tallies
+from skseq.metrics._alignment import align
+
+
+def token_accuracy(y_true: Any, y_pred: Any, *, sample_weight: Any = None) -> float:
+    """Return the share of tokens tagged correctly.
+
+    Parameters
+    ----------
+    y_true, y_pred : sequence of sequences of tags
+    sample_weight : array of shape (n_sentences,), optional
+        Each token counts with its sentence's weight.
+
+    Examples
+    --------
+    >>> token_accuracy([["D", "N", "V"], ["N"]], [["D", "N", "N"], ["N"]])
+    0.75
+    """
+    tags = align(y_true, y_pred)
+    return _tallies.accuracy(tags).value(tags.weights(sample_weight))
+
+
+def sentence_accuracy(y_true: Any, y_pred: Any, *, sample_weight: Any = None) -> float:
+    """Return the share of the non-empty sentences in which every tag is correct.
+
+    The parameters are those of `token_accuracy`.
+
+    Examples
+    --------
+    >>> sentence_accuracy([["D", "N", "V"], ["N"]], [["D", "N", "N"], ["N"]])
+    0.5
+    """
+    tags = align(y_true, y_pred)
+    return _tallies.sentence_accuracy(tags).value(tags.weights(sample_weight))
+
+
+def macro_f1(y_true: Any, y_pred: Any, *, sample_weight: Any = None) -> float:
+    """Return the mean F1 of the tags that are in either argument, each counting equally.
+
+    The parameters are those of `token_accuracy`.
+
+    Examples
+    --------
+    >>> macro_f1([["D", "N", "V"], ["N"]], [["D", "N", "N"], ["N"]])
+    0.6
+    """
+    tags = align(y_true, y_pred)
+    return _tallies.tag_f1(tags, weighted=False).value(tags.weights(sample_weight))
+
+
+def weighted_f1(y_true: Any, y_pred: Any, *, sample_weight: Any = None) -> float:
+    """Return the mean F1 of the tags, each counting as often as it is in ``y_true``.
+
+    The parameters are those of `token_accuracy`.
+
+    Examples
+    --------
+    >>> weighted_f1([["D", "N", "V"], ["N"]], [["D", "N", "N"], ["N"]])
+    0.65
+    """
+    tags = align(y_true, y_pred)
+    return _tallies.tag_f1(tags, weighted=True).value(tags.weights(sample_weight))
+
+
+def span_f1(
+    y_true: Any,
+    y_pred: Any,
+    *,
+    mode: str = "conlleval",
+    scheme: str | None = None,
+    sample_weight: Any = None,
+) -> float:
+    """Return F1 over spans, where a span is right only with its exact extent and type.
+
+    Parameters
+    ----------
+    y_true, y_pred : sequence of sequences of str
+        BIO or IOBES tags; BILOU is read as IOBES. Any other tag is an error.
+    mode : {"conlleval", "strict"}, default="conlleval"
+        With ``"conlleval"``, a tag that cannot continue a span starts one, as ``I-PER`` does
+        after ``O``. With ``"strict"``, an ill-formed span is no span.
+    scheme : {"bio", "iobes"}, optional
+        What is well formed in strict mode. By default, IOBES if any tag ends a span.
+    sample_weight : array of shape (n_sentences,), optional
+        Each span counts with its sentence's weight.
+
+    Examples
+    --------
+    >>> y_true, y_pred = [["B-PER", "O", "B-LOC"]], [["B-PER", "O", "I-LOC"]]
+    >>> span_f1(y_true, y_pred), round(span_f1(y_true, y_pred, mode="strict"), 3)
+    (1.0, 0.667)
+    """
+    tags = align(y_true, y_pred)
+    weights = tags.weights(sample_weight)
+    return _defined(_tallies.span_f1(tags, mode, scheme).value(weights), "spans")
+
+
+def known_word_accuracy(
+    y_true: Any, y_pred: Any, X: Any, vocabulary: Container[Any], *, sample_weight: Any = None
+) -> float:
+    """Return the accuracy on the tokens that are in a vocabulary.
+
+    Parameters
+    ----------
+    y_true, y_pred : sequence of sequences of tags
+    X : sequence of sequences of tokens
+        The sentences that were tagged.
+    vocabulary : container of tokens
+        The training words, such as a fitted tagger's ``vocabulary_``.
+    sample_weight : array of shape (n_sentences,), optional
+        Each token counts with its sentence's weight.
+
+    Examples
+    --------
+    >>> known_word_accuracy([["D", "N"]], [["D", "V"]], [["el", "ñu"]], {"el", "gato"})
+    1.0
+    """
+    return _word_accuracy(y_true, y_pred, X, vocabulary, sample_weight, known=True)
+
+
+def unknown_word_accuracy(
+    y_true: Any, y_pred: Any, X: Any, vocabulary: Container[Any], *, sample_weight: Any = None
+) -> float:
+    """Return the accuracy on the tokens that are not in a vocabulary.
+
+    The parameters are those of `known_word_accuracy`.
+
+    Examples
+    --------
+    >>> unknown_word_accuracy([["D", "N"]], [["D", "V"]], [["el", "ñu"]], {"el", "gato"})
+    0.0
+    """
+    return _word_accuracy(y_true, y_pred, X, vocabulary, sample_weight, known=False)
+
+
+def many_to_one_accuracy(y_true: Any, y_pred: Any, *, sample_weight: Any = None) -> float:
+    """Return the accuracy of induced states, each read as the true tag that it meets most often.
+
+    More states score higher for free, so compare models that have equally many.
+    The parameters are those of `token_accuracy`.
+
+    Examples
+    --------
+    >>> many_to_one_accuracy([["D", "N", "V", "N"]], [[0, 1, 1, 2]])
+    0.75
+    """
+    tags = align(y_true, y_pred)
+    return _tallies.many_to_one_accuracy(tags, sample_weight).value(tags.weights(sample_weight))
+
+
+def _word_accuracy(
+    y_true: Any, y_pred: Any, X: Any, vocabulary: Any, sample_weight: Any, known: bool
+) -> float:
+    tags, corpus, words = align(y_true, y_pred), read_corpus(X), Vocabulary()
+    check_parallel(corpus.offsets, tags.offsets, ("X", "y_true"))
+    if isinstance(vocabulary, str) or not isinstance(vocabulary, Container):
+        raise ValueError("vocabulary must be a set of words, or a fitted tagger's vocabulary_.")
+    if isinstance(vocabulary, list | tuple | np.ndarray) or hasattr(vocabulary, "iloc"):
+        vocabulary = Vocabulary(vocabulary)  # "in" would scan these, or a Series' index.
+    ids = words.add(corpus)
+    chosen = np.array([(word in vocabulary) == known for word in words], bool)
+    score = _tallies.accuracy_among(tags, chosen[ids]).value(tags.weights(sample_weight))
+    return _defined(score, "known words" if known else "unknown words")
+
+
+def _defined(score: float, things: str) -> float:
+    """Zero in place of NaN, which in one fold would hide what the other folds of a search say."""
+    if math.isnan(score):
+        message = f"There are no {things} to score, so the score is set to 0."
+        warnings.warn(message, UndefinedMetricWarning, stacklevel=3)
+        return 0.0
+    return score

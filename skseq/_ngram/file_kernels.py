@@ -98,21 +98,19 @@ def write_ngrams(
 
 @kernel
 def is_sorted_trie(
-    words: np.ndarray, n_words: int, n_children: np.ndarray, first: np.ndarray
+    words: np.ndarray, n_words: int, n_children: np.ndarray, first: np.ndarray, opens: np.ndarray
 ) -> bool:
-    """Whether each node's children are distinct known words in order. Also fills ``first[1:]``."""
-    n_falls = n_unknown = 0
-    for i in range(2, len(words)):
-        n_falls += words[i] <= words[i - 1]
-    for i in range(len(words)):
-        n_unknown += words[i] >= n_words
-    # Words may fall only where a run of children starts, so each such fall is taken off again.
-    start, last = uint64(1), uint64(len(words) - 1)
-    if len(words) < 2:
-        return False
+    """Whether each node's children are distinct known words in order.
+
+    Also fills ``first``, and marks in ``opens`` the nodes that open a run of children.
+    """
+    start = first[0] = uint64(1)
     for node in range(len(n_children)):
-        place = min(start, last)
-        n_falls -= (n_children[node] > 0) & (place > 1) & (words[place] <= words[place - uint64(1)])
+        opens[min(start, uint64(len(words)))] = True
         start += n_children[node]
-        first[node + 1] = start
-    return n_falls == 0 and n_unknown == 0 and start == len(words)
+        first[uint64(node + 1)] = start
+    is_wrong = start != len(words)
+    for i in range(1, len(words)):
+        word, before = words[uint64(i)], words[uint64(i - 1)]
+        is_wrong |= (word >= n_words) | ((word <= before) & ~opens[uint64(i)])
+    return not is_wrong

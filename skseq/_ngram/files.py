@@ -10,9 +10,9 @@ from joblib import Parallel, delayed
 
 from skseq._corpus import Corpus
 from skseq._corpus.corpus import PADDING
-from skseq._files import read_blocks
 from skseq._ngram.counts import Counts, count, merge, stack_up, with_progress
 from skseq._ngram.file_kernels import split_fields
+from skseq.datasets._text_file import TextFile
 
 # What str.split takes for whitespace.
 _ASCII_SPACES = "\t\n\v\f\r\x1c\x1d\x1e\x1f "
@@ -55,6 +55,9 @@ def _count_file(source: Any, encoding: str, order: int) -> Counts:
 
 
 def _sentences(source: Any, encoding: str) -> Iterator[Corpus]:
-    for _, text in read_blocks(source, encoding):
+    file = TextFile.open(source, encoding)
+    if file.guess_format() == "conllu":
+        raise file.error(1, "this is not one sentence a line.", "sentences")
+    for _, text in file:
         lines = split_lines(text if text.isascii() else _OTHER_SPACES.sub(" ", text), _ASCII_SPACES)
         yield lines._replace(offsets=np.append(0, lines.offsets[1:][np.diff(lines.offsets) > 0]))

@@ -71,7 +71,7 @@ def number_pairs(
     scratch: np.ndarray,
     numbers: np.ndarray,
     distinct_words: np.ndarray,
-) -> int:
+) -> np.int64:
     """Number the distinct (parent, word) pairs in sorted order, and return how many there are.
 
     Two counting sorts, by word and then by parent, take linear time. ``word_starts`` and
@@ -117,8 +117,7 @@ def add_at(totals: np.ndarray, places: np.ndarray, values: np.ndarray) -> None:
         totals[places[i]] += values[i]
 
 
-@intrinsic
-def _prefetch(context: Any, array: Any, index: Any) -> Any:
+def _prefetch_code(context: Any, array: Any, index: Any) -> Any:
     """Start loading ``array[index]`` into the cache, and carry on without waiting for it."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
@@ -134,6 +133,9 @@ def _prefetch(context: Any, array: Any, index: Any) -> Any:
     return types.void(array, types.uint64), generate
 
 
+_prefetch: Any = intrinsic(_prefetch_code)
+
+
 @helper
 def _halve(words: np.ndarray, low: uint64, span: uint64, target: uint64) -> tuple[uint64, uint64]:
     """One step of a binary search. The borrow of a subtraction stands in for a branch."""
@@ -143,7 +145,7 @@ def _halve(words: np.ndarray, low: uint64, span: uint64, target: uint64) -> tupl
 
 
 @helper
-def _search(first: np.ndarray, words: np.ndarray, work: np.ndarray, size: int) -> None:
+def _search(first: np.ndarray, words: np.ndarray, work: np.ndarray, size: Any) -> None:
     """Replace each parent in ``work[0]`` by its child for the word in ``work[1]``, or ``ROOT``.
 
     The binary searches take turns, each fetching its next word meanwhile, so none waits on memory.
@@ -211,7 +213,7 @@ def look_up(
         for j in range(size):
             places[j], work[0, j] = j, stream[uint64(base + j)] + 1
             found[j] = probs[work[0, j]]
-        n_matches = size
+        n_matches = np.int64(size)
         for _ in range(order - 1):
             # Each n-gram that was found is a history for the word that follows it.
             n_histories = uint64(0)
@@ -236,7 +238,7 @@ def look_up(
 
 
 @helper
-def _child(first: np.ndarray, words: np.ndarray, parent: int, word: int) -> int:
+def _child(first: np.ndarray, words: np.ndarray, parent: Any, word: Any) -> Any:
     low, high = np.int64(first[parent]), np.int64(first[parent + 1])
     stop = high
     while low < high:

@@ -56,6 +56,8 @@ class LanguageModel(SentenceScorer):
 
     def _ngram(self, word: Any, context: Any) -> np.ndarray:
         """The ids of a context and the word after it, with ``<s>`` only if the context has it."""
+        if not isinstance(word, str | int | np.integer):
+            raise ValueError(f"word must be one token, a string or an integer, not {word!r}.")
         words = _as_words(context, "context")
         ids = self._beginning([*words, word], "context")
         if word in (MARKERS[START], MARKERS[END]):

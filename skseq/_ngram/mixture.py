@@ -1,5 +1,7 @@
 """A weighted average of language models."""
 
+from collections.abc import Iterable
+from functools import reduce
 from typing import Any, Self
 
 import numpy as np
@@ -149,10 +151,13 @@ class LanguageModelMixture(LanguageModel):
         return self._panel.outcomes
 
     def _probabilities(self, text: Text) -> np.ndarray:
-        return sum(map(np.multiply, self.weights_, self._panel.probabilities(text)))
+        return self._average(self._panel.probabilities(text))
 
     def _distribution(self, context: np.ndarray) -> np.ndarray:
-        return sum(map(np.multiply, self.weights_, self._panel.distributions(context)))
+        return self._average(self._panel.distributions(context))
+
+    def _average(self, probs: Iterable[np.ndarray]) -> np.ndarray:
+        return reduce(np.add, map(np.multiply, self.weights_, probs))
 
     def _stored_state(self) -> dict[str, Any]:
         return {"estimators": self.estimators_, "weights": self.weights_}

@@ -10,10 +10,11 @@ from skseq._ngram.discounts import (
     absolute_discount,
     counts_of_counts,
     good_turing_discounts,
+    lmplz_tallies,
     modified_discounts,
 )
 from skseq._ngram.held_out import deleted_lambdas
-from skseq._ngram.kernels import END, N_MARKERS, add_at
+from skseq._ngram.kernels import add_at
 from skseq._ngram.level import Level, Smoothed
 from skseq._ngram.settings import Settings
 
@@ -112,59 +113,45 @@ class Interpolation(Smoother):
 class Absolute(Smoother):
     """P(w | h) = (c(hw) - D + D T(h) P(w | h')) / c(h)"""
 
+    def prepare(self, counts: Counts, suffixes: np.ndarray, n_outcomes: int) -> np.ndarray:
+        given = self.settings.discount
+        self.findings.discounts = [
+            np.array([absolute_discount(n) if given is None else given])
+            for n in counts_of_counts(counts.trie, counts.values, 2)
+        ]
+        return counts.values
+
     def smooth(self, level: Level) -> Smoothed:
-        discounts = self.estimate(level)
-        self.findings.discounts.append(discounts)
+        discounts = self.findings.discounts[level.n - 1]
         taken = discounts_of(level.counts, discounts, beyond=discounts[-1])
         return level.interpolate(level.counts - taken, level.sum(taken))
-
-    def estimate(self, level: Level) -> np.ndarray:
-        if self.settings.discount is not None:
-            return np.array([self.settings.discount])
-        return np.array([absolute_discount(counts_of_counts(level.counts, 2))])
 
 
 class KneserNey(Absolute):
     """Absolute discounting in which a shorter n-gram counts the distinct words before it."""
 
     def prepare(self, counts: Counts, suffixes: np.ndarray, n_outcomes: int) -> np.ndarray:
-        trie = counts.trie
         adjusted = np.zeros_like(counts.values)
         add_at(adjusted, suffixes, np.ones_like(counts.values))
         # The longest n-grams, and those that open with <s>, have nothing before them to count.
         np.copyto(adjusted, counts.values, where=adjusted == 0)
-
-        # lmplz tallies one n-gram of each lower order by its plain count: the last, when they are
-        # sorted from their final word backwards. On a small text that shows in the discounts.
-        self.plainly_tallied = {}
-        seen = np.flatnonzero(counts.unigrams)
-        node = 1 + (seen[-1] if seen[-1] >= N_MARKERS else END)
-        for n in range(1, trie.order):
-            self.plainly_tallied[n] = node - trie.starts[n], counts.values[node]
-            longer = np.flatnonzero(suffixes[trie.level(n + 1)] == node)
-            if not len(longer):
-                break
-            node = trie.starts[n + 1] + longer[-1]
+        if self.settings.discount is None:
+            self.findings.discounts = modified_discounts(lmplz_tallies(counts, adjusted, suffixes))
+        else:
+            self.findings.discounts = [np.array([self.settings.discount])] * counts.trie.order
         return adjusted
-
-    def estimate(self, level: Level) -> np.ndarray:
-        if self.settings.discount is not None:
-            return super().estimate(level)
-        tallied = level.counts
-        if level.n in self.plainly_tallied:
-            index, plain_count = self.plainly_tallied[level.n]
-            tallied = tallied.copy()
-            tallied[index] = plain_count
-        return modified_discounts(counts_of_counts(tallied, 4))
 
 
 class Katz(Smoother):
     """P(w | h) = d_r r / c(h) if hw was seen r times; unseen words share the rest as P(w | h')."""
 
+    def prepare(self, counts: Counts, suffixes: np.ndarray, n_outcomes: int) -> np.ndarray:
+        tallies = counts_of_counts(counts.trie, counts.values, KATZ_LIMIT + 1)
+        self.findings.discounts = [good_turing_discounts(n) for n in tallies]
+        return counts.values
+
     def smooth(self, level: Level) -> Smoothed:
-        discounts = good_turing_discounts(counts_of_counts(level.counts, KATZ_LIMIT + 1))
-        self.findings.discounts.append(discounts)
-        taken = discounts_of(level.counts, discounts, beyond=0)
+        taken = discounts_of(level.counts, self.findings.discounts[level.n - 1], beyond=0)
         if level.n > 1:
             taken[level.pruned] = level.counts[level.pruned]
         own, reserved = level.counts - taken, level.sum(taken)

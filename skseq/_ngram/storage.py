@@ -5,6 +5,7 @@ A model that was fitted stores its counts and is smoothed again on first use, as
 """
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -78,8 +79,11 @@ def _lexicon(state: State, name: str) -> Vocabulary:
     spellings = state.get(name)
     if isinstance(spellings, bytes) and spellings.startswith(new_lexicon().to_bytes()):
         lexicon = Vocabulary.from_bytes(spellings)
-        if lexicon.to_bytes() == spellings:
-            return lexicon
+        with suppress(ValueError):
+            # Decoding the words is the test that they are words; all in one piece is quicker.
+            is_text = "\ufffd" not in spellings.decode(errors="replace")
+            if lexicon.to_bytes() == spellings and (is_text or len(lexicon.tokens)):
+                return lexicon
     raise ValueError(f"its {name!r} is not a list of distinct words")
 
 
@@ -89,8 +93,8 @@ def _trie(state: State, n_words: int) -> Trie:
         raise ValueError("its 'order' is out of range")
     words = check_stored(state, "words", np.uint32, (None,))
     n_children = _unpack(state, "n_children", None)
-    first = np.ones(len(n_children) + 1, np.uint32)
-    if not is_sorted_trie(words, n_words, n_children, first):
+    first, opens = np.empty(len(n_children) + 1, np.uint32), np.zeros(len(words) + 1, bool)
+    if not is_sorted_trie(words, n_words, n_children, first, opens) or words[ROOT]:
         raise ValueError("its 'words' and 'n_children' are not a sorted tree of n-grams")
     starts = [0, 1]
     while len(starts) < order + 2 and starts[-1] < len(first):
@@ -106,7 +110,8 @@ def _trie(state: State, n_words: int) -> Trie:
 def _settings(state: State) -> Settings:
     try:
         settings = Settings(*(state[name] for name in Settings._fields))
-        unused = dict.fromkeys(set(SMOOTHERS.values()) - {SMOOTHERS[settings.smoothing]})
+        used = SMOOTHERS[settings.smoothing]
+        unused = {name: None for name in SMOOTHERS.values() if name and name != used}
         checked = check_settings(settings._asdict() | unused | {"vocabulary": None})
     except (KeyError, TypeError, ValueError) as error:
         raise ValueError(f"its settings are incomplete or wrong ({error})") from None

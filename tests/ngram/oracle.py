@@ -110,11 +110,17 @@ class Oracle:
         # As lmplz does, tally the endings of the last n-gram in suffix order by their plain counts.
         last = max(self.counts, key=lambda ngram: [self.rank[v] for v in reversed(ngram)])
         plain = {last[-i:]: self.counts[last[-i:]] for i in range(1, len(last) + 1)}
-        n, discounts = self.tally(len(h) + 1, adjusted | plain), [0]
-        if n[1] and n[2] and n[3]:
-            y = n[1] / (n[1] + 2 * n[2])
-            discounts = [r - (r + 1) * y * n[r + 1] / n[r] for r in (1, 2, 3)]
-        return self.discounted(w, h, adjusted, discounts if min(discounts) > 0 else [0.5, 1, 1.5])
+        tallies = [self.tally(n, adjusted | plain) for n in range(1, self.order + 1)]
+        estimates = [self.chen_goodman(n) for n in tallies]
+        discounts = estimates[len(h)]
+        if min(map(min, estimates)) <= 0 and (min(discounts) <= 0 or discounts[2] == 3):
+            discounts = [0.5, 1, 1.5]
+        return self.discounted(w, h, adjusted, discounts)
+
+    def chen_goodman(self, n):
+        if not (n[1] and n[2] and n[3]):
+            return [0]
+        return [r - (r + 1) * (n[1] / (n[1] + 2 * n[2])) * n[r + 1] / n[r] for r in (1, 2, 3)]
 
     def good_turing(self, length):
         n = self.tally(length, self.counts)

@@ -1,0 +1,94 @@
+import gzip
+
+import numpy as np
+import pytest
+from pytest import approx
+from scipy.special import softmax
+from sklearn.base import clone, is_classifier
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.model_selection import GridSearchCV, StratifiedKFold, cross_val_score, cross_validate
+from sklearn.naive_bayes import MultinomialNB
+from sklearn.pipeline import make_pipeline
+
+from skseq import LanguageModelClassifier, NGramLanguageModel
+from skseq.preprocessing import Tokenizer
+from tests.ngram.corpora import zipf_text
+
+# The two classes have the same words, in opposite orders.
+X = zipf_text(300) + [sentence[::-1] for sentence in zipf_text(200, seed=1)]
+y = ["forward"] * 300 + ["backward"] * 200
+
+
+def test_bayes_rule_over_one_shared_vocabulary():
+    classifier = LanguageModelClassifier(NGramLanguageModel(order=2, min_count=2)).fit(X, y)
+    words = list(NGramLanguageModel(min_count=2).fit(X).vocabulary_)
+    assert list(classifier.vocabulary_) == words
+    assert classifier.classes_.tolist() == ["backward", "forward"]
+    test = [*zipf_text(30, seed=2, n_words=900), []]
+    models = [
+        NGramLanguageModel(order=2, vocabulary=words).fit(part) for part in (X[300:], X[:300])
+    ]
+    joint = np.column_stack([lm.score_samples(test) for lm in models]) + np.log([0.4, 0.6])
+    assert classifier.predict_proba(test) == approx(softmax(joint, axis=1))
+    assert (classifier.predict(test) == classifier.classes_[joint.argmax(axis=1)]).all()
+    assert classifier.predict([]).shape == (0,)
+
+
+def test_a_sentence_that_no_class_can_give_keeps_the_prior():
+    classifier = LanguageModelClassifier(
+        NGramLanguageModel(smoothing="mle"), class_prior=[0.9, 0.1]
+    )
+    assert classifier.fit(X, y).predict_proba([["nada"]]) == approx(np.array([[0.9, 0.1]]))
+
+
+@pytest.mark.parametrize("estimator", [None, NGramLanguageModel()])
+def test_nested_parameters_are_searchable(estimator):
+    classifier = LanguageModelClassifier(estimator)
+    assert classifier.get_params()["estimator__order"] == 3
+    assert clone(classifier).set_params(**classifier.get_params()).estimator is estimator
+    search = GridSearchCV(classifier, {"estimator__order": [1, 2]}, cv=3).fit(X, y)
+    assert search.best_estimator_.estimators_[0].order == 2
+    assert classifier.get_params()["estimator__order"] == 3
+
+
+def test_the_stock_scorers_work():
+    assert is_classifier(LanguageModelClassifier())
+    scoring = ["accuracy", "f1", "roc_auc", "neg_log_loss"]
+    labels = np.equal(y, "forward").astype(int)
+    scores = cross_validate(
+        LanguageModelClassifier(), X, labels, scoring=scoring, error_score="raise"
+    )
+    assert scores["test_roc_auc"].mean() > 0.7
+
+
+@pytest.mark.parametrize(
+    ("sentences", "labels", "message"),
+    [
+        ([["a"], ["b"]], None, "requires y"),
+        ([["a"], ["b"]], ["x"], "2 sentences and y has 1"),
+        ([["a"], ["b", "c"]], [["x"], ["y", "z"]], "HMMTagger"),
+        ([["a"], ["b"]], ["x", None], "none missing"),
+        ([["a"], ["b"]], [0.5, 1.5], "one class label"),
+        ([["a"], []], ["x", "y"], "Class 'y' has no tokens"),
+        ([["a"], ["b"], [None]], ["x", "y", "x"], "Sentence 2"),
+        (["el gato", "the cat"], ["x", "y"], "Tokenizer"),
+    ],
+)
+def test_bad_input(sentences, labels, message):
+    with pytest.raises(ValueError, match=message):
+        LanguageModelClassifier().fit(sentences, labels)
+
+
+def test_it_beats_naive_bayes_at_identifying_languages(data):
+    with gzip.open(data / "udhr.tsv.gz", "rt", encoding="utf-8") as lines:
+        rows = [line.rstrip("\n").split("\t") for line in lines]
+    languages, snippets = zip(
+        *[(name, text[i : i + 15]) for name, text in rows for i in range(0, len(text) - 14, 15)]
+    )
+    ours = make_pipeline(Tokenizer(unit="char"), LanguageModelClassifier())
+    theirs = make_pipeline(CountVectorizer(analyzer="char", ngram_range=(1, 3)), MultinomialNB())
+    ours, theirs = (
+        cross_val_score(pipeline, snippets, languages, cv=StratifiedKFold(5)).mean()
+        for pipeline in (ours, theirs)
+    )
+    assert ours > theirs

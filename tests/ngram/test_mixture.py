@@ -1,0 +1,106 @@
+import numpy as np
+import pytest
+from pytest import approx
+from scipy.optimize import minimize_scalar
+from sklearn.base import clone
+from sklearn.frozen import FrozenEstimator
+from sklearn.model_selection import GridSearchCV
+
+from skseq import LanguageModelMixture, NGramLanguageModel
+from tests.ngram.corpora import ptb, zipf_text
+from tests.ngram.oracle import TINY
+
+TRAIN, HELD_OUT = zipf_text(500), zipf_text(200, seed=1)
+
+
+def members():
+    return [NGramLanguageModel(order=1), NGramLanguageModel(smoothing="witten_bell")]
+
+
+def test_members_with_different_vocabularies_give_one_distribution():
+    closed = NGramLanguageModel(open_vocabulary=False).fit([["un", "gato"]])
+    cut = NGramLanguageModel(order=2, min_count=2).fit(TINY)
+    other = NGramLanguageModel(k=1).fit([["un", "zorro", "come"]])
+    mixture = LanguageModelMixture([closed, cut, other], weights=[0.2, 0.3, 0.5]).fit([["el"]])
+    assert set(mixture.vocabulary_) == {"un", "gato", "el", "duerme", "zorro", "come"}
+    for context in [], ["el"], ["un", "zorro"], ["nada"]:
+        row = mixture.predict_proba([context])[0]
+        assert row.sum() == approx(1, abs=1e-12)
+        assert row == approx([mixture.prob(word, ["<s>", *context]) for word in mixture.classes_])
+    # For `cut`, <unk> is un, zorro, come, perro (cut by all) and one never-seen word.
+    expected = 0.3 * cut.prob("<unk>", ["el"]) / 5 + 0.5 * other.prob("zorro", ["el"])
+    assert mixture.prob("zorro", ["el"]) == approx(expected)
+    assert mixture.unknown_rate([["zorro", "perro"]]) == 0.5
+
+
+def test_a_mixture_of_one_is_that_model():
+    lm = NGramLanguageModel(min_count=3)
+    mixture, lm = LanguageModelMixture([lm]).fit(TRAIN), lm.fit(TRAIN)
+    assert mixture.score(HELD_OUT) == approx(lm.score(HELD_OUT))
+    assert mixture.perplexity(HELD_OUT, count_unknown=False) == approx(
+        lm.perplexity(HELD_OUT, count_unknown=False)
+    )
+
+
+@pytest.mark.parametrize("wrap", [lambda member: member, FrozenEstimator])
+def test_fitted_members_are_kept_and_their_weights_are_the_best(wrap):
+    fitted = [member.fit(TRAIN) for member in members()]
+    mixture = LanguageModelMixture([wrap(member) for member in fitted]).fit(HELD_OUT)
+    assert mixture.estimators_ == fitted
+    a, b = (np.exp(np.concatenate(member.token_log_probs(HELD_OUT))) for member in fitted)
+    best = minimize_scalar(lambda w: -np.log(w * a + (1 - w) * b).sum(), bounds=(0, 1))
+    assert mixture.weights_ == approx([best.x, 1 - best.x], abs=1e-3)
+
+
+def test_weights_never_come_from_a_members_own_training_text():
+    unfitted = members()
+    expected = LanguageModelMixture(unfitted).fit(iter(TRAIN))
+    assert not hasattr(unfitted[0], "classes_")
+    assert expected.weights_[0] > 0.1  # On the training text, the trigram would take it all.
+    assert expected.estimators_[1].score(HELD_OUT) == members()[1].fit(TRAIN).score(HELD_OUT)
+    again = LanguageModelMixture([member.fit(TRAIN) for member in members()]).fit(TRAIN)
+    assert again.weights_.tolist() == expected.weights_.tolist()
+
+
+def test_an_arpa_member_survives_cloning(tmp_path):
+    NGramLanguageModel().fit(TINY).to_arpa(tmp_path / "lm.arpa")
+    read = NGramLanguageModel.from_arpa(tmp_path / "lm.arpa")
+    mixture = clone(LanguageModelMixture([read, NGramLanguageModel()])).fit(TRAIN)
+    assert "gato" in mixture.vocabulary_ and "w1" in mixture.vocabulary_
+
+
+def test_named_members_are_searchable():
+    mixture = LanguageModelMixture(list(zip(["short", "long"], members())))
+    grid = {"long": [NGramLanguageModel()], "long__order": [1, 2]}
+    search = GridSearchCV(mixture, grid, cv=2).fit(TRAIN)
+    best = search.best_estimator_.estimators_[1]
+    assert (best.order, best.smoothing, mixture.get_params()["long__order"]) == (2, "auto", 3)
+
+
+@pytest.mark.parametrize("X", [TINY[:1], [[], ["a"]], TINY])
+def test_tiny_texts(X):
+    assert np.isfinite(LanguageModelMixture(members()).fit(X).score(HELD_OUT))
+
+
+@pytest.mark.parametrize(
+    ("params", "message"),
+    [
+        ({"estimators": []}, "estimators must be"),
+        ({"estimators": NGramLanguageModel()}, "estimators must be"),
+        ({"estimators": ["katz"]}, "estimators must be"),
+        ({"estimators": members(), "weights": [1, 1]}, "weights must be"),
+    ],
+)
+def test_bad_parameters(params, message):
+    with pytest.raises(ValueError, match=message):
+        LanguageModelMixture(**params).fit(TINY)
+
+
+def test_no_worse_than_its_best_member_on_the_penn_treebank(data):
+    models = [
+        NGramLanguageModel(order=2),
+        NGramLanguageModel(smoothing="katz"),
+        NGramLanguageModel(),
+    ]
+    mixture, test = LanguageModelMixture(models).fit(ptb(data, "train")), ptb(data, "test")
+    assert mixture.perplexity(test) <= min(lm.perplexity(test) for lm in mixture.estimators_)

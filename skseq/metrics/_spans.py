@@ -12,15 +12,7 @@ from skseq.metrics._alignment import Alignment
 
 _SPAN_TAG = re.compile(r"[OBIES]|[BIESLU]-.+")
 _OUTSIDE, _BEGIN, _INSIDE, _END, _SINGLE = range(5)
-_ROLES = {
-    "O": _OUTSIDE,
-    "B": _BEGIN,
-    "I": _INSIDE,
-    "E": _END,
-    "L": _END,
-    "S": _SINGLE,
-    "U": _SINGLE,
-}
+_ROLES = dict(zip("OBIESLU", [_OUTSIDE, _BEGIN, _INSIDE, _END, _SINGLE, _END, _SINGLE]))
 
 
 class Spans(NamedTuple):
@@ -35,26 +27,31 @@ class Spans(NamedTuple):
     types: list[str]
 
 
-def is_span_tag(tag: Any) -> bool:
+def _is_span_tag(tag: Any) -> bool:
     return isinstance(tag, str) and _SPAN_TAG.fullmatch(tag) is not None
 
 
 def marks_spans(tags: Iterable[Any]) -> bool:
     """Whether a tag set is BIO or IOBES, with something besides ``O``."""
     others = set(tags) - {"O"}
-    return bool(others) and all(map(is_span_tag, others))
+    return bool(others) and all(map(_is_span_tag, others))
+
+
+def check_span_tags(tags: Iterable[Any]) -> None:
+    """Refuse a tag set that is neither BIO nor IOBES."""
+    for tag in tags:
+        if not _is_span_tag(tag):
+            raise ValueError(
+                f"Spans need BIO or IOBES tags such as 'B-PER', 'I-PER' and 'O', but {tag!r} is "
+                "among the tags. For part-of-speech tags, use token_accuracy or macro_f1."
+            )
 
 
 def find_spans(tags: Alignment, mode: str = "conlleval", scheme: str | None = None) -> Spans:
     """Find the true and the predicted spans, and those that match."""
     check_choice("mode", mode, ("conlleval", "strict"))
     check_choice("scheme", scheme, (None, "bio", "iobes"))
-    for tag in tags.tagset:
-        if not is_span_tag(tag):
-            raise ValueError(
-                f"Spans need BIO or IOBES tags such as 'B-PER', 'I-PER' and 'O', but {tag!r} is "
-                "among the tags. For part-of-speech tags, use token_accuracy or macro_f1."
-            )
+    check_span_tags(tags.tagset)
     roles = np.array([_ROLES[tag[0]] for tag in tags.tagset], np.int8)
     types = sorted({tag[2:] for tag in tags.tagset if tag != "O"})
     numbers = {name: number for number, name in enumerate(types)}

@@ -1,0 +1,1 @@
+"""Comparing estimators: running them on the same folds, the statistics, and the result."""

@@ -1,0 +1,131 @@
+"""From what the estimators put out to the scores of a comparison."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from skseq._compare.data import Data
+from skseq._compare.trial import Likelihoods
+from skseq._corpus import Vocabulary, check_choice, ranges, read_corpus
+from skseq.metrics._alignment import Alignment
+from skseq.metrics._scorers import ALIASES, Scorer
+from skseq.metrics._spans import check_span_tags, marks_spans
+from skseq.metrics._tallies import TALLIES, Tally, accuracy_among, ratio, ratio_of
+
+_WORD_MEASURES = ["known_word_accuracy", "unknown_word_accuracy", "ambiguous_word_accuracy"]
+_LIKELIHOOD_MEASURES = ["fair_perplexity", "perplexity", "known_word_perplexity", "unknown_rate"]
+
+
+class Scoring(NamedTuple):
+    """The scores that are tallied by sentence, the ranking one first, and the caller's own."""
+
+    measures: list[str]
+    scorers: dict[str, Callable[..., float]]
+
+
+class Measured(NamedTuple):
+    """One estimator's scores: tallies with a row for each sentence tested, and plain figures."""
+
+    tallies: dict[str, Tally]
+    figures: dict[str, float]
+
+
+def read_scoring(scoring: Any, data: Data) -> Scoring:
+    """Put the scores asked for before the usual ones, refusing any that the data cannot have."""
+    if not isinstance(scoring, Mapping | list | tuple):
+        scoring = [] if scoring is None else [scoring]
+    if not isinstance(scoring, Mapping):
+        scoring = {_name_of(score): score for score in scoring}
+    scorers, asked = {}, []
+    for name, score in scoring.items():
+        if callable(score) and not isinstance(score, Scorer):
+            scorers[str(name)] = score
+        else:
+            asked.append(score.name if isinstance(score, Scorer) else score)
+
+    if data.tags is None:
+        for name in asked:
+            check_choice("Without y, scoring", name, ["neg_perplexity", *_LIKELIHOOD_MEASURES])
+        return Scoring(_LIKELIHOOD_MEASURES, scorers)
+    offered = [*TALLIES, *_WORD_MEASURES * (not data.classifies)]
+    asked = [ALIASES.get(name, name) if isinstance(name, str) else name for name in asked]
+    for name in asked:
+        check_choice("scoring", name, offered)
+    tagset = Vocabulary()
+    tagset.add(read_corpus(data.tags))
+    if any("span" in name for name in asked):
+        check_span_tags(tagset)
+    usual = ["accuracy"]
+    if not data.classifies:
+        usual = ["span_f1"] * marks_spans(tagset) + [*usual, *_WORD_MEASURES, "sentence_accuracy"]
+    return Scoring(list(dict.fromkeys([*asked, *usual])), scorers)
+
+
+def _name_of(score: Any) -> str:
+    return getattr(score, "__name__", repr(score))
+
+
+def measure_tags(
+    alignments: dict[str, Alignment], data: Data, measures: list[str]
+) -> dict[str, Measured]:
+    """Score each estimator's predictions for the sentences tested."""
+    chosen = {}
+    if not data.classifies:
+        n_tags = _tags_seen_in_training(data)
+        chosen = dict(zip(_WORD_MEASURES, [n_tags > 0, n_tags == 0, n_tags > 1]))
+
+    def tally(tags: Alignment, name: str) -> Tally:
+        return accuracy_among(tags, chosen[name]) if name in chosen else TALLIES[name](tags)
+
+    return {
+        estimator: Measured({name: tally(tags, name) for name in measures}, {})
+        for estimator, tags in alignments.items()
+    }
+
+
+def _tags_seen_in_training(data: Data) -> np.ndarray:
+    """For each token tested, how many different tags its word had in that fold's training part."""
+    corpus, vocabulary, tagset = read_corpus(data.words), Vocabulary(), Vocabulary()
+    words, tags = vocabulary.add(corpus), tagset.add(read_corpus(data.tags))
+    lengths = np.diff(corpus.offsets)
+    n_tags = []
+    for split in data.splits:
+        train, test = (ranges(corpus.offsets[part], lengths[part]) for part in split)
+        entries = np.ones(len(train), bool), (words[train], tags[train])
+        seen = sparse.csr_array(entries, shape=(len(vocabulary), len(tagset)))
+        n_tags.append(np.diff(seen.indptr)[words[test]])
+    return np.concatenate(n_tags)
+
+
+def measure_likelihoods(folds: list[Likelihoods]) -> Measured:
+    """Score a language model on all its folds together."""
+    log_probs, fair_log_probs, n_events, n_unknown = map(np.concatenate, list(zip(*folds))[:4])
+    known = np.array([sum(fold.known_log_prob for fold in folds), (n_events - n_unknown).sum()])
+    tallies = {
+        "fair_perplexity": Tally(np.column_stack([fair_log_probs, n_events]), _perplexity),
+        "perplexity": Tally(np.column_stack([log_probs, n_events]), _perplexity),
+        "unknown_rate": ratio_of(n_unknown, n_events - 1),
+    }
+    figures = {
+        "known_word_perplexity": float(_perplexity(known)),
+        "vocabulary_size": float(np.mean([fold.vocabulary_size for fold in folds])),
+    }
+    return Measured(tallies, figures)
+
+
+def _perplexity(totals: np.ndarray) -> np.ndarray:
+    with np.errstate(over="ignore"):
+        return np.exp(-ratio(totals))
+
+
+def why_unranked(models: list[list[Likelihoods]]) -> str | None:
+    """Say why not even fair perplexity can rank these language models, if it cannot."""
+    for fold in zip(*models):
+        if len({model.text_checksum for model in fold}) > 1:
+            return "their pipelines give them different tokens"
+        same_unknown = all(np.array_equal(model.n_unknown, fold[0].n_unknown) for model in fold)
+        if any(model.is_frozen for model in fold) and not same_unknown:
+            return "their vocabularies differ, and one was fitted elsewhere"
+    return None

@@ -1,0 +1,113 @@
+"""One estimator on one fold: the work that is sent to a joblib worker."""
+
+import time
+import zlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba.core.event import install_timer
+from sklearn.base import clone
+from sklearn.frozen import FrozenEstimator
+from sklearn.pipeline import Pipeline
+
+from skseq._corpus import read_corpus
+from skseq.metrics._scorers import final_step
+
+
+class Likelihoods(NamedTuple):
+    """What a language model made of the test sentences. The arrays have an entry a sentence."""
+
+    log_probs: np.ndarray
+    fair_log_probs: np.ndarray
+    n_events: np.ndarray
+    n_unknown: np.ndarray
+    known_log_prob: float
+    vocabulary_size: int
+    text_checksum: int
+    is_frozen: bool
+
+
+class Outcome(NamedTuple):
+    """``output`` is the predictions or, without ``y``, the `Likelihoods`."""
+
+    output: Any
+    fit_seconds: float
+    test_seconds: float
+    best_params: dict[str, Any] | None
+    scores: dict[str, float]
+
+
+# Dask scatters each large argument that can be weakly referenced, and such data dies with the
+# worker that holds it. With slots a trial stays part of its task, which Dask can run again.
+@dataclass(slots=True)
+class Trial:
+    name: str
+    estimator: Any
+    train: tuple[Any, Any]
+    test: tuple[Any, Any]
+    scorers: dict[str, Callable[..., float]]
+
+    def run(self) -> Outcome:
+        try:
+            return self._run()
+        except Exception as error:
+            error.add_note(f"This came from {self.name!r}; sentences are counted within the fold.")
+            raise
+
+    def _run(self) -> Outcome:
+        X, y = self.test
+        fitted, fit_seconds = timed(lambda: clone(self.estimator).fit(*self.train))
+        if y is None:
+            output, test_seconds = _measure_likelihoods(fitted, X)
+        elif hasattr(final_step(fitted, X[:1])[0], "perplexity"):
+            raise ValueError("A language model gives no tags. To compare such models, leave out y.")
+        else:
+            output, test_seconds = timed(lambda: fitted.predict(X))
+        scores = {name: float(scorer(fitted, X, y)) for name, scorer in self.scorers.items()}
+        search = fitted[-1] if isinstance(fitted, Pipeline) else fitted
+        best_params = getattr(search, "best_params_", None)
+        return Outcome(output, fit_seconds, test_seconds, best_params, scores)
+
+
+def timed(job: Callable[[], Any]) -> tuple[Any, float]:
+    """Run a job, and time it without what Numba spends on compiling or loading kernels."""
+    compiling: list[float] = []
+    start = time.perf_counter()
+    with install_timer("numba:compiler_lock", compiling.append):
+        result = job()
+    seconds = time.perf_counter() - start - sum(compiling)
+    if compiling and seconds < 1:  # The imports that come with a first call would still show.
+        start = time.perf_counter()
+        result = job()
+        seconds = time.perf_counter() - start
+    return result, seconds
+
+
+def _measure_likelihoods(fitted: Any, X: Any) -> tuple[Likelihoods, float]:
+    (model, X), preparing = timed(lambda: final_step(fitted, X))
+    if not hasattr(model, "perplexity"):
+        raise ValueError(
+            f"Without y, compare takes language models, and {type(model).__name__} is not one. "
+            "Give the true tags as y."
+        )
+    log_probs, scoring = timed(lambda: model.score_samples(X))
+    n_events = np.array([len(row) for row in model.token_log_probs(X)])
+    n_unknown = np.rint(model.transform(X)[:, 1] * (n_events - 1))
+    # The fair score charges every unknown word alike, so the total charge shows what each costs.
+    charge = 0
+    if n_unknown.any() and np.isfinite(log_probs).all():
+        charge = (log_probs.sum() - model.score(X) * n_events.sum()) / n_unknown.sum()
+    n_known = n_events.sum() - n_unknown.sum()
+    likelihoods = Likelihoods(
+        log_probs,
+        log_probs - round(charge, 9) * n_unknown,
+        n_events,
+        n_unknown,
+        -np.log(model.perplexity(X, count_unknown=False)) * n_known,
+        len(model.vocabulary_),
+        zlib.crc32(read_corpus(X).text.data),
+        isinstance(fitted, FrozenEstimator),
+    )
+    return likelihoods, preparing + scoring

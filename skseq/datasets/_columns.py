@@ -4,6 +4,7 @@ import re
 import reprlib
 from collections import Counter
 from itertools import repeat
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,6 +17,8 @@ _NOT_A_TOKEN = re.compile(r"\n[ \t]*(?:(-DOCSTART-)|# [\w.]+(?: id)? = |# new(?:
 _COMMENT = "\0"  # Stands in for a comment line, as no file that gets this far holds a NUL.
 _TOKEN_HEADINGS = {"form", "token", "tokens", "word", "words"}
 _TAG_HEADINGS = {"chunk", "label", "labels", "ner", "pos", "tag", "tags", "upos", "xpos"}
+_ROWS_TO_JUDGE_BY = 20
+_QUOTED = re.compile('"([^"]|"")++"')
 _NUMBERING = re.compile(r"\d+([-.]\d+)?")
 
 
@@ -71,6 +74,8 @@ def read_conll(
             tokens += cells[token_column % width :: width]
             tags += cells[tag_column % width :: width]
 
+    if _are_quoted(tokens, tags):
+        tokens, tags = list(map(_unquoted, tokens)), list(map(_unquoted, tags))
     skip = _starts_with_heading(tokens, tags)
     if len(tokens) == skip:
         raise file.empty_error()
@@ -85,31 +90,45 @@ def _split_rows(
 ) -> tuple[list[str], int]:
     """Return all cells and how many a row has, which must be ``width`` once that is known."""
     text = "\n".join(rows)
-    readings = []
-    # Tabs alone are tried first, as they let a token hold spaces.
-    for gap in "\t", " ":
-        if gap == " ":
-            text = text.replace("\t", " ")
-        elif "\t" not in text:
-            continue
-        elif " " in text:
-            text = "\t".join(cell.strip(" ") for cell in text.split("\t"))
-        while gap * 2 in text:
-            text = text.replace(gap * 2, gap)
-        widths = np.fromiter(map(str.count, text.split("\n"), repeat(gap)), np.int64) + 1
-        usual = width or Counter(widths[:1000].tolist()).most_common(1)[0][0]
-        odd = np.flatnonzero(widths != usual)
-        if not len(odd):
-            return text.replace("\n", gap).split(gap), usual
-        readings.append((usual == 1, len(odd), odd[0], widths[odd[0]], usual))
-    *_, index, found, usual = min(readings)
-    raise file.error(
-        numbers[index],
-        f"{reprlib.repr(rows[index])} has {found} column{'s' * int(found > 1)} where other rows "
-        f"have {usual}. Fill in what is missing; if a token holds a space, put tabs between the "
-        "columns of every row.",
-        "conll",
-    )
+    # Tabs alone come first, as they let a token hold spaces.
+    split = _split(text, "\t" if "\t" in text else " ", width)
+    if "\t" in text and len(split.odd_rows):
+        loose = _split(text.replace("\t", " "), " ", width)
+        if split.width == 1 or not (len(loose.odd_rows) or _lacks_a_tag(split, loose)):
+            split = loose
+    if len(split.odd_rows):
+        index = split.odd_rows[0]
+        raise file.error(
+            numbers[index],
+            f"{reprlib.repr(rows[index])} does not have the {split.width} filled column"
+            f"{'s' * (split.width > 1)} of other rows. Fill in what is missing; if a token holds "
+            "a space, put tabs between the columns of every row.",
+            "conll",
+        )
+    return split.cells, split.width
+
+
+class _Split(NamedTuple):
+    cells: list[str]
+    width: int
+    odd_rows: np.ndarray
+
+
+def _split(text: str, gap: str, width: int) -> _Split:
+    if gap == "\t" and " " in text:
+        text = "\t".join(cell.strip(" ") for cell in text.split("\t"))
+    while gap * 2 in text:
+        text = text.replace(gap * 2, gap)
+    widths = np.fromiter(map(str.count, text.split("\n"), repeat(gap)), np.int64) + 1
+    width = width or Counter(widths[:1000].tolist()).most_common(1)[0][0]
+    return _Split(text.replace("\n", gap).split(gap), width, np.flatnonzero(widths != width))
+
+
+def _lacks_a_tag(by_tabs: _Split, loose: _Split) -> bool:
+    """Whether the rows short of a tab look like ``New York``: they end in no other row's tag."""
+    last_cells = np.array(loose.cells[loose.width - 1 :: loose.width], object)
+    tags = np.delete(last_cells, by_tabs.odd_rows)
+    return len(tags) >= _ROWS_TO_JUDGE_BY and set(tags).isdisjoint(last_cells[by_tabs.odd_rows])
 
 
 def _check_columns(token: int, tag: int, width: int, file: TextFile, line: int) -> None:
@@ -118,7 +137,7 @@ def _check_columns(token: int, tag: int, width: int, file: TextFile, line: int) 
             line,
             f"rows have {width} column{'s' * (width > 1)}, among which token_column={token} and "
             f"tag_column={tag} are not two different ones. Put tabs or spaces between columns, "
-            "and count them from 0.",
+            "and count them from 0. For CSV, use pandas and from_frame.",
             "conll",
         )
 
@@ -127,6 +146,17 @@ def _check_words_only(ids: list[str], file: TextFile, numbers: np.ndarray) -> No
     for line, id in zip(numbers.tolist(), ids):
         if not id.isdigit():
             raise file.error(line, f"the row with the id {reprlib.repr(id)} is no word.", "conll")
+
+
+def _are_quoted(tokens: list[str], tags: list[str]) -> bool:
+    """Whether a spreadsheet has quoted every cell, or has turned each ``"`` into four."""
+    if not (all(map(_QUOTED.fullmatch, tags)) or '"' * 4 in tokens):
+        return False
+    return all(_QUOTED.fullmatch(token) for token in tokens if '"' in token)
+
+
+def _unquoted(cell: str) -> str:
+    return cell[1:-1].replace('""', '"') if _QUOTED.fullmatch(cell) else cell
 
 
 def _starts_with_heading(tokens: list[str], tags: list[str]) -> int:
@@ -142,7 +172,7 @@ def _check_tokens(tokens: list[str], width: int, file: TextFile, line: int) -> N
         problem = "token_column numbers the tokens. Choose the column that spells them."
     elif file.guess_format() == "tagged":
         problem = "the columns hold tags already."
-    elif len(tokens) >= 20 and all(" " in token for token in tokens):
+    elif len(tokens) >= _ROWS_TO_JUDGE_BY and all(" " in token for token in tokens):
         problem = "every token holds a space. Part the columns by tabs alone or spaces alone."
     else:
         return

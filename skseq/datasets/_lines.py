@@ -1,5 +1,6 @@
 """Reading files with one sentence a line."""
 
+import re
 import reprlib
 from itertools import chain
 
@@ -69,6 +70,7 @@ def read_tagged(
     X, y, numbers = [], [], []
     with gc_paused():
         for first_line, text in file:
+            _check_wide_spaces(text, sep, file, first_line)
             for number, line in enumerate(text.replace("\t", " ").split("\n"), first_line):
                 if not line or line.isspace():
                     continue
@@ -90,6 +92,17 @@ def read_tagged(
 def _has_tag(token: str) -> bool:
     word, _, tag = token.rpartition("/")
     return bool(word and tag) and not tag.isdigit()
+
+
+def _check_wide_spaces(text: str, sep: str, file: TextFile, first_line: int) -> None:
+    """A word may hold a no-break or ideographic space, but after a tag it may be meant as a gap."""
+    if "\xa0" in text or "\u3000" in text:
+        mark = re.escape(sep)
+        if found := re.search(rf"{mark}[^\s\d{mark}]++([\xa0\u3000])", text):
+            raise file.error(
+                first_line + text.count("\n", 0, found.start()),
+                f"a tag is followed by the special space {found[1]!r}. Make it a plain space.",
+            )
 
 
 def _check_fractions(

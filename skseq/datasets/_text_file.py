@@ -18,7 +18,7 @@ _LOOKS = {
     "tagged": "word/tag text: use read_tagged (format 'tagged')",
 }
 # An id and nine more columns, of which the seventh is the id of the word's head.
-_CONLLU_ROW = re.compile(r"\d+([-.]\d+)?((\t[^\t]*){9}|( +\S+){5} +(\d+|_)( +\S+){3})")
+_CONLLU_ROW = re.compile(r"\d+([-.]\d+)?((\t[^\t]*){9}|(\s+\S+){5}\s+(\d+|_)(\s+\S+){3})")
 
 
 class TextFile:

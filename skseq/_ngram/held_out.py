@@ -6,7 +6,7 @@ from skseq._ngram.counts import Counts
 from skseq._ngram.kernels import START
 
 # A handful of weights needs no more events than this.
-_MAX_EVENTS = 50_000
+_MAX_EVENTS = 20_000
 _MAX_ITERATIONS = 200
 _TOLERANCE = 1e-5
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_random_state
 
-from skseq._corpus import Ragged, check_dense_size, check_number
+from skseq._corpus import Ragged, check_dense_size, check_number, read_tokens
 from skseq._ngram.kernels import END, START, UNK
 from skseq._ngram.sampling import pick, tempered_sums
 from skseq._ngram.scoring import SentenceScorer
@@ -25,12 +25,10 @@ class LanguageModel(SentenceScorer):
         """Return a new array with the probability of each lexicon id after a context."""
         raise NotImplementedError
 
-    def _candidates(self, context: np.ndarray, n: int, prefix: str) -> tuple[np.ndarray, ...]:
+    def _candidates(self, context: np.ndarray, n: int, prefix: bytes) -> tuple[np.ndarray, ...]:
         """Return ids and probabilities that include the top ``n`` of those with this prefix."""
-        ids = self._outcomes.ids[self._outcomes.ids != UNK]
-        if prefix:
-            ids = ids[[isinstance(w, str) and w.startswith(prefix) for w in self._tokens[ids]]]
-        probs = self._distribution(context)[ids]
+        ids = self._outcomes.opening_with(prefix)
+        probs = self._distribution(context).take(ids)
         good = probs >= (np.partition(probs, -n)[-n] if n < len(ids) else 0)
         return ids[good], probs[good]
 
@@ -43,7 +41,8 @@ class LanguageModel(SentenceScorer):
         return self._outcomes.lexicon.tokens
 
     def _top(self, context: np.ndarray, n: int, prefix: str = "") -> tuple[np.ndarray, np.ndarray]:
-        ids, probs = self._candidates(context, min(n, len(self._outcomes)), prefix)
+        spelling = read_tokens([prefix]).text.tobytes().rstrip(b"\0") if prefix else b""
+        ids, probs = self._candidates(context, min(n, len(self._outcomes)), spelling)
         ranking = np.lexsort((ids, ids == END, -probs))[: min(n, np.count_nonzero(probs))]
         return ids[ranking], probs[ranking]
 
@@ -201,7 +200,7 @@ class LanguageModel(SentenceScorer):
         if top_k:
             ids, probs = self._top(context, top_k)
         else:
-            ids, probs = self._candidates(context, len(self._outcomes), "")
+            ids, probs = np.arange(END, len(self._tokens)), self._distribution(context)[END:]
         return int(ids[pick(tempered_sums(probs, temperature), rng)]) if probs.any() else UNK
 
 

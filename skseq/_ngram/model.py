@@ -298,7 +298,7 @@ class NGramLanguageModel(LanguageModel):
     def _distribution(self, context: np.ndarray) -> np.ndarray:
         return self._tables_for(context).distribution(context)
 
-    def _candidates(self, context: np.ndarray, n: int, prefix: str) -> tuple[np.ndarray, ...]:
+    def _candidates(self, context: np.ndarray, n: int, prefix: bytes) -> tuple[np.ndarray, ...]:
         return self._tables.best(context, n, prefix)
 
     def _sampler(self, temperature: float, rng: Any) -> Callable[[np.ndarray], int | None]:

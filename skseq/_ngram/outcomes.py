@@ -24,6 +24,14 @@ class Outcomes:
     def encode(self, corpus: Corpus, close: bool = True) -> Text:
         return as_text(self.lexicon.lookup(corpus), corpus.offsets, close)
 
+    def opening_with(self, prefix: bytes) -> np.ndarray:
+        """The lexicon ids, ``</s>`` included and ``<unk>`` not, whose spellings open so."""
+        text, starts, _ = self.spellings
+        ids = np.arange(END, len(self.lexicon))
+        for place, byte in enumerate(prefix):  # A shorter word drops out at its closing NUL.
+            ids = ids[text.take(starts.take(ids) + place) == byte]
+        return ids
+
     @cached_property
     def ids(self) -> np.ndarray:
         """The lexicon id of each outcome: the words, ``</s>`` and perhaps ``<unk>``."""

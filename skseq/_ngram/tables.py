@@ -5,7 +5,6 @@ from functools import cached_property
 
 import numpy as np
 
-from skseq._corpus import read_tokens
 from skseq._jit import in_threads
 from skseq._ngram.kernels import RUN, find_best, find_histories, look_up
 from skseq._ngram.outcomes import Outcomes
@@ -54,13 +53,12 @@ class Tables:
             probs[self.trie.words[children]] = scale * self.probs[children]
         return probs
 
-    def best(self, context: np.ndarray, n: int, prefix: str) -> tuple[np.ndarray, np.ndarray]:
+    def best(self, context: np.ndarray, n: int, prefix: bytes) -> tuple[np.ndarray, np.ndarray]:
         """The ``n`` likeliest words that open with ``prefix``, and their probabilities, unsorted.
 
         Places that no word can fill have probability zero.
         """
         words, probs = np.zeros(n, np.int64), np.zeros(n)
-        opening = read_tokens([prefix]) if prefix else self.outcomes.spellings
         find_best(
             self.trie.first,
             self.trie.words,
@@ -70,7 +68,7 @@ class Tables:
             self.histories(context),
             self.outcomes.spellings.text,
             self.outcomes.spellings.starts,
-            opening.text[: opening.starts[1] - 1 if prefix else 0],
+            np.frombuffer(prefix, np.uint8),
             words,
             probs,
         )

@@ -15,7 +15,9 @@ def ptb(folder, split):
 @cache
 def brown(folder):
     with gzip.open(folder / "brown.tagged.gz", "rt", encoding="utf-8") as lines:
-        return [[pair.rpartition("/")[0] for pair in line.split()] for line in lines]
+        return [
+            [pair.rpartition("/")[0] for pair in line.split()] for line in lines if line.strip()
+        ]
 
 
 def zipf_text(n_sentences, seed=0, n_words=400):

@@ -1,0 +1,69 @@
+import os
+
+import joblib
+import pytest
+from sklearn.model_selection import GridSearchCV, KFold
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+
+from skseq import MostFrequentTagBaseline, NGramLanguageModel, compare
+from skseq.datasets import load_sample
+from skseq.metrics import get_scorer
+from tests.cluster import cluster  # noqa: F401
+
+pytestmark = pytest.mark.usefixtures("cluster")
+X, y = load_sample("es")
+GRID = {"mostfrequenttagbaseline__unknown": ["most_frequent", "rare", "suffix"]}
+
+
+def mortal_tagger(folder):
+    """A tagger that ends the Dask worker which is the third to call it."""
+    home = os.getpid()
+
+    def pass_on(X):
+        for call in range(3 * (os.getpid() != home)):
+            try:
+                (folder / str(call)).touch(exist_ok=False)
+            except FileExistsError:
+                continue
+            if call == 2:
+                os._exit(1)
+            break
+        return X
+
+    return make_pipeline(FunctionTransformer(pass_on), MostFrequentTagBaseline())
+
+
+def here_and_on_dask(job):
+    expected = job()
+    with joblib.parallel_config(backend="dask"):
+        return expected, job()
+
+
+def test_compare_survives_a_killed_worker(tmp_path):
+    taggers = {
+        "plain": mortal_tagger(tmp_path),
+        "tuned": GridSearchCV(mortal_tagger(tmp_path), GRID),
+    }
+    expected, result = here_and_on_dask(lambda: compare(taggers, X, y, cv=3))
+    assert (tmp_path / "2").exists()
+    assert result.predictions == expected.predictions
+    assert result.best_params == expected.best_params
+    assert result.p_values == expected.p_values
+
+
+def test_a_search_over_lists_survives_a_killed_worker(tmp_path):
+    # joblib would scatter index arrays, and Dask cannot make scattered data again.
+    cv = [(train.tolist(), test.tolist()) for train, test in KFold().split(X)]
+    search = GridSearchCV(mortal_tagger(tmp_path), GRID, cv=cv, scoring=get_scorer("f1_macro"))
+    expected, scores = here_and_on_dask(lambda: search.fit(X, y).cv_results_["mean_test_score"])
+    assert (tmp_path / "2").exists()
+    assert scores.tolist() == expected.tolist()
+
+
+def test_language_models_and_their_searches_run_unchanged():
+    search = GridSearchCV(NGramLanguageModel(), {"order": [1, 2]}, scoring=get_scorer("perplexity"))
+    expected, result = here_and_on_dask(lambda: compare([search], X, cv=2))
+    assert result.intervals == expected.intervals
+    expected, score = here_and_on_dask(lambda: search.fit(X).best_score_)
+    assert score == expected

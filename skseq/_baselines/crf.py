@@ -29,7 +29,7 @@ from skseq._corpus import (
 )
 from skseq._corpus.corpus import tokens_of
 
-_C1, _C2 = 0.02, 0.05
+_C1, _C2 = 0.01, 0.02
 _PENALTIES = {"lbfgs": ("c1", "c2"), "l2sgd": ("c2",), "ap": (), "pa": (), "arow": ()}
 _SCORES_AT_ONCE = 1 << 19
 # Factors stay above exp(-230), so that a product of three never rounds to zero.
@@ -45,13 +45,13 @@ class CRFTagger(Tagger):
     ----------
     features : callable, optional
         Takes a sentence and returns one dict for each token, as for sklearn-crfsuite. The
-        built-in features are the word, its length, suffixes to 5 and prefixes to 4 letters, the
+        built-in features are the word, its length, prefixes and suffixes to 5 letters, the
         words two places either way, the neighbours' shapes and suffixes, and both word pairs.
     algorithm : {"lbfgs", "l2sgd", "ap", "pa", "arow"}, default="lbfgs"
         All but the first shuffle the sentences, with no seed that can be set.
-    c1 : float, default=0.02
+    c1 : float, default=0.01
         The L1 penalty, for ``"lbfgs"``.
-    c2 : float, default=0.05
+    c2 : float, default=0.02
         The L2 penalty, for ``"lbfgs"`` and ``"l2sgd"``.
     max_iter : int, default=100
     verbose : int, default=0

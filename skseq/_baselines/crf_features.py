@@ -33,6 +33,7 @@ def built_in_features(sentence: list[Any]) -> Iterator[list[str]]:
             f"first={i == 2} {shapes[i]}",
             f"shape-1={shapes[i - 1]}",
             f"shape+1={shapes[i + 1]}",
+            f"shapes={shapes[i - 1]} {shapes[i]} {shapes[i + 1]}",
             f"word-2={lower[i - 2]}",
             f"word-1={before}",
             f"word+1={after}",
@@ -54,7 +55,7 @@ def _spelling_features(word: str) -> tuple[str, ...]:
         f"shape={_shape(word)}",
         f"length={min(len(word), 8)}",
         *[f"suffix={lower[-n:]}" for n in range(1, min(len(lower), 5) + 1)],
-        *[f"prefix={lower[:n]}" for n in range(1, min(len(lower), 4) + 1)],
+        *[f"prefix={lower[:n]}" for n in range(1, min(len(lower), 5) + 1)],
     )
 
 

@@ -1,8 +1,9 @@
 """Pipeline steps that turn raw text into sentences of tokens, and tidy the tokens."""
 
+import re
 import reprlib
 import unicodedata
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Callable, Iterable, Mapping, Set
 from typing import Any, Self
 
 import numpy as np
@@ -22,11 +23,20 @@ _WORD = rf"""
   | \p{{Katakana}} [\p{{Katakana}}ー]*
   | (?![\s\p{{Cf}}]) \X
 """
-_PATTERNS = {
-    "word": regex.compile(_WORD, regex.VERBOSE | regex.VERSION1),
-    "char": regex.compile(r"\X"),
-}
+_CHARACTER = regex.compile(r"\X")
+# Below the combining marks, each code point is a character, but for CR before LF.
+_MAY_COMBINE = re.compile("[\r\u0300-\U0010ffff]")
 _DIGIT = regex.compile(r"\d")
+
+
+def _characters(text: str) -> list[str]:
+    return _CHARACTER.findall(text) if _MAY_COMBINE.search(text) else list(text)
+
+
+_SPLITTERS: dict[str, Callable[[str], list[str]]] = {
+    "word": regex.compile(_WORD, regex.VERBOSE | regex.VERSION1).findall,
+    "char": _characters,
+}
 
 
 class _TextStep(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
@@ -75,7 +85,7 @@ class Tokenizer(_TextStep):
         self.lowercase = lowercase
 
     def _check_parameters(self) -> None:
-        check_choice("unit", self.unit, _PATTERNS)
+        check_choice("unit", self.unit, _SPLITTERS)
         check_choice("lowercase", self.lowercase, (True, False))
 
     def transform(self, X: Any) -> Ragged:
@@ -94,7 +104,7 @@ class Tokenizer(_TextStep):
         texts = _as_texts(X)
         if self.lowercase:
             texts = [text.lower() for text in texts]
-        split = _PATTERNS[self.unit].findall
+        split = _SPLITTERS[self.unit]
         with gc_paused():
             return Ragged([split(unicodedata.normalize("NFC", text)) for text in texts])
 

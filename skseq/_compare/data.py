@@ -47,7 +47,7 @@ def read_data(estimators: Collection[Any], X: Any, y: Any, test: Any, cv: Any, g
         splitter = check_cv(cv, parts[1] if classifies else None, classifier=classifies)
         splits = [
             (np.arange(n_sentences)[train], np.arange(n_sentences)[held_out])
-            for train, held_out in (splitter.split(parts[0], parts[1], groups))
+            for train, held_out in splitter.split(parts[0], parts[1], groups)
         ]
         if not splits:
             raise ValueError("cv gave no folds. If it is a generator, it has been used up.")
@@ -74,6 +74,7 @@ def _read(
 ) -> tuple[Any, Any, Any, Any]:
     """Return ``X``, ``y``, the words and the tags."""
     names = ("X" + suffix, "y" + suffix)
+    words: list[Any]
     if classifies:
         if y is None or isinstance(X, str) or hasattr(X, "columns"):
             raise ValueError(

@@ -2,13 +2,12 @@
 
 import math
 import warnings
-from collections.abc import Container
+from collections.abc import Iterable
 from typing import Any
 
-import numpy as np
 from sklearn.exceptions import UndefinedMetricWarning
 
-from skseq._corpus import Vocabulary, check_parallel, read_corpus
+from skseq._corpus import UNKNOWN, Vocabulary, check_parallel, read_corpus
 from skseq.metrics import _tallies
 from skseq.metrics._alignment import align
 
@@ -107,7 +106,7 @@ def span_f1(
 
 
 def known_word_accuracy(
-    y_true: Any, y_pred: Any, X: Any, vocabulary: Container[Any], *, sample_weight: Any = None
+    y_true: Any, y_pred: Any, X: Any, vocabulary: Iterable[Any], *, sample_weight: Any = None
 ) -> float:
     """Return the accuracy on the tokens that are in a vocabulary.
 
@@ -116,7 +115,7 @@ def known_word_accuracy(
     y_true, y_pred : sequence of sequences of tags
     X : sequence of sequences of tokens
         The sentences that were tagged.
-    vocabulary : container of tokens
+    vocabulary : collection of tokens
         The training words, such as a fitted tagger's ``vocabulary_``.
     sample_weight : array of shape (n_sentences,), optional
         Each token counts with its sentence's weight.
@@ -130,7 +129,7 @@ def known_word_accuracy(
 
 
 def unknown_word_accuracy(
-    y_true: Any, y_pred: Any, X: Any, vocabulary: Container[Any], *, sample_weight: Any = None
+    y_true: Any, y_pred: Any, X: Any, vocabulary: Iterable[Any], *, sample_weight: Any = None
 ) -> float:
     """Return the accuracy on the tokens that are not in a vocabulary.
 
@@ -162,15 +161,14 @@ def many_to_one_accuracy(y_true: Any, y_pred: Any, *, sample_weight: Any = None)
 def _word_accuracy(
     y_true: Any, y_pred: Any, X: Any, vocabulary: Any, sample_weight: Any, known: bool
 ) -> float:
-    tags, corpus, words = align(y_true, y_pred), read_corpus(X), Vocabulary()
+    tags, corpus = align(y_true, y_pred), read_corpus(X)
     check_parallel(corpus.offsets, tags.offsets, ("X", "y_true"))
-    if isinstance(vocabulary, str) or not isinstance(vocabulary, Container):
+    if isinstance(vocabulary, str) or not isinstance(vocabulary, Iterable):
         raise ValueError("vocabulary must be a set of words, or a fitted tagger's vocabulary_.")
-    if isinstance(vocabulary, list | tuple | np.ndarray) or hasattr(vocabulary, "iloc"):
-        vocabulary = Vocabulary(vocabulary)  # "in" would scan these, or a Series' index.
-    ids = words.add(corpus)
-    chosen = np.array([(word in vocabulary) == known for word in words], bool)
-    score = _tallies.accuracy_among(tags, chosen[ids]).value(tags.weights(sample_weight))
+    if not isinstance(vocabulary, Vocabulary):
+        vocabulary = Vocabulary(list(vocabulary))
+    chosen = (vocabulary.lookup(corpus) != UNKNOWN) == known
+    score = _tallies.accuracy_among(tags, chosen).value(tags.weights(sample_weight))
     return _defined(score, "known words" if known else "unknown words")
 
 

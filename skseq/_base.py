@@ -1,5 +1,7 @@
 """What every estimator shares, and what every tagger shares."""
 
+from collections.abc import Iterable
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -49,6 +51,13 @@ class TaggedCorpus(NamedTuple):
     weights: np.ndarray
 
 
+def joint_tagset(*groups: Iterable[Any]) -> Vocabulary:
+    """The tags of all the groups, sorted."""
+    names = dict.fromkeys(chain(*groups))
+    check_tag_count(len(names))
+    return sorted_vocabulary(names)
+
+
 def read_tagged_corpus(
     X: Any, y: Any, sample_weight: Any = None, known_tags: Any = ()
 ) -> TaggedCorpus:
@@ -74,9 +83,7 @@ def read_tagged_corpus(
         )
     seen = Vocabulary()
     tag_ids = seen.add(tags)
-    names = dict.fromkeys([*known_tags, *seen])
-    check_tag_count(len(names))
-    tagset = sorted_vocabulary(names)
+    tagset = joint_tagset(known_tags, seen)
     return TaggedCorpus(words, tagset.lookup(seen.as_corpus())[tag_ids], tagset, weights)
 
 

@@ -1,8 +1,10 @@
 """How kernels are compiled, and how a batch is shared among threads."""
 
+import zlib
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from functools import cache, partial
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
@@ -17,17 +19,23 @@ _TOKENS_WORTH_A_THREAD = 4000
 
 
 def kernel(function: Any = None, **options: Any) -> Any:
-    """Compile a function that Python calls: on first use, cached on disk, without the GIL.
-
-    Numba's cache notices edits to the kernel's own file alone, so keep its helpers beside it.
-    """
+    """Compile a function that Python calls: on first use, cached on disk, without the GIL."""
     if function is None:
         return partial(kernel, **options)
+    # Numba's cache notices edits to the kernel's own file alone, but goes by name too.
+    function.__qualname__ += f"_{_checksum(Path(function.__code__.co_filename).parent):08x}"
     options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, **options}
     try:
         return numba.njit(cache=True, **options)(function)
     except RuntimeError:  # No writable folder for the cache: compile in each process.
         return numba.njit(**options)(function)
+
+
+@cache
+def _checksum(package: Path) -> int:
+    """Of the files in this package whose code a kernel may have compiled into it."""
+    sources = (path.read_bytes() for path in sorted(package.glob("*.py")))
+    return zlib.crc32(b"".join(source for source in sources if b"@helper" in source))
 
 
 def helper(function: Any = None, **options: Any) -> Any:

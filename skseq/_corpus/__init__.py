@@ -2,11 +2,13 @@
 
 from skseq._corpus.corpus import Corpus, Token, as_sentences, corpus_of, read_corpus, read_tokens
 from skseq._corpus.ragged import Ragged, gc_paused, offsets_of, ranges, split_arrays, split_labels
+from skseq._corpus.stored import stored_tagset, stored_vocabulary
 from skseq._corpus.validation import (
     MAX_TAGS,
     check_choice,
     check_dense_size,
     check_lambdas,
+    check_n_jobs,
     check_number,
     check_parallel,
     check_sample_weight,
@@ -27,6 +29,7 @@ __all__ = [
     "check_choice",
     "check_dense_size",
     "check_lambdas",
+    "check_n_jobs",
     "check_number",
     "check_parallel",
     "check_sample_weight",
@@ -41,5 +44,7 @@ __all__ = [
     "sorted_vocabulary",
     "split_arrays",
     "split_labels",
+    "stored_tagset",
+    "stored_vocabulary",
     "warn_unused",
 ]

@@ -45,6 +45,13 @@ class Corpus(NamedTuple):
         lengths = self.starts[tokens + 1] - self.starts[tokens]
         return self.text[ranges(self.starts[tokens], lengths)].tobytes()
 
+    def part(self, first: int, stop: int) -> "Corpus":
+        """The sentences from ``first`` up to ``stop``, sharing this text."""
+        if stop - first == self.n_sentences:
+            return self
+        offsets = self.offsets[first : stop + 1]
+        return Corpus(self.text, self.starts[offsets[0] : offsets[-1] + 1], offsets - offsets[0])
+
     def select(self, keep: np.ndarray) -> "Corpus":
         """The sentences for which ``keep`` is true."""
         lengths = np.diff(self.offsets)

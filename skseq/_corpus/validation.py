@@ -74,6 +74,14 @@ def check_number(
         )
 
 
+def check_n_jobs(n_jobs: Any) -> None:
+    """Refuse what is no number of workers."""
+    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
+        raise ValueError(
+            f"n_jobs must be None, a number of workers, or -1 for all, not {n_jobs!r}."
+        )
+
+
 def check_choice(name: str, value: Any, choices: Collection[Any]) -> None:
     """Refuse a parameter unless it is one of ``choices``."""
     if not (value is None or np.isscalar(value)) or value not in choices:

@@ -1,0 +1,1 @@
+"""Hidden Markov models: counts → transitions, emissions, spelling → lattice → taggers."""

@@ -1,0 +1,347 @@
+"""Kernels that describe a word's spelling by hashed features, and regress its tags on them."""
+
+import numpy as np
+from numpy import float32, uint64
+
+from skseq._jit import helper, kernel
+
+# A character's kind, which is also the shape of a word; the last is the sentence boundary's.
+LOWER, CAPITAL, UPPER, DIGIT, OTHER, BOUNDARY_SHAPE = range(6)
+N_SHAPES = 6
+MAX_FEATURES = 32
+MAX_GUESSES = 12
+# A tag that is under this share of a word's likeliest tag is not worth a place in the lattice.
+LEAST_ODDS = 0.002
+
+(_BIAS, _PATTERN, _LENGTH, _PLACE, _SUFFIX, _PREFIX, _INNER, _CASING, _WORD, _STEM, _TAIL,
+ _EXTENSION) = range(1, 13)  # fmt: skip
+_MAX_BYTES = 96  # Of a longer word, only the two ends are read.
+_FIRST_IDEOGRAPH = 0x2E80
+_BASE = uint64(0x9E3779B97F4A7C15)
+_POWERS = np.array([pow(int(_BASE), n, 2**64) for n in range(_MAX_BYTES + 2)], np.uint64)
+
+
+@helper
+def _mix(a: int, b: int) -> uint64:
+    value = (uint64(a) * _BASE + uint64(b)) * uint64(0xD6E8FEB86659FD93)
+    return value ^ (value >> uint64(32))
+
+
+@helper
+def _slot(table: np.ndarray, key: uint64) -> uint64:
+    """Find a key's row in a hash table of (fingerprint, value), or the free row where it goes."""
+    mask = uint64(len(table) - 1)
+    row = key & mask
+    while table[row, 1] and table[row, 0] != key >> uint64(32):
+        row = (row + uint64(1)) & mask
+    return row
+
+
+@helper
+def _get(table: np.ndarray, key: uint64) -> int:
+    return np.int64(table[_slot(table, key), 1])
+
+
+@helper
+def _set_default(table: np.ndarray, key: uint64, value: int) -> int:
+    row = _slot(table, key)
+    if not table[row, 1]:
+        table[row, 0], table[row, 1] = key >> uint64(32), value
+    return np.int64(table[row, 1])
+
+
+@helper(forceinline=False)
+def _read_word(
+    characters: np.ndarray, text: np.ndarray, start: int, stop: int, letters: np.ndarray
+) -> tuple[int, int, uint64]:
+    """Fill ``letters`` with rows of (hash so far, next lowercase code point, its kind).
+
+    Returns the word's length, its shape, and a hash of its pattern, such as "Xx-d" for "Covid-19".
+    """
+    n, i, pattern, last_symbol, kinds = 0, start, uint64(0), -1, 0
+    letters[0, 0] = 0
+    while i < stop:
+        if i - start >= _MAX_BYTES // 2:
+            i = max(i, stop - _MAX_BYTES // 2)
+        code = np.int64(text[i])
+        i += 1
+        if code >= 0xC0:  # UTF-8: a lead byte, then six bits a byte.
+            code &= 0x1F if code < 0xE0 else 0x0F
+            while text[i] & 0xC0 == 0x80:
+                code = code << 6 | text[i] & 0x3F
+                i += 1
+        lower, kind = code, LOWER
+        if code < len(characters):
+            lower, kind = characters[code] >> 3, characters[code] & 7
+        symbol = code + N_SHAPES if kind == OTHER else kind
+        if symbol != last_symbol:
+            pattern, last_symbol = _mix(pattern, symbol + 1), symbol
+        kinds |= 1 << kind
+        letters[n, 1], letters[n, 2] = lower, kind
+        letters[n + 1, 0] = letters[n, 0] * _BASE + uint64(lower + 1)
+        n += 1
+    if n and letters[0, 2] == CAPITAL:
+        return n, UPPER if n > 1 and kinds == 1 << CAPITAL else CAPITAL, pattern
+    if kinds & 1 << DIGIT:
+        return n, DIGIT, pattern
+    return n, LOWER if n and letters[0, 2] == LOWER else OTHER, pattern
+
+
+@helper
+def _part(letters: np.ndarray, start: int, stop: int) -> uint64:
+    """The hash of ``word[start:stop].lower()``."""
+    return letters[uint64(stop), 0] - letters[uint64(start), 0] * _POWERS[uint64(stop - start)]
+
+
+@kernel
+def index_relatives(
+    characters: np.ndarray,
+    text: np.ndarray,
+    starts: np.ndarray,
+    words: np.ndarray,
+    tags: np.ndarray,
+    relatives: np.ndarray,
+) -> None:
+    """File each word's usual tag under the spellings that a related word will look up."""
+    letters = np.empty((_MAX_BYTES + 2, 3), np.uint64)
+    for w in words:
+        n, shape, _ = _read_word(characters, text, starts[w], starts[w + 1] - 1, letters)
+        whole, tag = _part(letters, 0, n), tags[w] + 1
+        _set_default(relatives, _mix(_WORD, whole), tag)
+        _set_default(relatives, _mix(_mix(_CASING, shape), whole), tag)
+        for cut in range(max(3, n - 3), n):
+            ending = np.int64(_mix(tag, _part(letters, cut, n)) >> uint64(33)) + 1
+            _set_default(relatives, _mix(_EXTENSION, _part(letters, 0, cut)), ending)
+
+
+@kernel
+def describe(
+    characters: np.ndarray,
+    relatives: np.ndarray,
+    text: np.ndarray,
+    starts: np.ndarray,
+    tokens: np.ndarray,
+    is_initial: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return each token's feature keys, as a row that ends in zeros, and its shape."""
+    keys = np.zeros((len(tokens), MAX_FEATURES), np.uint64)
+    shapes = np.empty(len(tokens), np.uint8)
+    letters = np.empty((_MAX_BYTES + 2, 3), np.uint64)
+    for i, t in enumerate(tokens):
+        n, shape, pattern = _read_word(characters, text, starts[t], starts[t + 1] - 1, letters)
+        shapes[i] = shape
+        place = 2 * shape + is_initial[i]
+        keys[i, 0], keys[i, 1] = _mix(_BIAS, 0), _mix(_PATTERN, pattern)
+        keys[i, 2], keys[i, 3] = _mix(_LENGTH, min(n, 12)), _mix(_PLACE, place)
+        size = _add_substrings(keys[i], 4, letters, n)
+        _add_relatives(keys[i], size, letters, n, shape, place, relatives)
+    return keys, shapes
+
+
+@helper
+def _add_substrings(keys: np.ndarray, size: int, letters: np.ndarray, n: int) -> int:
+    for length in range(1, min(n, 5) + 1):
+        keys[size] = _mix(_SUFFIX, _part(letters, n - length, n))
+        size += 1
+    for length in range(1, min(n, 4) + 1):
+        keys[size] = _mix(_PREFIX, _part(letters, 0, length))
+        size += 1
+    # Inner trigrams catch stacked suffixes; an ideograph has a meaning wherever it stands.
+    for start in range(max(0, n - 9), n):
+        length = 1 if letters[start, 1] >= _FIRST_IDEOGRAPH else 3
+        if length == 1 or 0 < start < n - 3:
+            keys[size] = _mix(_INNER, _part(letters, start, start + length))
+            size += 1
+    return size
+
+
+@helper
+def _add_relatives(
+    keys: np.ndarray,
+    size: int,
+    letters: np.ndarray,
+    n: int,
+    shape: int,
+    place: int,
+    relatives: np.ndarray,
+) -> None:
+    """Add the usual tags of known words that this one resembles."""
+    whole, first = _part(letters, 0, n), size
+    for casing in range(UPPER + 1):  # "Apple" and "apple"
+        tag = _get(relatives, _mix(_mix(_CASING, casing), whole)) if casing != shape else 0
+        if tag:
+            keys[size], keys[size + 1] = _mix(_mix(_CASING, shape), tag), _mix(_CASING, tag)
+            size += 2
+            break
+    if size == first:
+        keys[size] = _mix(_WORD, place)
+        size += 1
+    for cut in range(n - 1, max(0, n - 7), -1):  # "walked" and "walk"
+        tag = _get(relatives, _mix(_WORD, _part(letters, 0, cut)))
+        if tag:
+            keys[size] = _mix(_STEM, tag)
+            keys[size + 1] = _mix(keys[size], _part(letters, cut, n))
+            size += 2
+            break
+    for cut in range(max(1, n - 10), n):  # "overcook" and "cook"
+        if n - cut < 3 and letters[cut, 1] < _FIRST_IDEOGRAPH:
+            break
+        tag = _get(relatives, _mix(_WORD, _part(letters, cut, n)))
+        if tag:
+            joint = 2 * min(n - cut, 5) + (letters[cut - 1, 2] == OTHER)
+            keys[size] = _mix(_mix(_TAIL, tag), joint)
+            size += 1
+            break
+    ending = _get(relatives, _mix(_EXTENSION, whole))  # "walk" and "walked"
+    if ending:
+        keys[size] = _mix(_EXTENSION, ending)
+
+
+@kernel
+def number_features(keys: np.ndarray, table: np.ndarray, add: bool) -> tuple[np.ndarray, int]:
+    """Replace keys by feature numbers from 1, dropping those not in ``table`` unless ``add``.
+
+    Also returns how many were added, which stops at half the table.
+    """
+    features = np.zeros(keys.shape, np.int32)
+    n_added = 0
+    for i in range(len(keys)):
+        size = 0
+        for key in keys[i]:
+            if not key:
+                break
+            if add and 2 * n_added < len(table):
+                features[i, size] = _set_default(table, key, n_added + 1)
+                n_added += features[i, size] > n_added
+            else:
+                features[i, size] = _get(table, key)
+            size += features[i, size] > 0
+    return features, n_added
+
+
+@helper(forceinline=False)
+def _softmax(weights: np.ndarray, features: np.ndarray, out: np.ndarray) -> float:
+    """Write P(tag | features) to ``out``, and return the largest."""
+    for t in range(len(out)):
+        out[t] = 0
+    for feature in features:
+        if not feature:
+            break
+        row = weights[feature]
+        for t in range(len(out)):
+            out[t] += row[t]
+    best, total = out[0], float32(0)
+    for t in range(len(out)):
+        best = max(best, out[t])
+    for t in range(len(out)):
+        out[t] = np.exp(out[t] - best) if out[t] > best - float32(9) else float32(0)
+        total += out[t]
+    for t in range(len(out)):
+        out[t] *= float32(1) / total
+    return 1 / total
+
+
+@kernel
+def train(
+    weights: np.ndarray,
+    features: np.ndarray,
+    target_starts: np.ndarray,
+    target_columns: np.ndarray,
+    target_shares: np.ndarray,
+    n_epochs: int,
+    rate: float,
+    inertia: float,
+) -> None:
+    """Fit a multinomial logistic regression by AdaGrad, with a step size for each feature."""
+    squared_errors = np.zeros(len(weights), np.float32)
+    error = np.zeros(weights.shape[1], np.float32)
+    for epoch in range(n_epochs):
+        for i in range(len(features)):
+            _softmax(weights, features[i], error)
+            for j in range(target_starts[i], target_starts[i + 1]):
+                error[target_columns[j]] -= target_shares[j]
+            squared = float32(0)
+            for t in range(len(error)):
+                squared += error[t] * error[t]
+            if squared < 1e-3:  # Already right: the step would not repay its time.
+                continue
+            progress = (epoch + i / len(features)) / n_epochs
+            slowed_rate = float32(rate * (1 - progress / 2))
+            for feature in features[i]:
+                if not feature:
+                    break
+                squared_errors[feature] += squared
+                step = slowed_rate / np.sqrt(float32(inertia) + squared_errors[feature])
+                row = weights[feature]
+                for t in range(len(error)):
+                    row[t] -= step * error[t]
+
+
+@kernel
+def guess(
+    weights: np.ndarray,
+    column_tags: np.ndarray,
+    kept_column: int,
+    features: np.ndarray,
+    shapes: np.ndarray,
+    scale: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return P(tag | spelling) · scale[shape, tag] for each word's likely tags, as sparse rows."""
+    starts = np.zeros(len(features) + 1, np.int32)
+    tags = np.empty((MAX_GUESSES + 1) * len(features) + 1, np.int32)
+    values = np.empty(len(tags), np.float64)
+    p = np.zeros(weights.shape[1], np.float32)
+    columns = np.empty(len(p) + 1, np.int32)
+    for i in range(len(features)):
+        best = _softmax(weights, features[i], p)
+        least = float32(LEAST_ODDS * best)
+        if kept_column >= 0:
+            p[kept_column] = max(p[kept_column], least)
+        n = 0
+        for t in range(len(column_tags)):
+            columns[n] = t
+            n += p[t] >= least
+        while n > MAX_GUESSES:  # Drop the weakest.
+            weakest = 0 if columns[0] != kept_column else 1
+            for j in range(n):
+                if p[columns[j]] <= p[columns[weakest]] and columns[j] != kept_column:
+                    weakest = j
+            n -= 1
+            for j in range(weakest, n):
+                columns[j] = columns[j + 1]
+        for j in range(n):
+            tag = column_tags[columns[j]]
+            tags[starts[i] + j] = tag
+            values[starts[i] + j] = p[columns[j]] * scale[shapes[i], tag]
+        starts[i + 1] = starts[i] + n
+    return starts, tags, values
+
+
+@kernel
+def number_unknown(
+    words: np.ndarray, offsets: np.ndarray, text: np.ndarray, starts: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Renumber the distinct unknown words in ``words`` as -1, -2, … so each is guessed once.
+
+    Returns a token for each, and whether it opens its sentence, which makes it another word.
+    """
+    n_unknown = 0
+    for word in words:
+        n_unknown += word < 0
+    size = 2
+    while size < 2 * n_unknown:
+        size *= 2
+    seen = np.zeros((size, 2), np.uint32)
+    tokens, is_initial = np.empty(n_unknown, np.int64), np.empty(n_unknown, np.uint8)
+    n = 0
+    for s in range(len(offsets) - 1):
+        for i in range(offsets[s], offsets[s + 1]):
+            if words[i] < 0:
+                key = _mix(1, i == offsets[s])
+                for byte in text[starts[i] : starts[i + 1]]:
+                    key = _mix(key, byte)
+                words[i] = -_set_default(seen, key, n + 1)
+                if -words[i] > n:
+                    tokens[n], is_initial[n] = i, i == offsets[s]
+                    n += 1
+    return tokens[:n], is_initial[:n]

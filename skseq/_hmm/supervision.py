@@ -1,0 +1,109 @@
+"""What Baum-Welch is told before it starts: sentences, some labels, a dictionary, parameters."""
+
+from collections.abc import Iterable, Mapping
+from itertools import chain, count, islice, repeat
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from skseq._base import joint_tagset
+from skseq._corpus import (
+    Corpus,
+    Vocabulary,
+    as_sentences,
+    check_parallel,
+    check_tag_count,
+    offsets_of,
+    read_corpus,
+)
+from skseq._hmm.parameters import Parameters, read_parameters
+from skseq._hmm.settings import read_tag_dictionary
+
+UNLABELLED = -2
+
+
+class Supervision(NamedTuple):
+    words: Vocabulary
+    tags: Vocabulary
+    word_ids: np.ndarray
+    labels: np.ndarray  # Each token's tag, or UNLABELLED.
+    offsets: np.ndarray
+    dictionary: csr_array  # Ones at the listed pairs, as words × tags.
+    init: Parameters | None
+
+
+def read_labels(y: Any, offsets: np.ndarray) -> tuple[Corpus, np.ndarray]:
+    """Read tags in which ``None`` is a sentence or token without; also say which tokens have one."""
+    lengths = np.diff(offsets).tolist()
+    if y is None:
+        return read_corpus([]), np.zeros(offsets[-1], bool)
+    if isinstance(y, Iterable) and not isinstance(y, str | Mapping) and not hasattr(y, "columns"):
+        y = [[None] * n if row is None else row for row, n in zip(y, chain(lengths, repeat(0)))]
+    rows = as_sentences(y, "y")
+    check_parallel(offsets, offsets_of(np.fromiter(map(len, rows), np.int64)))
+    is_labelled = np.fromiter((tag is not None for row in rows for tag in row), bool, offsets[-1])
+    return read_corpus([[tag for tag in row if tag is not None] for row in rows], "y"), is_labelled
+
+
+def read_supervision(
+    X: Any, y: Any, n_states: int | None, tag_dictionary: Any, init: Any
+) -> Supervision:
+    """Check the inputs, and number their words and tags together."""
+    corpus, listed = read_corpus(X), read_tag_dictionary(tag_dictionary)
+    if not corpus.n_tokens:
+        raise ValueError("X has no tokens to learn from. Give at least one non-empty sentence.")
+    label_corpus, is_labelled = read_labels(y, corpus.offsets)
+    seen = Vocabulary()
+    label_ids = seen.add(label_corpus)
+    given = _read_init(init)
+    tags = _choose_tags(joint_tagset(seen, listed.tags), n_states, given)
+
+    words = Vocabulary() if given is None else Vocabulary.from_bytes(given.words.to_bytes())
+    word_ids = words.add(corpus)
+    cells = listed.ids(words, tags)
+    dictionary = csr_array((np.ones(len(cells[0])), cells), (len(words), len(tags)))
+    labels = np.full(corpus.n_tokens, UNLABELLED, np.int32)
+    labels[is_labelled] = tags.lookup(seen.as_corpus())[label_ids]
+    return Supervision(words, tags, word_ids, labels, corpus.offsets, dictionary, given)
+
+
+def _read_init(init: Any) -> Parameters | None:
+    if init is None:
+        return None
+    needed = {"start", "transitions", "emissions"}
+    if not isinstance(init, Mapping) or not needed <= set(init) <= needed | {"end"}:
+        raise ValueError(
+            "init must be a dict with the keys 'start', 'transitions', 'emissions' and perhaps "
+            "'end', as a tagger's parameters() returns."
+        )
+    return read_parameters(**init)
+
+
+def _choose_tags(named: Vocabulary, n_states: int | None, given: Parameters | None) -> Vocabulary:
+    if given is not None:
+        for tag in named:
+            if tag not in given.tags:
+                raise ValueError(
+                    f"y or tag_dictionary has the tag {tag!r}, but init does not. Add its rows to init."
+                )
+        if n_states not in (None, len(given.tags)):
+            raise ValueError(
+                f"n_states is {n_states}, but init has {len(given.tags)} tags. Leave n_states out."
+            )
+        return given.tags
+    if n_states is None and not named:
+        raise ValueError(
+            "Nothing says what the states are. Give n_states, tag_dictionary or init, or some tags in y."
+        )
+    if n_states is None:
+        return named
+    if n_states < len(named):
+        raise ValueError(
+            f"n_states is {n_states}, but y and tag_dictionary name {len(named)} tags. Leave "
+            "n_states out, or fit without y to induce states."
+        )
+    check_tag_count(n_states)
+    return joint_tagset(
+        named, islice((n for n in count() if n not in named), n_states - len(named))
+    )

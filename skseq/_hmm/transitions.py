@@ -1,0 +1,99 @@
+"""P(tag | previous tags), by the chosen smoother."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from skseq._corpus import offsets_of
+from skseq._hmm import smoothing
+from skseq._hmm.counts import Counts
+from skseq._hmm.grouping import group
+from skseq._hmm.settings import Settings
+from skseq._hmm.smoothing import Level, divide
+
+# How much more than plain Witten-Bell a tag bigram and a tag trigram trust the order below.
+_WITTEN_BELL_STRENGTH = {1: 1.0, 2: 5.0}
+# Under this share of peaks, visiting them beats sweeping whole rows with vector instructions.
+_SPARSE = 0.15
+
+
+def smooth_tags(
+    settings: Settings, order: int, counts: np.ndarray, contexts: np.ndarray, n_outcomes: np.ndarray
+) -> Level:
+    """Smooth the level that sees ``order`` previous tags; ``n_outcomes`` is given by context."""
+    n_contexts = len(n_outcomes)
+    if settings.smoothing == "witten_bell":
+        return smoothing.witten_bell(counts, contexts, n_contexts, _WITTEN_BELL_STRENGTH[order])
+    if settings.lambdas is not None:
+        # Nested this way, the weights multiply out to the lambdas.
+        up_to_here = sum(settings.lambdas[: order + 1])
+        weight = settings.lambdas[order] / up_to_here if up_to_here else 1.0
+        return smoothing.interpolate(counts, contexts, n_contexts, weight)
+    if order == settings.order:
+        return smoothing.add_k(counts, contexts, settings.k, n_outcomes)
+    return smoothing.interpolate(counts, contexts, n_contexts, 0.0)  # Add-k skips lower orders.
+
+
+def bigram_matrix(
+    settings: Settings,
+    previous_tag: np.ndarray,
+    tag: np.ndarray,
+    counts: np.ndarray,
+    allowed: np.ndarray,
+) -> np.ndarray:
+    """P(tag | previous tag) from the counts of distinct allowed pairs; zero where not allowed."""
+    if settings.smoothing == "add_k":
+        matrix = allowed.astype(float)
+    else:
+        unigram = np.bincount(tag, counts, len(allowed))
+        matrix = allowed * np.where(unigram > 0, unigram, 1)  # A tag only in the dictionary.
+    level = smooth_tags(settings, 1, counts, previous_tag, allowed.sum(axis=1))
+    matrix *= divide(level.backoff, matrix.sum(axis=1))[:, None]
+    matrix[previous_tag, tag] += level.term
+    return matrix
+
+
+def deleted_interpolation(counts: Counts, order: int) -> tuple[float, ...]:
+    """Choose lambdas: each event votes for the order that predicts it best once it is left out."""
+    history = [counts.previous_tag, counts.earlier_tag]
+    everything = np.zeros_like(counts.tag)
+
+    def others(*columns: np.ndarray) -> np.ndarray:
+        ids, _ = group(everything, *columns)
+        return np.maximum(np.bincount(ids, counts.count)[ids] - 1, 0)
+
+    left_out = [
+        divide(others(*history[:n], counts.tag), others(*history[:n])) for n in range(order + 1)
+    ]
+    votes = np.bincount(np.argmax(left_out, axis=0), counts.count, order + 1).astype(float)
+    votes[0] = max(votes[0], 1)  # Or an unseen pair of tags would be impossible.
+    return tuple((votes / votes.sum()).tolist())
+
+
+class Transitions(NamedTuple):
+    """P(tag | previous tag) as the kernels read it; all but ``matrix`` serve plain Viterbi alone.
+
+    With many tags most of a smoothed row equals its minimum. Row ``r`` then lists the rest, its
+    peaks, in ``peak_tags[peak_starts[r] : peak_starts[r + 1]]``.
+    """
+
+    matrix: np.ndarray
+    log_matrix: np.ndarray = np.zeros((0, 0))
+    log_low: np.ndarray = np.zeros(0)
+    log_high: np.ndarray = np.zeros(0)
+    peak_starts: np.ndarray = np.zeros(0, np.int64)
+    peak_tags: np.ndarray = np.zeros(0, np.uint16)
+
+
+def plain_transitions(matrix: np.ndarray) -> Transitions:
+    """Prepare a first-order model that has no further context."""
+    with np.errstate(divide="ignore"):
+        logs = np.log(matrix)
+    transitions = Transitions(matrix, logs, logs.min(axis=1), logs.max(axis=1))
+    is_peak = logs > transitions.log_low[:, None]
+    if is_peak.mean() > _SPARSE:
+        return transitions
+    return transitions._replace(
+        peak_starts=offsets_of(is_peak.sum(axis=1)),
+        peak_tags=np.nonzero(is_peak)[1].astype(np.uint16),
+    )

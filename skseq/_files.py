@@ -16,7 +16,7 @@ Source = str | os.PathLike[str] | IO[Any]
 
 MAX_LINE_BYTES = 256 << 20
 # Large enough to hide the cost of a Python call, small enough to stay in the processor's cache.
-BLOCK_SIZE = 1 << 20
+BLOCK_SIZE = 1 << 19
 # Longest first. "\r\r\n" is what Windows makes of a "\r\n" written in text mode.
 LINE_ENDS = ("\r\r\n", "\r\n", "\r", "\n")
 
@@ -35,7 +35,7 @@ def open_binary(path: str | os.PathLike[str]) -> Any:
 def read_blocks(
     source: Source, encoding: str = "utf-8", *, verbatim: bool = False
 ) -> Iterator[tuple[int, str]]:
-    """Yield the number of a block's first line, from 1, and its text: whole lines, about 1 MiB.
+    """Yield the number of a block's first line, from 1, and its text: whole lines, many at once.
 
     Unless ``verbatim``, each block has been through `with_plain_lines`. An open file is read from
     where it stands and left open.

@@ -85,12 +85,9 @@ class Encoder:
             items = self.encode(value.ravel().tolist(), place)
             return {"type": "objects", "shape": value.shape, "items": items}
         if isinstance(value, np.random.RandomState):
-            state: Any = value.get_state(legacy=False)
-            if state["bit_generator"] == "MT19937":
-                return {
-                    "type": "random_state",
-                    "items": self.encode([*value.get_state()[1:]], place),
-                }
+            state: Any = value.get_state()
+            if isinstance(state, tuple):  # Only the Mersenne Twister's is.
+                return {"type": "random_state", "items": self.encode([*state[1:]], place)}
         if isinstance(value, FrozenEstimator):
             return {"type": "frozen", "value": self.encode(value.estimator, place)}
         if is_ours(value):
@@ -168,11 +165,13 @@ def _array(data: np.ndarray, dtype: str, shape: list[int]) -> np.ndarray:
     return data.view(np.dtype(dtype).newbyteorder("<")).astype(dtype, copy=False).reshape(shape)
 
 
-def _random_state(key: Any, position: Any, *gaussian: Any) -> np.random.RandomState:
+def _random_state(
+    key: Any, position: Any, has_gaussian: Any, gaussian: Any
+) -> np.random.RandomState:
     if not 0 <= position <= _TWISTER_WORDS or not np.any(key):  # NumPy checks neither.
         raise ValueError("its random state is impossible")
     random_state = np.random.RandomState()
-    random_state.set_state(("MT19937", key, position, *gaussian))
+    random_state.set_state(("MT19937", key, position, has_gaussian, gaussian))
     return random_state
 
 

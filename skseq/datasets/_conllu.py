@@ -1,4 +1,4 @@
-"""Reading CoNLL-U. NumPy finds the columns, so only the wanted cells ever become strings."""
+"""Reading CoNLL-U. NumPy finds the columns, so only the distinct words become strings."""
 
 import re
 import reprlib
@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from skseq._corpus import check_choice, ranges
+from skseq._corpus import Vocabulary, check_choice, corpus_of, ranges, split_labels
 from skseq._files import Source
-from skseq.datasets._text_file import Sentences, TextFile, as_rows
+from skseq.datasets._text_file import Sentences, TextFile
 
 N_COLUMNS = 10
 ID, FORM, UPOS, XPOS, FEATS = 0, 1, 3, 4, 5
@@ -20,10 +20,20 @@ _BETWEEN_SPACES = re.compile(r"([^\t ]+)")
 _RANGE_OR_EMPTY_NODE = re.compile(r"\d+[-.]\d+")
 
 
+class Column(NamedTuple):
+    """Word ``i`` has the cell ``spellings[ids[i]]``. Sharing strings saves both time and memory."""
+
+    spellings: np.ndarray
+    ids: np.ndarray
+
+    def as_rows(self, offsets: np.ndarray) -> Sentences:
+        return list(split_labels(self.spellings, self.ids, offsets))
+
+
 class Words(NamedTuple):
     """A file's words: the cells of each wanted column, line numbers, and sentence offsets."""
 
-    columns: list[list[str]]
+    columns: list[Column]
     lines: np.ndarray
     offsets: np.ndarray
 
@@ -59,22 +69,33 @@ def read_conllu(
     file = TextFile.open(path, encoding)
     (forms, *cells), lines, offsets = read_words(file, (FORM, *TAG_COLUMNS.get(tag or "", ())))
     if tag is None:
-        return as_rows(forms, offsets), None
+        return forms.as_rows(offsets), None
     tags = cells[0]
-    file.check_tags(tags, lines[0], "Choose another tag option, or tag=None for the words alone.")
-    if tag != "xpos" and "_" in tags:  # Treebanks may leave XPOS out for some words, but not UPOS.
+    file.check_tags(
+        tags.spellings, lines[0], "Choose another tag, or tag=None for the words alone."
+    )
+    if tag != "xpos" and "_" in tags.spellings:  # Treebanks may leave some XPOS out, but no UPOS.
         raise file.error(
-            lines[tags.index("_")],
+            lines[(tags.spellings == "_")[tags.ids].argmax()],
             "the UPOS tag is missing ('_'). Fill it in, or pass tag=None for the words alone.",
         )
     if tag == "upos+feats":
-        tags = [upos if feats == "_" else f"{upos}|{feats}" for upos, feats in zip(*cells)]
-    return as_rows(forms, offsets), as_rows(tags, offsets)
+        tags = _with_features(*cells)
+    return forms.as_rows(offsets), tags.as_rows(offsets)
+
+
+def _with_features(upos: Column, features: Column) -> Column:
+    pairs = upos.ids.astype(np.int64) * len(features.spellings) + features.ids
+    pairs, ids = np.unique(pairs, return_inverse=True)
+    upos_ids, feature_ids = np.divmod(pairs, len(features.spellings))
+    endings = np.where(features.spellings == "_", "", "|" + features.spellings)
+    return Column(upos.spellings[upos_ids] + endings[feature_ids], ids)
 
 
 def read_words(file: TextFile, columns: tuple[int, ...]) -> Words:
     """Check every row, and collect these columns of the rows that are words."""
-    cells: list[list[str]] = [[] for _ in columns]
+    vocabularies = [Vocabulary() for _ in columns]
+    ids: list[list[np.ndarray]] = [[] for _ in columns]
     word_lines, opens, blank_lines = [], [], []
     for first_line, text in file:
         block = _Block(text)
@@ -85,14 +106,13 @@ def read_words(file: TextFile, columns: tuple[int, ...]) -> Words:
                 lines[index] = _tidy(lines[index], file, first_line + index)
             block = _Block("\n".join(lines))
         words = _word_rows(block, file, first_line)
-        for found, column in zip(cells, columns):
-            found += block.cells(words, column).tobytes().decode(errors="surrogatepass").split("\t")
-            found.pop()
+        for column, vocabulary, found in zip(columns, vocabularies, ids):
+            found.append(vocabulary.add(corpus_of(block.cells(words, column).tobytes())))
         start = block.starts[words]
         opens.append((block.data[start] == ord("1")) & (block.data[start + 1] == _TAB))
         word_lines.append(first_line + words)
         blank_lines.append(first_line + np.flatnonzero(block.data[block.starts] == _NEWLINE))
-    if not cells[0]:
+    if not len(vocabularies[0]):
         raise file.empty_error()
 
     numbers, is_first = np.concatenate(word_lines), np.concatenate(opens)
@@ -105,6 +125,7 @@ def read_words(file: TextFile, columns: tuple[int, ...]) -> Words:
             "a sentence starts here, but not with the id 1. Restore its first words, or remove "
             "the blank line inside it.",
         )
+    cells = [Column(v.tokens, np.concatenate(found)) for v, found in zip(vocabularies, ids)]
     return Words(cells, numbers, np.append(np.flatnonzero(is_first), len(numbers)))
 
 
@@ -137,10 +158,11 @@ class _Block:
         return np.flatnonzero(is_untidy & self.is_row)
 
     def cells(self, rows: np.ndarray, column: int) -> np.ndarray:
-        """The bytes of one column of these rows, each cell with the tab after it."""
+        """The bytes of one column of these rows, each cell followed by a NUL."""
         before = self._line_feeds[rows] + column
         starts = self._separators[before]
-        return self.data[ranges(starts + 1, self._separators[before + 1] - starts)]
+        cells = self.data[ranges(starts + 1, self._separators[before + 1] - starts)]
+        return cells * (cells != _TAB)
 
 
 def _tidy(row: str, file: TextFile, line: int) -> str:
@@ -160,16 +182,23 @@ def _tidy(row: str, file: TextFile, line: int) -> str:
 def _word_rows(block: _Block, file: TextFile, first_line: int) -> np.ndarray:
     """The lines whose id is an integer."""
     rows = np.flatnonzero(block.is_row)
-    ids = block.cells(rows, ID)
-    not_digits = np.flatnonzero((ids - ord("0") > 9) & (ids != _TAB))
-    others = np.unique(np.searchsorted(np.flatnonzero(ids == _TAB), not_digits))
-    spellings = block.cells(rows[others], ID).tobytes().decode(errors="replace").split("\t")
-    for row, spelling in zip(rows[others], spellings):
-        if not _RANGE_OR_EMPTY_NODE.fullmatch(spelling):
+    first, second, third = (block.data[block.starts[rows] + i] for i in range(3))
+    # Nearly every id is one or two digits, and needs no closer look.
+    is_word = _is_digit(first) & ((second == _TAB) | (_is_digit(second) & (third == _TAB)))
+    others = np.flatnonzero(~is_word)
+    spellings = block.cells(rows[others], ID).tobytes().decode(errors="replace").split("\0")
+    for index, spelling in zip(others.tolist(), spellings):
+        if spelling.isdecimal():
+            is_word[index] = True
+        elif not _RANGE_OR_EMPTY_NODE.fullmatch(spelling):
             raise file.error(
-                first_line + row,
+                first_line + rows[index],
                 f"{reprlib.repr(spelling)} is not an id such as 3, 3-4 or 8.1. Correct it, or "
                 "start the line with '#' to make it a comment.",
                 "conllu",
             )
-    return np.delete(rows, others)
+    return rows[is_word]
+
+
+def _is_digit(byte: np.ndarray) -> np.ndarray:
+    return (byte >= ord("0")) & (byte <= ord("9"))

@@ -10,7 +10,7 @@ from typing import Any
 from skseq._corpus import as_sentences, check_choice, check_parallel, read_corpus
 from skseq._files import LINE_ENDS, Source, atomic_write, name_of, read_blocks, with_plain_lines
 from skseq.datasets._conllu import FORM, N_COLUMNS, TAG_COLUMNS, read_words, split_row
-from skseq.datasets._text_file import Sentences, TextFile, as_rows
+from skseq.datasets._text_file import Sentences, TextFile
 
 _LINE_END = re.compile(f"({'|'.join(LINE_ENDS)})")
 _CELL = re.compile(r"(?! )[^\t\n\r\0]+(?<! )")
@@ -117,7 +117,7 @@ def _filled_template(
     remedy = "Tag the sentences that read_conllu(template, tag=None) gives."
     if len(X) != len(offsets) - 1:
         raise ValueError(f"{file.name} has {len(offsets) - 1} sentences, X has {len(X)}. {remedy}")
-    for index, (ours, theirs) in enumerate(zip(X, as_rows(forms, offsets))):
+    for index, (ours, theirs) in enumerate(zip(X, forms.as_rows(offsets))):
         if ours != theirs:
             problem = f"this sentence does not have the words of sentence {index} of X. {remedy}"
             raise file.error(lines[offsets[index]], problem)

@@ -119,6 +119,10 @@ def test_conllu_tag_options():
         read_conllu(StringIO(text), "lemma")
 
 
+def test_conllu_long_ids():
+    assert read_conllu(StringIO("".join(map(row, range(1, 121)))))[0] == [["a"] * 120]
+
+
 def test_conllu_id_1_starts_a_sentence_without_a_blank_line():
     assert read_conllu(StringIO(row(1) + row(2) + row(1)))[0] == [["a", "a"], ["a"]]
 

@@ -1,0 +1,42 @@
+"""What the pictures share."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from matplotlib import pyplot
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+
+from skseq._corpus import check_number
+from skseq._text_table import visible
+
+INK, ACCENT, SHADES = "#1f5c99", "#d1495b", "Blues"
+# Without these, Matplotlib typesets what lies between two dollar signs.
+PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
+
+
+def axes(ax: Axes | None, width: float, height: float) -> Axes:
+    """The axes given, or those of a new figure of this many inches."""
+    return ax or pyplot.subplots(figsize=(width, height), layout="constrained")[1]
+
+
+def label_ticks(axis: Axis, labels: Iterable[Any], **style: Any) -> None:
+    """Put the labels at 0, 1, 2 and so on, as plain text."""
+    texts = list(map(visible, labels))
+    axis.set_ticks(range(len(texts)), texts, **PLAIN, **style)
+
+
+def label_inches(labels: Iterable[Any]) -> float:
+    """About how much room the longest label takes."""
+    return 0.085 * max(len(visible(label)) for label in labels)
+
+
+def largest(weights: np.ndarray, max_tags: int) -> np.ndarray:
+    """The places of the ``max_tags`` largest weights, in their own order."""
+    check_number("max_tags", max_tags, 1, integer=True)
+    return np.sort(np.argsort(-weights, kind="stable")[:max_tags])
+
+
+def part_shown(n_shown: int, n_tags: int) -> str:
+    return f" ({n_shown} of {n_tags:,} tags)" * (n_shown < n_tags)

@@ -1,0 +1,97 @@
+import subprocess
+import sys
+
+import pytest
+
+from skseq import HMMTagger
+from skseq.__main__ import main
+from skseq.datasets import load_sample, write_conllu
+
+X, y = (part[:60] for part in load_sample("es"))
+
+
+def write(path, format, X, y, encoding="utf-8"):
+    if format == "conllu":
+        write_conllu(path, X, y)
+    else:
+        within, between, after = {"conll": "\t\n\n", "tagged": "/ \n"}[format]
+        lines = (between.join(map(within.join, zip(*pair))) + "\n" for pair in zip(X, y))
+        path.write_text(after.join(lines), encoding)
+    return str(path)
+
+
+def rows(table):
+    return {line.split()[0]: line.split()[1:] for line in table.split("\n\n")[0].split("\n")[1:]}
+
+
+def test_with_no_file_the_module_compares_three_taggers_on_the_sample():
+    run = subprocess.run([sys.executable, "-m", "skseq"], capture_output=True, text=True)
+    assert run.returncode == 0
+    assert "model-labelled" in run.stderr
+    accuracy = {name: float(row[0]) for name, row in rows(run.stdout).items()}
+    assert list(accuracy) == ["baseline", "hmm", "crf"]
+    assert accuracy["baseline"] < min(accuracy["hmm"], accuracy["crf"])
+
+
+@pytest.mark.parametrize("format", ["conllu", "conll", "tagged"])
+def test_each_format_gives_the_librarys_figure(tmp_path, capsys, format):
+    train = write(tmp_path / "my train.txt", format, X[:40], y[:40])
+    test = write(tmp_path / "my test.txt", format, X[40:], y[40:])
+    assert main([train, "--taggers", "hmm", test]) == 0
+    expected = HMMTagger().fit(X[:40], y[:40]).score(X[40:], y[40:])
+    assert rows(capsys.readouterr().out)["hmm"][0] == f"{100 * expected:.2f}"
+
+
+def test_options_reach_the_reader_and_the_table(tmp_path, capsys):
+    path = write(tmp_path / "swapped", "conll", y, X, "cp1252")
+    options = "--encoding cp1252 --token-column 1 --tag-column 0 --cv 2 --scoring f1_macro"
+    assert main([path, *options.split(), "--taggers=baseline", "--output=latex"]) == 0
+    out = capsys.readouterr().out
+    assert out.startswith(r"\begin{tabular}")
+    assert "macro F1" in out
+    assert "60 sentences in 2 folds" in out
+
+
+def test_a_crf_that_would_take_hours_is_left_out(tmp_path, capsys):
+    tags = [[f"t{(10 * i + j) % 3000}" for j in range(10)] for i in range(600)]
+    path = write(tmp_path / "many.tagged", "tagged", tags, tags)
+    assert main([path, path]) == 0
+    out, err = capsys.readouterr()
+    assert list(rows(out)) == ["baseline", "hmm"]
+    assert "hours on 6,000 tokens with 3,000 tags" in err
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (None, "No such file"),
+        (b"", "corpus"),
+        (b"el/DET a\xf1o/NOUN\n", "encoding"),
+        (b"el/DET gato/NOUN\n", "too few sentences (1)"),
+        (b"el/DET gato/NOUN\n" * 9 + b"el/DET gato\n", "line 10"),
+    ],
+)
+def test_a_bad_file_is_one_line_and_status_1(tmp_path, capsys, content, message):
+    path = tmp_path / "corpus"
+    if content is not None:
+        path.write_bytes(content)
+    assert main([str(path)]) == 1
+    out, err = capsys.readouterr()
+    assert (out, err.count("\n")) == ("", 1)
+    assert err.startswith(f"skseq: error: {path}")
+    assert message in err
+
+
+def test_files_with_different_tag_sets_are_refused(tmp_path, capsys):
+    paths = [write(tmp_path / name, "tagged", [["el"]], [[name]]) for name in ("DET", "DT")]
+    assert main(paths) == 1
+    assert "no tag in common" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    "line", ["--cv 1", "a b --cv 3", "--tag xpos", "a --sample en", "--taggers svm", "a b c"]
+)
+def test_a_bad_command_line_is_one_line_and_status_2(capsys, line):
+    with pytest.raises(SystemExit, match="2"):
+        main(line.split())
+    assert capsys.readouterr().err.count("\n") == 1

@@ -1,6 +1,6 @@
 """Counting n-grams, and adding counts together."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -40,6 +40,8 @@ class Counts(NamedTuple):
         return is_equal and self.lexicon.to_bytes() == other.lexicon.to_bytes()
 
     def truncate(self, order: int) -> "Counts":
+        if order == self.trie.order:
+            return self  # Pickle would store views of the same arrays a second time.
         trie = self.trie.truncate(order)
         return Counts(self.lexicon, trie, self.values[: len(trie.words)])
 
@@ -60,7 +62,7 @@ def batches(X: Any, verbose: int = 0) -> Iterator[Corpus]:
     """Check and read any iterable of sentences, a little at a time and in one pass."""
     if (
         not isinstance(X, Iterable)
-        or isinstance(X, str | bytes | dict | set)
+        or isinstance(X, str | bytes | Mapping | Set)
         or hasattr(X, "columns")
     ):
         as_sentences(X)  # Raises the error that shows the right shape.
@@ -111,20 +113,20 @@ def _totals(places: np.ndarray, values: np.ndarray, size: int) -> np.ndarray:
 
 
 def stack_up(parts: Iterable[Counts], stack: Sequence[Counts] = ()) -> list[Counts]:
-    """Add parts to a stack in which each is more than twice as large as the next.
+    """Add parts to a stack, merging a part with those after it once they are twice its size.
 
-    Merging only parts of like size keeps the work near linear, however small the parts are.
+    An n-gram is thus merged a logarithmic number of times, however small the parts are.
     """
     stack = list(stack)
     for part in parts:
         stack.append(part)
         if sum(int(each.values[ROOT]) for each in stack) > MAX_COUNT:
             raise ValueError(f"A model counts at most {MAX_COUNT:,} tokens. Give it less text.")
-        n_merged, size = 1, len(part.values)
-        while n_merged < len(stack) and len(stack[-n_merged - 1].values) <= 2 * size:
-            n_merged += 1
-            size += len(stack[-n_merged].values)
-        stack[-n_merged:] = [merge(stack[-n_merged:])]
+        sizes = [len(each.values) for each in stack]
+        for i, size in enumerate(sizes):
+            if sum(sizes[i + 1 :]) >= 2 * size:
+                stack[i:] = [merge(stack[i:])]
+                break
     return stack
 
 

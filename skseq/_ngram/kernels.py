@@ -22,7 +22,27 @@ ROOT = 0
 # Probabilities are summarised in runs of this many, so that a search can skip most of them.
 RUN = 64
 _BLOCK = 2048
+_AHEAD = 24
 _HALF = uint64(32)
+
+
+def _prefetch_code(context: Any, array: Any, index: Any) -> Any:
+    """Start loading ``array[index]`` into the cache, and carry on without waiting for it."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
+        # The three numbers mean: to read, into every level of the cache, as data.
+        arguments = [address, *map(cgutils.int32_t, (0, 3, 1))]
+        kind = ir.FunctionType(ir.VoidType(), [argument.type for argument in arguments])
+        builder.call(
+            builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind), arguments
+        )
+
+    return types.void(array, types.uint64), generate
+
+
+_prefetch: Any = intrinsic(_prefetch_code)
 
 
 @kernel
@@ -79,12 +99,17 @@ def number_pairs(
     """
     _bucket_starts(words, word_starts)
     _bucket_starts(parents, parent_starts)
+    last = len(words) - 1
     for i in range(len(words)):
+        _prefetch(word_starts, words[min(i + 2 * _AHEAD, last)])
+        _prefetch(scratch, word_starts[words[min(i + _AHEAD, last)]])
         scratch[0, word_starts[words[i]]] = uint64(parents[i]) << _HALF | uint64(i)
         word_starts[words[i]] += 1
     begin = uint32(0)
     for word in range(len(word_starts)):
         for place in range(begin, word_starts[word]):
+            _prefetch(parent_starts, scratch[0, min(place + 2 * _AHEAD, last)] >> _HALF)
+            _prefetch(scratch[1], parent_starts[scratch[0, min(place + _AHEAD, last)] >> _HALF])
             parent, item = scratch[0, place] >> _HALF, uint32(scratch[0, place])
             scratch[1, parent_starts[parent]] = uint64(word) << _HALF | uint64(item)
             parent_starts[parent] += 1
@@ -97,6 +122,7 @@ def number_pairs(
         scratch[0, parent_starts[parent]] = 1
     n_pairs, previous = uint64(0), ~uint64(0)
     for place in range(len(words)):
+        _prefetch(numbers, uint32(scratch[1, min(place + 2 * _AHEAD, last)]))
         word, item = scratch[1, place] >> _HALF, uint32(scratch[1, place])
         is_new = scratch[0, place] | uint64(word != previous)
         scratch[0, place], previous = n_pairs, word
@@ -115,25 +141,6 @@ def add_at(totals: np.ndarray, places: np.ndarray, values: np.ndarray) -> None:
     """``np.add.at``, without first copying the indices to 64 bits."""
     for i in range(len(places)):
         totals[places[i]] += values[i]
-
-
-def _prefetch_code(context: Any, array: Any, index: Any) -> Any:
-    """Start loading ``array[index]`` into the cache, and carry on without waiting for it."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        data = context.make_array(array)(context, builder, arguments[0]).data
-        address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
-        # The three numbers mean: to read, into every level of the cache, as data.
-        arguments = [address, *map(cgutils.int32_t, (0, 3, 1))]
-        kind = ir.FunctionType(ir.VoidType(), [argument.type for argument in arguments])
-        builder.call(
-            builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind), arguments
-        )
-
-    return types.void(array, types.uint64), generate
-
-
-_prefetch: Any = intrinsic(_prefetch_code)
 
 
 @helper

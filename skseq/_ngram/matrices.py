@@ -12,11 +12,11 @@ from skseq._ngram.trie import Trie
 
 
 class Matrix(NamedTuple):
-    """``values[i, j]`` belongs to ``outcomes[j]`` after the words of ``histories[i]``."""
+    """``values[i, j]`` belongs to the outcome ``columns[j]`` after the history ``rows[i]``."""
 
     values: Any
-    histories: list[tuple[Any, ...]]
-    outcomes: list[Any]
+    rows: list[tuple[Any, ...]]
+    columns: list[Any]
 
 
 def seen_histories(trie: Trie, order: int) -> np.ndarray:

@@ -216,9 +216,9 @@ class NGramLanguageModel(LanguageModel):
         Returns
         -------
         values : SciPy sparse array of shape (n_histories, n_classes)
-        histories : list of tuples
-            Those of ``order - 1`` words that some word followed.
-        outcomes : list
+        rows : list of tuples
+            The histories of ``order - 1`` words that some word followed.
+        columns : list
             ``classes_``.
         """
         estimate = self._training("count_matrix").estimate()
@@ -235,8 +235,8 @@ class NGramLanguageModel(LanguageModel):
         Returns
         -------
         values : array of shape (n_histories, n_classes)
-        histories : list of tuples
-        outcomes : list
+        rows : list of tuples
+        columns : list
         """
         histories = seen_histories(self._tables.trie, self._check_order(order))
         remedy = "Use count_matrix, which is sparse, or suggest for the top words of a history."

@@ -193,4 +193,4 @@ def test_a_model_from_a_file_says_where_it_needs_counts():
             call()
     assert not hasattr(lm, "discounts_")
     assert lm.suggest(["el"], 1) == [("niño", approx(10**-0.05))]
-    assert lm.probability_matrix(3).histories == [("<s>", "el")]
+    assert lm.probability_matrix(3).rows == [("<s>", "el")]

@@ -57,9 +57,7 @@ def read_blocks(
                     "drop the .gz from its name if it is not compressed."
                 ) from None
 
-            # A "\r" among the last two characters may be the start of a longer line end.
-            cut = text.rfind("\n") + 1 or _after_last_return(text)
-            first_line = text[: text.find(text[cut - 1])] if cut else text
+            first_line, cut = _first_line_and_cut(text) if chunk else (text, len(text))
             if n_unfinished + _n_bytes(first_line) > MAX_LINE_BYTES:
                 raise ValueError(
                     f"{name}, line {line}: the line is over the limit of {MAX_LINE_BYTES >> 20} "
@@ -135,8 +133,12 @@ def _n_bytes(text: str) -> int:
     return len(text) if text.isascii() else len(text.encode("utf-8", "surrogatepass"))
 
 
-def _after_last_return(text: str) -> int:
-    return text.rfind("\r", 0, max(len(text) - 2, 0)) + 1
+def _first_line_and_cut(text: str) -> tuple[str, int]:
+    """The text before the first line end, and the place after the last one (0 if none)."""
+    if "\n" in text:
+        return text[: text.index("\n")], text.rindex("\n") + 1
+    # A "\r" among the last two characters may be the start of a longer line end.
+    return text.partition("\r")[0], text[:-2].rfind("\r") + 1
 
 
 def _decoder(encoding: str) -> codecs.IncrementalDecoder:

@@ -11,12 +11,10 @@ from skseq._base import Tagger, read_tagged_corpus
 from skseq._baselines.crf_features import FeatureFunction, feature_matrix
 from skseq._baselines.crf_kernels import forward_backward, viterbi
 from skseq._baselines.crf_training import train
-from skseq._baselines.stored import (
+from skseq._baselines.entries import (
     LARGEST,
     Entries,
     stored_entries,
-    stored_tagset,
-    stored_vocabulary,
 )
 from skseq._corpus import (
     Corpus,
@@ -25,6 +23,8 @@ from skseq._corpus import (
     check_number,
     check_stored,
     split_labels,
+    stored_tagset,
+    stored_vocabulary,
     warn_unused,
 )
 from skseq._corpus.corpus import tokens_of
@@ -90,7 +90,8 @@ class CRFTagger(Tagger):
         self.verbose = verbose
 
     def fit(self, X: Any, y: Any) -> Self:
-        """Learn the weights. The time grows with the tokens and with the square of the tags.
+        """Learn the weights. The time grows with the tokens and with the square of the tags,
+        of which there may be 4,000.
 
         Parameters
         ----------

@@ -12,6 +12,9 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
+# Training takes some 250 bytes for each pair of tags, and crashes when an allocation fails.
+_MAX_TAGS = 4000
+
 
 def train(
     features: csr_array, tags: np.ndarray, offsets: np.ndarray, n_tags: int, **options: Any
@@ -19,6 +22,11 @@ def train(
     """Return the weights, as features × tags and as previous × next tag."""
     from sklearn_crfsuite import CRF
 
+    if n_tags > _MAX_TAGS:
+        raise ValueError(
+            f"There are {n_tags:,} distinct tags, over CRFTagger's limit of {_MAX_TAGS:,}. Use "
+            "HMMTagger, or check whether X and y are swapped: y holds the tags."
+        )
     names = np.array(list(map(str, range(max(features.shape[1], n_tags)))), object)
     spans = [(start, stop) for start, stop in pairwise(offsets.tolist()) if start < stop]
     are_flags = (features.data == 1).all()
@@ -34,9 +42,15 @@ def train(
     with TemporaryDirectory() as folder:
         crf = CRF(all_possible_transitions=True, model_filename=str(Path(folder, "crf")), **options)
         crf.fit(list(X) if options["verbose"] else X, y)  # Its progress bar asks for a length.
-        weights = _matrix(crf.state_features_, (features.shape[1], n_tags))
-        transitions = _matrix(crf.transition_features_, (n_tags, n_tags))
-        crf.tagger_.close()
+        try:
+            weights = _matrix(crf.state_features_, (features.shape[1], n_tags))
+            transitions = _matrix(crf.transition_features_, (n_tags, n_tags))
+        except AttributeError:  # How its reader fails on a weight that is not finite.
+            raise ValueError(
+                "Training overflowed. Scale numeric features to about 1, or lower the penalties."
+            ) from None
+        finally:
+            crf.tagger_.close()
     return weights, transitions.toarray()
 
 

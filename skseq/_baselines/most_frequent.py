@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse import csc_array
 
 from skseq._base import Tagger, read_tagged_corpus
-from skseq._baselines.stored import Entries, stored_entries, stored_tagset, stored_vocabulary
+from skseq._baselines.entries import Entries, stored_entries
 from skseq._corpus import (
     MAX_TAGS,
     UNKNOWN,
@@ -16,6 +16,8 @@ from skseq._corpus import (
     check_choice,
     check_number,
     read_tokens,
+    stored_tagset,
+    stored_vocabulary,
 )
 
 _LONGEST_SUFFIX = 4

@@ -17,8 +17,10 @@ _LOOKS = {
     "conll": "one token a line, in columns: use read_conll (format 'conll')",
     "tagged": "word/tag text: use read_tagged (format 'tagged')",
 }
-# An id and nine more columns, of which the seventh is the id of the word's head.
-_CONLLU_ROW = re.compile(r"\d+([-.]\d+)?((\t[^\t]*){9}|(\s+\S+){5}\s+(\d+|_)(\s+\S+){3})")
+# An id and nine more columns, of which the seventh is the id of the word's head. Not ten numbers.
+_CONLLU_ROW = re.compile(
+    r"(?![\d\s]*$)\d+([-.]\d+)?((\t[^\t]*){9}|(\s+\S+){5}\s+(\d+|_)(\s+\S+){3})"
+)
 
 
 class TextFile:

@@ -95,6 +95,7 @@ def test_a_penalty_that_leaves_no_weights():
         ({"features": lambda s: [{} for _ in s]}, "only empty dicts"),
         ({"algorithm": "sgd"}, "algorithm must be"),
         ({"algorithm": "l2sgd", "c2": 0}, "c2 above 0"),
+        ({"algorithm": "l2sgd", "c2": 1e308}, "overflowed"),
         ({"c1": -1}, "c1 must be"),
         ({"max_iter": 0}, "max_iter must be"),
     ],
@@ -106,7 +107,9 @@ def test_a_failed_fit_leaves_the_model(options, message):
     assert tagger.predict([["a"]]) == [["N"]]
 
 
-def test_no_tokens():
+def test_no_tokens_or_too_many_tags():
+    with pytest.raises(ValueError, match="limit of 4,000.*swapped"):
+        CRFTagger().fit([["a"] * 4001], [range(4001)])
     with pytest.raises(ValueError, match="no tokens"):
         CRFTagger().fit([[]], [[]])
 

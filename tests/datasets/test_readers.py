@@ -119,6 +119,10 @@ def test_conllu_tag_options():
         read_conllu(StringIO(text), "lemma")
 
 
+def test_ten_numbers_are_a_sentence():
+    assert read_sentences(StringIO("1 2 3 4 5 6 7 8 9 0")) == [list("1234567890")]
+
+
 def test_conllu_long_ids():
     assert read_conllu(StringIO("".join(map(row, range(1, 121)))))[0] == [["a"] * 120]
 

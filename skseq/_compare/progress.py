@@ -1,5 +1,6 @@
 """A progress bar whose clock keeps moving through one long fit."""
 
+import sys
 from collections.abc import Iterable, Iterator
 from threading import Event, Thread
 from typing import TypeVar
@@ -12,6 +13,8 @@ _LONG_RUN_SECONDS = 3
 
 def with_progress(results: Iterable[Result], labels: list[str], verbose: int) -> Iterator[Result]:
     """Pass results on, showing on standard error the label of the one that is awaited."""
+    # A log file keeps every refresh, so it gets fewer.
+    interval = 0.5 if sys.stderr.isatty() else _LONG_RUN_SECONDS
     bar = tqdm(
         desc=labels[0],
         total=len(labels),
@@ -19,7 +22,7 @@ def with_progress(results: Iterable[Result], labels: list[str], verbose: int) ->
         delay=0 if verbose > 0 else _LONG_RUN_SECONDS,
         disable=verbose < 0,
         leave=False,
-        mininterval=0 if verbose > 0 else 0.5,
+        mininterval=0 if verbose > 0 else interval,
         miniters=0,
     )
     finished = Event()

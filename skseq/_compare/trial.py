@@ -1,5 +1,6 @@
 """One estimator on one fold: the work that is sent to a joblib worker."""
 
+import gc
 import time
 import zlib
 from collections.abc import Callable
@@ -74,11 +75,13 @@ class Trial:
 def timed(job: Callable[[], Any]) -> tuple[Any, float]:
     """Run a job, and time it without what Numba spends on compiling or loading kernels."""
     compiling: list[float] = []
+    full_collections = gc.get_stats()[-1]
     start = time.perf_counter()
     with install_timer("numba:compiler_lock", compiling.append):
         result = job()
     seconds = time.perf_counter() - start - sum(compiling)
-    if compiling and seconds < 1:  # The imports that come with a first call would still show.
+    # A short job would still be dwarfed by a first call's imports, or by one sweep of the heap.
+    if seconds < 1 and (compiling or gc.get_stats()[-1] != full_collections):
         start = time.perf_counter()
         result = job()
         seconds = time.perf_counter() - start

@@ -1,3 +1,4 @@
+import gc
 import pickle
 import time
 from collections import Counter, defaultdict
@@ -220,6 +221,12 @@ def test_a_job_that_compiled_is_timed_again():
     for expected in ([2, 2], [2, 2, 2]):
         timed(lambda: calls.append(add(1)))
         assert calls == expected
+
+
+def test_a_short_job_that_met_a_full_collection_is_timed_again():
+    steps = [gc.collect, int]
+    timed(lambda: steps.pop(0)())
+    assert not steps
 
 
 @pytest.mark.parametrize(("verbose", "shown"), [(0, True), (-1, False)])

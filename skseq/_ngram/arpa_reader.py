@@ -16,7 +16,7 @@ from skseq._ngram.files import split_lines
 from skseq._ngram.kernels import END, N_MARKERS, START, UNK
 from skseq._ngram.outcomes import Outcomes
 from skseq._ngram.tables import Tables
-from skseq._ngram.text import Text, new_lexicon
+from skseq._ngram.text import new_lexicon
 from skseq._ngram.trie import MAX_ORDER, Trie, TrieBuilder
 
 _COUNT = re.compile(r"ngram (\d{1,9}) ?= ?(\d{1,19})", re.ASCII)
@@ -193,7 +193,7 @@ def _tables(lexicon: Vocabulary, sections: list[_Entries]) -> Tables:
         if len(missing := np.flatnonzero(np.isnan(level))):
             stream = trie.ngrams(n)[missing].ravel()
             shorter = Tables(outcomes, trie.truncate(n - 1), probs, weights)
-            lower = shorter.probabilities(Text(stream, np.array([0, len(stream)])))[n - 1 :: n]
+            lower = shorter.probabilities(stream)[n - 1 :: n]
             level[missing] = weights[trie.level(n - 1)][trie.parents(n)[missing]] * lower
     probs[trie.words == START] = 0
     return Tables(outcomes, trie, probs, weights)

@@ -116,7 +116,8 @@ class LanguageModelClassifier(ClassifierMixin, SequenceEstimator):
         text = self._panel.outcomes.encode(read_corpus(X))
         check_dense_size((text.n_sentences, len(self.classes_)), "Pass fewer sentences a call.")
         likelihoods = [
-            text.sentence_sums(text.logarithms(probs)) for probs in self._panel.probabilities(text)
+            text.sentence_sums(text.logarithms(probs))
+            for probs in self._panel.probabilities(text.stream)
         ]
         return np.column_stack(likelihoods) + self._log_prior()
 

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_random_state
 
-from skseq._corpus import Ragged, check_dense_size, check_number, read_tokens
+from skseq._corpus import Ragged, check_dense_size, check_number, read_corpus, read_tokens
 from skseq._ngram.kernels import END, START, UNK
 from skseq._ngram.sampling import pick, tempered_sums
 from skseq._ngram.scoring import SentenceScorer
-from skseq._ngram.text import MARKERS, Text
+from skseq._ngram.text import MARKERS
 from skseq._ngram.trie import MAX_ORDER
 
 
@@ -47,11 +47,12 @@ class LanguageModel(SentenceScorer):
         return ids[ranking], probs[ranking]
 
     def _beginnings(self, X: Any) -> list[np.ndarray]:
-        text = self._encode(X, close=False)
+        text = self._outcomes.encode(read_corpus(X), close=False)
         return [text.stream[start:stop] for start, stop in pairwise(text.offsets.tolist())]
 
     def _beginning(self, words: Any, name: str) -> np.ndarray:
-        return self._encode([_as_words(words, name)], close=False, name=name).stream
+        corpus = read_tokens(_as_words(words, name), name)
+        return self._outcomes.encode(corpus, close=False).stream
 
     def _ngram(self, word: Any, context: Any) -> np.ndarray:
         """The ids of a context and the word after it, with ``<s>`` only if the context has it."""
@@ -78,7 +79,7 @@ class LanguageModel(SentenceScorer):
         ids = self._ngram(word, context)
         if ids[-1] == START:
             return 0.0
-        prob = float(self._probabilities(Text(ids, np.array([0, len(ids)])))[-1])
+        prob = float(self._probabilities(ids)[-1])
         return prob if normalize else prob * self._score_sum(ids[:-1])
 
     def _score_sum(self, context: np.ndarray) -> float:

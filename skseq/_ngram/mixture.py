@@ -16,7 +16,6 @@ from skseq._ngram.outcomes import Outcomes
 from skseq._ngram.panel import Panel, stored_panel, stored_weights
 from skseq._ngram.settings import check_weights
 from skseq._ngram.tables import Tables
-from skseq._ngram.text import Text
 
 _HOLD_OUT_EVERY = 10
 
@@ -35,6 +34,8 @@ class LanguageModelMixture(LanguageModel):
         other member that is not wrapped in ``sklearn.frozen.FrozenEstimator``.
     weights : sequence of float, optional
         One a member, summing to 1. If not given, they are learned by EM on held-out text.
+    n_jobs : int, optional
+        Threads for scoring.
 
     Attributes
     ----------
@@ -56,9 +57,10 @@ class LanguageModelMixture(LanguageModel):
     array(['perro'], dtype=object)
     """
 
-    def __init__(self, estimators: Any, *, weights: Any = None) -> None:
+    def __init__(self, estimators: Any, *, weights: Any = None, n_jobs: int | None = None) -> None:
         self.estimators = estimators
         self.weights = weights
+        self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Train the members that need it, and learn the weights.
@@ -150,8 +152,8 @@ class LanguageModelMixture(LanguageModel):
         self._check_fitted()
         return self._panel.outcomes
 
-    def _probabilities(self, text: Text) -> np.ndarray:
-        return self._average(self._panel.probabilities(text))
+    def _probabilities(self, stream: np.ndarray) -> np.ndarray:
+        return self._average(self._panel.probabilities(stream))
 
     def _distribution(self, context: np.ndarray) -> np.ndarray:
         return self._average(self._panel.distributions(context))
@@ -193,4 +195,4 @@ def _is_ready(member: Any, words: Counts) -> bool:
 
 def _learn_weights(panel: Panel, held_out: list[Any]) -> np.ndarray:
     text = panel.outcomes.encode(read_corpus(held_out))
-    return mixture_weights(np.array([probs[text.is_event] for probs in panel.probabilities(text)]))
+    return mixture_weights(np.array(list(panel.probabilities(text.stream)))[:, text.is_event])

@@ -19,7 +19,6 @@ from skseq._ngram.sampling import Sampler
 from skseq._ngram.settings import Settings, check_settings
 from skseq._ngram.storage import source_of, state_of
 from skseq._ngram.tables import Tables
-from skseq._ngram.text import Text
 
 
 class NGramLanguageModel(LanguageModel):
@@ -292,8 +291,8 @@ class NGramLanguageModel(LanguageModel):
     def _outcomes(self) -> Outcomes:
         return self._tables.outcomes
 
-    def _probabilities(self, text: Text) -> np.ndarray:
-        return self._tables_for(text.stream[:-1]).probabilities(text, self.n_jobs)
+    def _probabilities(self, stream: np.ndarray) -> np.ndarray:
+        return self._tables_for(stream[:-1]).probabilities(stream)
 
     def _distribution(self, context: np.ndarray) -> np.ndarray:
         return self._tables_for(context).distribution(context)

@@ -9,7 +9,7 @@ from skseq._corpus import check_stored
 from skseq._ngram.kernels import UNK
 from skseq._ngram.language_model import LanguageModel
 from skseq._ngram.outcomes import Outcomes
-from skseq._ngram.text import Text, new_lexicon, translation
+from skseq._ngram.text import new_lexicon, translation
 
 
 class Panel:
@@ -35,11 +35,10 @@ class Panel:
         claims[UNK] = self.outcomes.n_unknown
         return np.where(is_unknown, claims / claims.sum(), 1)
 
-    def probabilities(self, text: Text) -> Iterator[np.ndarray]:
+    def probabilities(self, stream: np.ndarray) -> Iterator[np.ndarray]:
         """Each member's probability of each word in the stream."""
-        stream = text.stream.astype(np.intp)
         for member, ids, shares in zip(self.members, self._ids, self._shares):
-            yield member._probabilities(Text(ids[stream], text.offsets)) * shares[stream]
+            yield member._probabilities(ids.take(stream)) * shares.take(stream)
 
     def distributions(self, context: np.ndarray) -> Iterator[np.ndarray]:
         """Each member's probability of each word of the lexicon after a context."""

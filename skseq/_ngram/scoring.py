@@ -1,9 +1,13 @@
 """How probable a text is: the half of a language model's interface that judges sentences."""
 
 import math
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
 from typing import Any
 
 import numpy as np
+from joblib import effective_n_jobs
 from sklearn.base import DensityMixin, TransformerMixin
 from sklearn.utils import Tags
 
@@ -20,17 +24,20 @@ from skseq._ngram.kernels import UNK
 from skseq._ngram.outcomes import Outcomes
 from skseq._ngram.text import Text
 
+_BATCH = 1024
 _FEATURES = ("mean_log_prob", "unknown_rate")
 
 
 class SentenceScorer(DensityMixin, TransformerMixin, SequenceEstimator):
     """Scores sentences. A variant supplies ``fit``, ``_outcomes`` and ``_probabilities``."""
 
+    n_jobs: int | None
+
     @property
     def _outcomes(self) -> Outcomes:
         raise NotImplementedError
 
-    def _probabilities(self, text: Text) -> np.ndarray:
+    def _probabilities(self, stream: np.ndarray) -> np.ndarray:
         """Return a new array with each word's probability after those before it."""
         raise NotImplementedError
 
@@ -44,12 +51,38 @@ class SentenceScorer(DensityMixin, TransformerMixin, SequenceEstimator):
         """Maps each known word to its place in ``classes_``."""
         return self._outcomes.words
 
-    def _encode(self, X: Any, close: bool = True, name: str = "X") -> Text:
-        return self._outcomes.encode(read_corpus(X, name), close)
+    def _in_batches(self, X: Any, task: Callable[[Text], Any]) -> list[Any]:
+        """Run a task on the sentences, in batches that stay in the cache and that threads share."""
+        outcomes = self._outcomes
+        sentences = X if isinstance(X, list) else as_sentences(X)
+
+        def run(first: int) -> Any:
+            corpus = read_corpus(sentences[first : first + _BATCH], first_index=first)
+            return task(outcomes.encode(corpus))
+
+        firsts = range(0, max(len(sentences), 1), _BATCH)
+        if len(firsts) == 1 or (n_threads := effective_n_jobs(self.n_jobs or 1)) == 1:
+            return list(map(run, firsts))
+        with ThreadPoolExecutor(n_threads) as pool:
+            return list(pool.map(run, firsts))
+
+    def _summarise(self, X: Any) -> np.ndarray:
+        """Four rows, a column a sentence: log probability, its known part, tokens and unknowns."""
+
+        def summarise(text: Text) -> list[np.ndarray]:
+            log_probs, is_unknown = self._log_probs(text), text.stream == UNK
+            return [
+                text.sentence_sums(log_probs),
+                text.sentence_sums(np.where(is_unknown, 0, log_probs)),
+                np.diff(text.offsets) - 2,
+                text.sentence_sums(is_unknown),
+            ]
+
+        return np.concatenate(self._in_batches(X, summarise), axis=1)
 
     def _log_probs(self, text: Text) -> np.ndarray:
         """One value a place in the stream, with zero at each ``<s>``."""
-        return text.logarithms(self._probabilities(text))
+        return text.logarithms(self._probabilities(text.stream))
 
     def score_samples(self, X: Any) -> np.ndarray:
         """Return each sentence's log probability, its ``</s>`` included.
@@ -62,8 +95,8 @@ class SentenceScorer(DensityMixin, TransformerMixin, SequenceEstimator):
         -------
         array of shape (n_sentences,)
         """
-        text = self._encode(X)
-        return text.sentence_sums(self._log_probs(text))
+        totals = self._in_batches(X, lambda text: text.sentence_sums(self._log_probs(text)))
+        return np.concatenate(totals)
 
     def token_log_probs(self, X: Any) -> Ragged:
         """Return each token's log probability after the tokens before it.
@@ -77,9 +110,12 @@ class SentenceScorer(DensityMixin, TransformerMixin, SequenceEstimator):
         list of arrays
             One a sentence, with ``</s>`` last.
         """
-        text = self._encode(X)
-        offsets = text.offsets - np.arange(len(text.offsets))
-        return split_arrays(self._log_probs(text)[text.is_event], offsets)
+
+        def split(text: Text) -> Ragged:
+            offsets = text.offsets - np.arange(len(text.offsets))
+            return split_arrays(self._log_probs(text)[text.is_event], offsets)
+
+        return Ragged(chain.from_iterable(self._in_batches(X, split)))
 
     def perplexity(self, X: Any, count_end: bool = True, count_unknown: bool = True) -> float:
         """Return exp(-log probability / number of events), with ``<unk>`` as one word.
@@ -94,13 +130,16 @@ class SentenceScorer(DensityMixin, TransformerMixin, SequenceEstimator):
         count_unknown : bool, default=True
             False leaves out the events that predict an unknown word.
         """
-        text = self._encode(X)
-        counted = text.is_event if count_unknown else text.is_event & (text.stream != UNK)
-        n_events = np.count_nonzero(counted) - (0 if count_end else text.n_sentences)
+        summary = self._summarise(X)
+        log_prob, known_log_prob, n_events, n_unknown = summary.sum(axis=1)
+        if count_end:
+            n_events += summary.shape[1]
+        if not count_unknown:
+            log_prob, n_events = known_log_prob, n_events - n_unknown
         if not n_events:
             raise ValueError("X has no events to measure. Give a sentence with a known word.")
         with np.errstate(over="ignore"):
-            return float(np.exp(-self._log_probs(text)[counted].sum() / n_events))
+            return float(np.exp(-log_prob / n_events))
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Return the mean log probability of an event, comparably across vocabularies.
@@ -115,20 +154,17 @@ class SentenceScorer(DensityMixin, TransformerMixin, SequenceEstimator):
         sample_weight : array of shape (n_sentences,), optional
             Each event counts with its sentence's weight.
         """
-        text = self._encode(X)
-        weights = check_sample_weight(sample_weight, text.n_sentences)
+        log_probs, _, n_tokens, n_unknown = self._summarise(X)
+        weights = check_sample_weight(sample_weight, len(log_probs))
         if not weights.any():
             raise ValueError("X has no sentences to score. Give at least one, with weight.")
-        log_probs = self._log_probs(text)
-        log_probs[text.stream == UNK] -= math.log(self._outcomes.n_unknown)
-        totals = np.where(weights > 0, text.sentence_sums(log_probs), 0)
-        return float(weights @ totals / (weights @ (np.diff(text.offsets) - 1)))
+        log_probs -= n_unknown * math.log(self._outcomes.n_unknown)
+        return float(weights @ np.where(weights > 0, log_probs, 0) / (weights @ (n_tokens + 1)))
 
     def unknown_rate(self, X: Any) -> float:
         """Return the share of the tokens in ``X`` that are unknown words; zero if it has none."""
-        text = self._encode(X)
-        n_tokens = len(text.stream) - 2 * text.n_sentences
-        return float(np.count_nonzero(text.stream == UNK) / max(n_tokens, 1))
+        _, _, n_tokens, n_unknown = self._summarise(X).sum(axis=1)
+        return float(n_unknown / max(n_tokens, 1))
 
     def transform(self, X: Any) -> np.ndarray:
         """Describe each sentence by its mean log probability an event and its unknown rate.
@@ -141,11 +177,8 @@ class SentenceScorer(DensityMixin, TransformerMixin, SequenceEstimator):
         -------
         array of shape (n_sentences, 2)
         """
-        text = self._encode(X)
-        n_tokens = np.diff(text.offsets) - 2
-        mean_log_probs = text.sentence_sums(self._log_probs(text)) / (n_tokens + 1)
-        unknown_rates = text.sentence_sums(text.stream == UNK) / np.maximum(n_tokens, 1)
-        return np.column_stack([mean_log_probs, unknown_rates])
+        log_probs, _, n_tokens, n_unknown = self._summarise(X)
+        return np.column_stack([log_probs / (n_tokens + 1), n_unknown / np.maximum(n_tokens, 1)])
 
     def fit_transform(self, X: Any, y: Any = None, **fit_params: Any) -> np.ndarray:
         """Fit on ``X`` and `transform` it. A model finds its own training text unusually likely."""

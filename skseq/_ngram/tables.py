@@ -5,10 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from skseq._jit import in_threads
 from skseq._ngram.kernels import RUN, find_best, find_histories, look_up
 from skseq._ngram.outcomes import Outcomes
-from skseq._ngram.text import Text
 from skseq._ngram.trie import Trie
 
 
@@ -21,16 +19,10 @@ class Tables:
     probs: np.ndarray  # One a node, with zero for the root.
     weights: np.ndarray  # One for each node that is short enough to be a history.
 
-    def probabilities(self, text: Text, n_jobs: int | None = None) -> np.ndarray:
-        """The probability of each word of the stream, after those before it."""
-        trie, out = self.trie, np.empty(len(text.stream))
-
-        def score(first: int, stop: int) -> None:
-            part = slice(text.offsets[first], text.offsets[stop])
-            arrays = trie.first, trie.words, self.probs, self.weights
-            look_up(*arrays, trie.order, text.stream[part], out[part])
-
-        in_threads(score, text.offsets, n_jobs)
+    def probabilities(self, stream: np.ndarray) -> np.ndarray:
+        """The probability of each word, after those since the last ``<s>``."""
+        trie, out = self.trie, np.empty(len(stream))
+        look_up(trie.first, trie.words, self.probs, self.weights, trie.order, stream, out)
         return out
 
     def histories(self, context: np.ndarray) -> np.ndarray:

@@ -81,14 +81,16 @@ def test_bad_input(sentences, labels, message):
 
 def test_it_beats_naive_bayes_at_identifying_languages(data):
     with gzip.open(data / "udhr.tsv.gz", "rt", encoding="utf-8") as lines:
-        rows = [line.rstrip("\n").split("\t") for line in lines]
+        rows = [line.rstrip("\n").split("\t") for line in lines][1:]
     languages, snippets = zip(
         *[(name, text[i : i + 15]) for name, text in rows for i in range(0, len(text) - 14, 15)]
     )
     ours = make_pipeline(Tokenizer(unit="char"), LanguageModelClassifier())
     theirs = make_pipeline(CountVectorizer(analyzer="char", ngram_range=(1, 3)), MultinomialNB())
     ours, theirs = (
-        cross_val_score(pipeline, snippets, languages, cv=StratifiedKFold(5)).mean()
+        cross_val_score(
+            pipeline, snippets, languages, cv=StratifiedKFold(5, shuffle=True, random_state=0)
+        ).mean()
         for pipeline in (ours, theirs)
     )
     assert ours > theirs

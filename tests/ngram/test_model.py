@@ -202,6 +202,16 @@ def test_the_scores_agree_with_each_other():
             method([])
 
 
+@pytest.mark.parametrize("n_jobs", [None, 2])
+def test_a_long_list_is_scored_in_batches(n_jobs):
+    lm, X = NGramLanguageModel(n_jobs=n_jobs).fit(TRAIN), TEST * 30
+    assert lm.score_samples(iter(X)).tolist() == lm.score_samples(TEST).tolist() * 30
+    assert [len(row) - 1 for row in lm.token_log_probs(X)] == list(map(len, X))
+    assert lm.perplexity(X) == approx(lm.perplexity(TEST))
+    with pytest.raises(ValueError, match="Sentence 3000 of X"):
+        lm.score([*X, "el gato"])
+
+
 def test_transform_feeds_a_later_step():
     pytest.importorskip("pandas")
     union = make_union(NGramLanguageModel(order=1), NGramLanguageModel())

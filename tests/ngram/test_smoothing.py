@@ -108,7 +108,7 @@ def test_textbook_interpolation_backoff_and_cut_off():
 def test_both_perplexity_conventions(monkeypatch):
     lm = NGramLanguageModel().fit(TINY)
     probs = [1, 0.8, 0.5, 0.7, 0.6, 1, 0.9, 0.4, 0.7, 0.7]  # Sentences of 0.168 and 0.1764.
-    monkeypatch.setattr(lm, "_probabilities", lambda text: np.array(probs))
+    monkeypatch.setattr(lm, "_probabilities", lambda stream: np.array(probs))
     assert lm.perplexity(TINY[:2], count_end=False) == approx(1.7976233)
     assert lm.perplexity(TINY[:2]) == approx(1.5524729)
 

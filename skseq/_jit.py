@@ -10,7 +10,8 @@ from typing import Any, TypeVar
 import numba
 import numpy as np
 from joblib import effective_n_jobs
-from numba.extending import register_jitable
+from llvmlite import ir
+from numba.extending import intrinsic, register_jitable
 
 Result = TypeVar("Result")
 
@@ -48,6 +49,28 @@ def helper(function: Any = None, **options: Any) -> Any:
         return partial(helper, **options)
     options = {"_nrt": False, "error_model": "numpy", "forceinline": True, **options}
     return register_jitable(no_cfunc_wrapper=True, **options)(function)
+
+
+@intrinsic
+def prefetch(typing_context: Any, array: Any, index: Any) -> Any:
+    """In a kernel, start fetching row ``index`` of a contiguous array into the cache.
+
+    It is only a hint: it does not wait, and an index out of range does no harm.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        view = context.make_array(array)(context, builder, arguments[0])
+        row = context.cast(builder, arguments[1], index, numba.intp)
+        start = builder.bitcast(view.data, ir.IntType(8).as_pointer())
+        address = builder.gep(start, [builder.mul(row, builder.extract_value(view.strides, 0))])
+        flags = [ir.IntType(32)(flag) for flag in (0, 3, 1)]  # To read, into every level, as data.
+        kind = ir.FunctionType(ir.VoidType(), [value.type for value in (address, *flags)])
+        builder.call(
+            builder.module.declare_intrinsic("llvm.prefetch.p0", fnty=kind), [address, *flags]
+        )
+        return context.get_dummy_value()
+
+    return numba.void(array, index), emit
 
 
 def in_threads(

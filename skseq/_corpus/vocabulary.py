@@ -109,7 +109,7 @@ class Vocabulary(Mapping[Any, int]):
     def _grow(self, n_bytes: int) -> None:
         words = self.as_corpus()
         # Small tables grow in large steps, as each step puts every word back.
-        factor = 8 if self._size < 1 << 15 else 1
+        factor = 4 if self._size < 1 << 12 else 1
         self._clear(factor * self._size, (2 * factor + 1) * (len(words.text) + n_bytes))
         self.add(words)
 

@@ -192,7 +192,7 @@ class HiddenMarkovModel(Tagger):
         """
         self._check_fitted()
         model, tags = self._first_order(), list(self._tagset)
-        values = start_first(model.transitions.matrix, model.end_state)
+        values = start_first(model.matrix, model.end_state)
         return Matrix(values, ["<s>", *tags], tags + ["</s>"] * model.end_state)
 
     def emission_matrix(self) -> Matrix:

@@ -28,7 +28,6 @@ from skseq._hmm.settings import DEFAULT_K
 from skseq._hmm.spelling import Speller
 from skseq._hmm.spelling_kernels import N_SHAPES
 from skseq._hmm.supervision import read_labels, read_supervision
-from skseq._hmm.transitions import plain_transitions
 
 
 class _Run(NamedTuple):
@@ -172,7 +171,7 @@ class BaumWelchTagger(HiddenMarkovModel):
             spelling = _Spelling(taught, problem.mostly_initial(), unknown)
         model = Model(
             told.words,
-            plain_transitions(best.tables.matrix),
+            best.tables.matrix,
             best.tables.lexicon,
             problem.end_state,
         )

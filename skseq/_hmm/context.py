@@ -25,7 +25,7 @@ from skseq._hmm.transitions import smooth_tags
 from skseq._hmm.trie import LEAF, NODE, Trie, build_trie, find_middles
 
 # Witten-Bell strengths and the discount, chosen on development sets in five languages.
-_TRANSITION_STRENGTH, _EMISSION_STRENGTH, _SHAPE_STRENGTH, _DISCOUNT = 2.0, 3.0, 10.0, 0.7
+_TRANSITION_STRENGTH, _EMISSION_STRENGTH, _SHAPE_STRENGTH, _DISCOUNT = 3.0, 3.0, 20.0, 0.7
 
 
 ENTRY = np.dtype([("root", "u4"), ("odds", "f4")])

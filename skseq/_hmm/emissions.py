@@ -6,10 +6,12 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from skseq._hmm.smoothing import divide
-from skseq._hmm.spelling_kernels import BOUNDARY_SHAPE, LEAST_ODDS, N_SHAPES
+from skseq._hmm.spelling_kernels import BOUNDARY_SHAPE, N_SHAPES
 
 # A word's spelling counts for as much as this many sightings of the word.
 _GUESS_WEIGHT = 1.0
+# A tag never seen with a word is kept only if it has this share of the word's commonest.
+_LEAST_ODDS = 0.002
 # The count that a tag gets for being listed for a word in the tag dictionary.
 LISTED_COUNT = 0.1
 
@@ -104,7 +106,7 @@ def spelled_counts(counts: csr_array, guesses: csr_array, kept_tag: int = -1) ->
     n = np.maximum(counts.sum(axis=1), 0)
     n[n == 0] = 1  # A word that only the tag dictionary knows.
     weighted = _GUESS_WEIGHT * guesses.data
-    least = LEAST_ODDS * by_entry(guesses, counts.max(axis=1).toarray().ravel())
+    least = _LEAST_ODDS * by_entry(guesses, counts.max(axis=1).toarray().ravel())
     likely = with_values(guesses, weighted * ((weighted >= least) | (guesses.indices == kept_tag)))
     blended = counts + likely
     return with_values(blended, blended.data * by_entry(blended, divide(n, blended.sum(axis=1))))

@@ -16,10 +16,8 @@ from skseq._hmm.settings import Settings
 from skseq._hmm.spelling import Speller
 from skseq._hmm.spelling_kernels import N_SHAPES
 from skseq._hmm.transitions import (
-    Transitions,
     bigram_matrix,
     deleted_interpolation,
-    plain_transitions,
 )
 
 
@@ -112,5 +110,4 @@ def estimate(settings: Settings, evidence: Evidence) -> Model:
     matrix = bigram_matrix(settings, pairs.row[seen], pairs.col[seen], pairs.data[seen], allowed)
     if not settings.end_state:
         matrix[:-1, BOUNDARY] = may_end(tags, settings.constraints)
-    transitions = plain_transitions(matrix) if context is None else Transitions(matrix)
-    return Model(vocabulary, transitions, lexicon, settings.end_state, context, speller, unknown)
+    return Model(vocabulary, matrix, lexicon, settings.end_state, context, speller, unknown)

@@ -16,7 +16,7 @@ import numpy as np
 from numpy import uint64
 
 from skseq._hmm.arcs import History, emission_in_context, history_of, transition_in_context
-from skseq._jit import helper
+from skseq._jit import helper, prefetch
 
 if TYPE_CHECKING:
     from skseq._hmm.context import Context
@@ -60,7 +60,6 @@ class Lattice(NamedTuple):
     block: np.ndarray  # One group's arcs, unless they are the transition matrix.
     ahead: np.ndarray  # The backward pass's weight on each state that they enter.
     live: np.ndarray  # The states that Viterbi's last step kept.
-    log_floor: np.ndarray
 
 
 @helper(_nrt=True, forceinline=False)
@@ -88,9 +87,6 @@ def new_lattice(lexicon: "Lexicon", context: "Context | None", batch: Batch) -> 
     if 16 * (most_states + most_candidates) > MAX_LATTICE_BYTES:
         raise ValueError(_TOO_LARGE)
     n_named = 0 if context is None else most_candidates + 1
-    log_floor = np.empty(size if context is None else 0, np.float64)
-    for tag in range(len(log_floor)):
-        log_floor[tag] = np.log(lexicon.floor[tag])
     return Lattice(
         np.empty(most_positions + 1, np.int64),
         np.empty(most_positions + 1, np.int64),
@@ -102,8 +98,7 @@ def new_lattice(lexicon: "Lexicon", context: "Context | None", batch: Batch) -> 
         np.empty(most_states, np.float64),
         np.zeros((widest, widest), np.float64),
         np.empty(size, np.float64),
-        np.empty(widest * widest + 1, np.uint32),
-        log_floor,
+        np.empty(max(widest * widest, size) + 4, np.uint32),
     )
 
 
@@ -144,8 +139,7 @@ def lay_out(
         if context is None:
             width = n_states = len(lexicon.floor)
             row = lattice.emissions[first : first + width]
-            floor = lattice.log_floor if in_logs else lexicon.floor
-            _fill_row(row, lexicon, floor, batch.guesses, word, in_logs)
+            _fill_row(row, lexicon, batch.guesses, word, in_logs)
             if is_word and len(batch.labels) and batch.labels[first_token + i - 1] >= 0:
                 for tag in range(width):
                     if tag != batch.labels[first_token + i - 1]:
@@ -159,6 +153,11 @@ def lay_out(
         first, previous_width = first + width, width
         lattice.first_candidate[i + 1] = first
         lattice.first_state[i + 1] = lattice.first_state[i] + n_states
+    if context is not None:
+        # Rare words' nodes are far apart in memory; asking for all at once overlaps the waits.
+        for nodes in context.after.nodes, context.before.nodes:
+            for c in range(first * context.lexical):
+                prefetch(nodes, nodes[lattice.roots[c]].first_child)
     return n_positions
 
 
@@ -166,23 +165,23 @@ def lay_out(
 def _fill_row(
     row: np.ndarray,
     lexicon: "Lexicon",
-    floor: np.ndarray,
     guesses: "Guesses",
     word: int,
     in_logs: bool,
 ) -> None:
-    """Write P(word | tag) for every tag."""
+    """Write P(word | tag) for every tag. With ``in_logs``, the lexicon holds logarithms already."""
     if word >= 0 and lexicon.is_open[word]:
         for tag in range(len(row)):
-            row[tag] = floor[tag]
+            row[tag] = lexicon.floor[tag]
     else:
         for tag in range(len(row)):
             row[tag] = -np.inf if in_logs else 0.0
     starts, tags, values = lexicon.starts, lexicon.tags, lexicon.probabilities
-    if word < 0:
+    is_guess = word < 0
+    if is_guess:
         word, starts, tags, values = -word - 1, guesses.starts, guesses.tags, guesses.values
     for e in range(uint64(starts[word]), uint64(starts[word + 1])):
-        row[uint64(tags[e])] = np.log(values[e]) if in_logs else values[e]
+        row[uint64(tags[e])] = np.log(values[e]) if in_logs and is_guess else values[e]
 
 
 @helper

@@ -14,7 +14,7 @@ from skseq._hmm.forward_backward import sum_paths
 from skseq._hmm.lattice import Batch, Beam
 from skseq._hmm.spelling import Guesses, Speller
 from skseq._hmm.spelling_kernels import number_unknown
-from skseq._hmm.transitions import Transitions
+from skseq._hmm.transitions import Transitions, plain_transitions
 from skseq._hmm.viterbi import best_paths, n_best_paths
 from skseq._jit import in_threads
 
@@ -31,7 +31,7 @@ class Model:
     """Everything that decoding reads. ``unknown`` is the speller's shapes × tags counts of unknown words."""
 
     vocabulary: Vocabulary
-    transitions: Transitions
+    matrix: np.ndarray  # P(tag | previous tag): the last row is the start, the last column the end.
     lexicon: Lexicon
     end_state: bool
     context: Context | None = None
@@ -41,6 +41,17 @@ class Model:
     @cached_property
     def _unknown_scale(self) -> np.ndarray:
         return unknown_scale(self.lexicon, self.unknown)
+
+    @cached_property
+    def viterbi_tables(self) -> tuple[Transitions, Lexicon, Context | None]:
+        """A plain model's logarithms are taken once; a context's, arc by arc."""
+        if self.context is not None:
+            return Transitions(self.matrix), self.lexicon, self.context
+        with np.errstate(divide="ignore"):
+            logs = {
+                name: np.log(getattr(self.lexicon, name)) for name in ("probabilities", "floor")
+            }
+        return plain_transitions(self.matrix), self.lexicon._replace(**logs), None
 
     @property
     def n_tags(self) -> int:
@@ -62,8 +73,9 @@ class Model:
         tags, log_joints = np.empty(corpus.n_tokens, np.int32), np.empty(corpus.n_sentences)
 
         def run(batch: Batch, tokens: slice, sentences: slice) -> None:
-            tables = self.transitions, self.lexicon, self.context
-            best_paths(*tables, batch, Beam(beam, 0), tags[tokens], log_joints[sentences])
+            best_paths(
+                *self.viterbi_tables, batch, Beam(beam, 0), tags[tokens], log_joints[sentences]
+            )
 
         self._in_threads(run, corpus, n_jobs)
         return tags, log_joints
@@ -76,8 +88,7 @@ class Model:
         def run(batch: Batch, tokens: slice, sentences: slice) -> tuple[np.ndarray, np.ndarray]:
             tags = np.zeros((n_best, len(batch.words)), np.int32)
             log_joints = np.full((n_best, len(batch.offsets) - 1), -np.inf)
-            tables = self.transitions, self.lexicon, self.context
-            n_best_paths(*tables, batch, Beam(beam, EXACT_STATES), tags, log_joints)
+            n_best_paths(*self.viterbi_tables, batch, Beam(beam, EXACT_STATES), tags, log_joints)
             return tags, log_joints
 
         tags, log_joints = map(np.hstack, zip(*self._in_threads(run, corpus, n_jobs)))
@@ -90,7 +101,7 @@ class Model:
         log_likelihoods = np.empty(corpus.n_sentences)
 
         def run(batch: Batch, tokens: slice, sentences: slice) -> None:
-            tables = self.transitions.matrix, self.lexicon, self.context
+            tables = self.matrix, self.lexicon, self.context
             outputs = log_likelihoods[sentences], None if posteriors is None else posteriors[tokens]
             sum_paths(*tables, batch, Beam(beam, EXACT_STATES), *outputs, None)
 

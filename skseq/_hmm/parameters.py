@@ -17,7 +17,6 @@ from skseq._corpus import (
 from skseq._hmm.counts import BOUNDARY
 from skseq._hmm.emissions import make_lexicon, only_unknown
 from skseq._hmm.model import Model
-from skseq._hmm.transitions import plain_transitions
 
 _TOLERANCE = 1e-6
 
@@ -40,7 +39,7 @@ class Parameters(NamedTuple):
         emissions = self.emissions.copy()
         emissions.resize(len(self.words) + 1, len(self.tags))
         lexicon = make_lexicon(emissions, only_unknown(len(self.words)), self.leftover())
-        return Model(self.words, plain_transitions(self.matrix), lexicon, self.end_state)
+        return Model(self.words, self.matrix, lexicon, self.end_state)
 
 
 def read_parameters(start: Any, transitions: Any, emissions: Any, end: Any = None) -> Parameters:
@@ -96,7 +95,7 @@ def write_parameters(model: Model, tags: Vocabulary) -> dict[str, Any]:
     check_dense_size(
         (len(tags), len(model.vocabulary), 8), "Use emission_counts_, which is sparse."
     )
-    matrix, emissions = model.transitions.matrix, model.lexicon.dense()
+    matrix, emissions = model.matrix, model.lexicon.dense()
     return {
         "start": dict(zip(tags, matrix[BOUNDARY].tolist())),
         "transitions": {tag: dict(zip(tags, row)) for tag, row in zip(tags, matrix.tolist())},

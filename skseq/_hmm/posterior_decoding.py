@@ -8,7 +8,6 @@ from skseq._hmm.emissions import make_lexicon, only_unknown
 from skseq._hmm.lattice import Batch, Beam
 from skseq._hmm.model import NO_LABELS, Model
 from skseq._hmm.spelling import Guesses
-from skseq._hmm.transitions import plain_transitions
 from skseq._hmm.viterbi import best_paths
 
 _CELLS_A_BLOCK = 1 << 22
@@ -47,7 +46,7 @@ def _best_valid(model: Model, corpus: Corpus, posteriors: np.ndarray) -> np.ndar
         -1 - np.arange(corpus.n_tokens, dtype=np.int32), corpus.offsets, guesses, NO_LABELS
     )
     lexicon = make_lexicon(csr_array((1, model.n_tags)), only_unknown(0), np.zeros(model.n_tags))
-    free = plain_transitions(np.sign(model.transitions.matrix))
+    free = Model(model.vocabulary, np.sign(model.matrix), lexicon, model.end_state)
     tags = np.zeros(corpus.n_tokens, np.int32)
-    best_paths(free, lexicon, None, batch, Beam(0.0, 0), tags, np.empty(corpus.n_sentences))
+    best_paths(*free.viterbi_tables, batch, Beam(0.0, 0), tags, np.empty(corpus.n_sentences))
     return tags

@@ -35,7 +35,7 @@ class Sampler:
 
     def transitions(self, past: Past) -> np.ndarray:
         """P(tag | past), with the end last if there is an end state."""
-        model, matrix = self.model, self.model.transitions.matrix
+        model, matrix = self.model, self.model.matrix
         row = (
             matrix[past[1]]
             if model.context is None

@@ -11,12 +11,14 @@ from skseq._corpus import Corpus
 from skseq._hmm import spelling_kernels as kernels
 from skseq._hmm.spelling_kernels import CAPITAL, DIGIT, LOWER, N_SHAPES, OTHER
 
+# A guess that is under this share of a word's best is not worth a place in the lattice.
+_LEAST_ODDS = 0.005
 _RARE_COUNT = 40
 # These two bound the model's size, however many words and tags there are.
 _MAX_EXAMPLES = 60_000
 _MAX_TAGS = 256
 # Few examples need more passes to be learned.
-_STEPS, _MIN_EPOCHS, _MAX_EPOCHS = 45_000, 2, 6
+_STEPS, _MIN_EPOCHS, _MAX_EPOCHS = 65_000, 2, 5
 _LEARNING_RATE, _INERTIA = 0.5, 4.0
 
 
@@ -78,7 +80,9 @@ class Speller:
         """P(tag | spelling) · scale[shape, tag] for the likely tags of these tokens."""
         keys, shapes = self._describe(corpus, tokens, is_initial)
         features, _ = kernels.number_features(keys, self.features, False)
-        rows = kernels.guess(self.weights, self.tags, self.kept_column, features, shapes, scale)
+        rows = kernels.guess(
+            self.weights, self.tags, self.kept_column, _LEAST_ODDS, features, shapes, scale
+        )
         return Guesses(*rows, shapes)
 
     def guess_vocabulary(

@@ -3,15 +3,13 @@
 import numpy as np
 from numpy import float32, uint64
 
-from skseq._jit import helper, kernel
+from skseq._jit import helper, kernel, prefetch
 
 # A character's kind, which is also the shape of a word; the last is the sentence boundary's.
 LOWER, CAPITAL, UPPER, DIGIT, OTHER, BOUNDARY_SHAPE = range(6)
 N_SHAPES = 6
 MAX_FEATURES = 32
 MAX_GUESSES = 12
-# A tag that is under this share of a word's likeliest tag is not worth a place in the lattice.
-LEAST_ODDS = 0.002
 
 (_BIAS, _PATTERN, _LENGTH, _PLACE, _SUFFIX, _PREFIX, _INNER, _CASING, _WORD, _STEM, _TAIL,
  _EXTENSION) = range(1, 13)  # fmt: skip
@@ -133,6 +131,9 @@ def describe(
         place = 2 * shape + is_initial[i]
         keys[i, 0], keys[i, 1] = _mix(_BIAS, 0), _mix(_PATTERN, pattern)
         keys[i, 2], keys[i, 3] = _mix(_LENGTH, min(n, 12)), _mix(_PLACE, place)
+        for cut in range(1, min(n, 7)):
+            for part in _part(letters, 0, n - cut), _part(letters, cut, n):
+                prefetch(relatives, _mix(_WORD, part) & uint64(len(relatives) - 1))
         size = _add_substrings(keys[i], 4, letters, n)
         _add_relatives(keys[i], size, letters, n, shape, place, relatives)
     return keys, shapes
@@ -206,6 +207,8 @@ def number_features(keys: np.ndarray, table: np.ndarray, add: bool) -> tuple[np.
     features = np.zeros(keys.shape, np.int32)
     n_added = 0
     for i in range(len(keys)):
+        for key in keys[min(i + 1, len(keys) - 1)]:
+            prefetch(table, key & uint64(len(table) - 1))
         size = 0
         for key in keys[i]:
             if not key:
@@ -220,25 +223,39 @@ def number_features(keys: np.ndarray, table: np.ndarray, add: bool) -> tuple[np.
 
 
 @helper(forceinline=False)
-def _softmax(weights: np.ndarray, features: np.ndarray, out: np.ndarray) -> float:
-    """Write P(tag | features) to ``out``, and return the largest."""
+def _softmax(weights: np.ndarray, features: np.ndarray, i: int, out: np.ndarray) -> float:
+    """Write P(tag | features[i]) to ``out``, and return the largest."""
+    for feature in features[min(i + 1, len(features) - 1)]:
+        prefetch(weights, feature)
+        prefetch(weights, feature + 1)  # A row seldom ends where a cache line does.
     for t in range(len(out)):
         out[t] = 0
-    for feature in features:
+    for feature in features[i]:
         if not feature:
             break
         row = weights[feature]
         for t in range(len(out)):
             out[t] += row[t]
-    best, total = out[0], float32(0)
+    best, total = _largest(out), float32(0)
     for t in range(len(out)):
-        best = max(best, out[t])
+        # exp(x) as (1 + x / 1024) ** 1024: close enough, the same everywhere, and it vectorises.
+        power = float32(1) + max(out[t] - best, float32(-20)) * float32(1 / 1024)
+        for _ in range(10):
+            power *= power
+        out[t] = power
     for t in range(len(out)):
-        out[t] = np.exp(out[t] - best) if out[t] > best - float32(9) else float32(0)
         total += out[t]
     for t in range(len(out)):
         out[t] *= float32(1) / total
     return 1 / total
+
+
+@helper(fastmath=True)
+def _largest(values: np.ndarray) -> float:
+    largest = values[0]
+    for i in range(len(values)):
+        largest = values[i] if values[i] > largest else largest
+    return largest
 
 
 @kernel
@@ -257,7 +274,7 @@ def train(
     error = np.zeros(weights.shape[1], np.float32)
     for epoch in range(n_epochs):
         for i in range(len(features)):
-            _softmax(weights, features[i], error)
+            _softmax(weights, features, i, error)
             for j in range(target_starts[i], target_starts[i + 1]):
                 error[target_columns[j]] -= target_shares[j]
             squared = float32(0)
@@ -282,6 +299,7 @@ def guess(
     weights: np.ndarray,
     column_tags: np.ndarray,
     kept_column: int,
+    least_odds: float,
     features: np.ndarray,
     shapes: np.ndarray,
     scale: np.ndarray,
@@ -293,8 +311,8 @@ def guess(
     p = np.zeros(weights.shape[1], np.float32)
     columns = np.empty(len(p) + 1, np.int32)
     for i in range(len(features)):
-        best = _softmax(weights, features[i], p)
-        least = float32(LEAST_ODDS * best)
+        best = _softmax(weights, features, i, p)
+        least = float32(least_odds * best)
         if kept_column >= 0:
             p[kept_column] = max(p[kept_column], least)
         n = 0

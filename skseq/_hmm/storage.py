@@ -12,7 +12,6 @@ from skseq._hmm.emissions import make_lexicon, only_unknown
 from skseq._hmm.estimation import Evidence
 from skseq._hmm.model import Model
 from skseq._hmm.settings import Settings, read_settings
-from skseq._hmm.transitions import plain_transitions
 
 State = Mapping[str, Any]
 # Far past any real count, yet sums of such numbers cannot overflow.
@@ -89,7 +88,7 @@ def store_tables(model: Model, tags: Vocabulary) -> dict[str, Any]:
         "words": model.vocabulary.to_bytes(),
         "tags": tags.to_bytes(),
         "end_state": model.end_state,
-        "transitions": model.transitions.matrix,
+        "transitions": model.matrix,
         "unknown_emissions": lexicon.floor[:-1],
         **store_sparse("emissions", csr_array(rows, (lexicon.unknown + 1, len(tags)))),
     }
@@ -102,6 +101,4 @@ def restore_tables(state: State) -> tuple[Model, Vocabulary]:
     floor = check_stored(state, "unknown_emissions", np.float64, (len(tags),), 0, high)
     emissions = restore_sparse(state, "emissions", (len(words) + 1, len(tags)), high)
     lexicon = make_lexicon(emissions, only_unknown(len(words)), floor)
-    return Model(
-        words, plain_transitions(matrix.copy()), lexicon, state.get("end_state") is True
-    ), tags
+    return Model(words, matrix.copy(), lexicon, state.get("end_state") is True), tags

@@ -79,6 +79,7 @@ class Transitions(NamedTuple):
 
     matrix: np.ndarray
     log_matrix: np.ndarray = np.zeros((0, 0))
+    log_columns: np.ndarray = np.zeros((0, 0))
     log_low: np.ndarray = np.zeros(0)
     log_high: np.ndarray = np.zeros(0)
     peak_starts: np.ndarray = np.zeros(0, np.int64)
@@ -89,7 +90,7 @@ def plain_transitions(matrix: np.ndarray) -> Transitions:
     """Prepare a first-order model that has no further context."""
     with np.errstate(divide="ignore"):
         logs = np.log(matrix)
-    transitions = Transitions(matrix, logs, logs.min(axis=1), logs.max(axis=1))
+    transitions = Transitions(matrix, logs, logs.T.copy(), logs.min(axis=1), logs.max(axis=1))
     is_peak = logs > transitions.log_low[:, None]
     if is_peak.mean() > _SPARSE:
         return transitions

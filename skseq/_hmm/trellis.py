@@ -112,9 +112,9 @@ def make_trellis(
     """Work out the tables of a corpus of one sentence, which has a path."""
     shape = len(tokens), len(tags) + 1
     check_dense_size((5, *shape), "Pass a shorter sentence, or use decode and predict_proba.")
-    arguments = model.lexicon, model.context, model.batch(corpus), Beam(beam, EXACT_STATES)
+    arguments = model.batch(corpus), Beam(beam, EXACT_STATES)
 
-    lattice, back = viterbi_table(model.transitions, *arguments)
+    lattice, back = viterbi_table(*model.viterbi_tables, *arguments)
     position, tag = _name_states(lattice, len(tokens), model)
     inside = np.flatnonzero((position > 0) & (position <= len(tokens)))
     cells = position[inside] - 1, tag[inside]
@@ -131,7 +131,7 @@ def make_trellis(
         state = back[lattice.first_state[i + 1] + state]
         path.append(tags[tag[lattice.first_state[i] + state]])
 
-    lattice, betas = sum_tables(model.transitions.matrix, *arguments)
+    lattice, betas = sum_tables(model.matrix, model.lexicon, model.context, *arguments)
     alpha, beta, posterior = np.zeros((3, *shape))
     np.add.at(alpha, cells, lattice.scores[inside])
     np.add.at(posterior, cells, lattice.scores[inside] * betas[inside])

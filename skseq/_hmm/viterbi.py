@@ -59,7 +59,7 @@ def viterbi(
         n_live, lattice.live[0] = 1, 0
         for i in range(1, n_positions):
             if context is None:
-                _plain_step(lattice, back, transitions, i, margin, beam.spare)
+                _plain_step(lattice, transitions, i, margin, beam.spare)
             else:
                 n_live = _context_step(
                     lattice, back, transitions.matrix, context, i, n_live, margin, beam.spare
@@ -122,46 +122,76 @@ def _context_step(
 
 @helper
 def _plain_step(
-    lattice: Lattice,
-    back: np.ndarray,
-    transitions: "Transitions",
-    i: int,
-    margin: float,
-    spare: int,
+    lattice: Lattice, transitions: "Transitions", i: int, margin: float, spare: int
 ) -> None:
     """A step that skips, exactly, each state whose best arc loses to another state's worst."""
-    before = lattice.scores[states(lattice, i - 1)]
-    after, pointers = lattice.scores[states(lattice, i)], back[states(lattice, i)]
+    before, after = lattice.scores[states(lattice, i - 1)], lattice.scores[states(lattice, i)]
+    logs, live = transitions.log_matrix, lattice.live
+    assured = _best_sum(before, transitions.log_low)
+    n_live, least = 0, max(assured, -1e300)
+    for r in range(len(before)):
+        after[r], live[uint64(n_live)] = assured, r
+        n_live += before[r] + transitions.log_high[r] >= least
+    if len(transitions.peak_starts):
+        for r in live[:n_live]:
+            for j in transitions.peak_tags[
+                transitions.peak_starts[r] : transitions.peak_starts[r + 1]
+            ]:
+                after[j] = _larger(after[j], before[r] + logs[r, j])
+    else:
+        for n in range(0, n_live, 4):  # Four rows a sweep, to save loads and stores.
+            a, b = live[n], live[min(n + 1, n_live - 1)]
+            c, d = live[min(n + 2, n_live - 1)], live[min(n + 3, n_live - 1)]
+            sa, sb, sc, sd = before[a], before[b], before[c], before[d]
+            for j in range(len(after)):
+                first, second = (
+                    _larger(sa + logs[a, j], sb + logs[b, j]),
+                    _larger(sc + logs[c, j], sd + logs[d, j]),
+                )
+                after[j] = _larger(after[j], _larger(first, second))
     emissions = lattice.emissions[candidates(lattice, i)]
-    assured, assurer = -np.inf, 0
-    for r in range(len(before)):
-        worst = before[r] + transitions.log_low[r]
-        assurer = r if worst > assured else assurer
-        assured = max(assured, worst)
-    starts = transitions.peak_starts
-    for j in range(len(after)):
-        after[j], pointers[j] = assured if len(starts) else -np.inf, assurer
-    for r in range(len(before)):
-        if before[r] + transitions.log_high[r] < assured or before[r] == -np.inf:
-            continue
-        row = transitions.log_matrix[r]
-        if not len(starts):
-            score = before[r]
-            for j in range(len(after)):  # With no branch, this loop vectorises.
-                offer, held, holder = score + row[j], after[j], pointers[j]
-                after[j] = offer if offer > held else held
-                pointers[j] = np.int32(r) if offer > held else holder
-            continue
-        for j in transitions.peak_tags[starts[r] : starts[r + 1]]:
-            offer = before[r] + row[j]
-            if offer > after[j] or (offer == after[j] and r < pointers[j]):
-                after[j], pointers[j] = offer, r
     for j in range(len(after)):
         after[j] += emissions[j]
     if margin > -np.inf and len(after) > spare:
         cutoff = after[_argmax(after)] + margin
         for j in range(len(after)):
             after[j] = after[j] if after[j] > cutoff else -np.inf
+
+
+@helper
+def _larger(a: float, b: float) -> float:
+    """``max`` as the one instruction that vectorises."""
+    return a if a > b else b
+
+
+@helper
+def _best_sum(a: np.ndarray, b: np.ndarray) -> float:
+    even = odd = a[-1] + b[-1]  # Two running maxima halve the chain of waits.
+    for i in range(len(a) // 2):
+        even, odd = _larger(even, a[2 * i] + b[2 * i]), _larger(odd, a[2 * i + 1] + b[2 * i + 1])
+    return _larger(even, odd)
+
+
+@helper
+def predecessor(
+    lattice: Lattice,
+    back: np.ndarray,
+    transitions: "Transitions",
+    context: "Context | None",
+    i: int,
+    state: int,
+) -> int:
+    """The state before this one on its best path.
+
+    A plain step keeps no back-pointers: finding one again is cheaper than keeping them all.
+    """
+    if context is not None:
+        return back[lattice.first_state[i] + state]
+    before, arcs = lattice.scores[states(lattice, i - 1)], transitions.log_columns[state]
+    best, r = _best_sum(before, arcs), 0
+    while before[r] + arcs[r] < best:
+        r += 1
+    return r
 
 
 @kernel
@@ -176,7 +206,7 @@ def best_paths(
 ) -> int:
     """Write each token's tag and each sentence's log joint; return how many have no path."""
     lattice = new_lattice(lexicon, context, batch)
-    back = np.empty(len(lattice.scores), np.int32)
+    back = np.empty(0 if context is None else len(lattice.scores), np.int32)
     n_impossible = 0
     for s in range(len(log_joints)):
         first, length = batch.offsets[s], batch.offsets[s + 1] - batch.offsets[s]
@@ -186,7 +216,7 @@ def best_paths(
             log_joints[s] = lattice.scores[lattice.first_state[length + 1] + state]
             n_impossible += log_joints[s] == -np.inf
             for i in range(length, 0, -1) if log_joints[s] > -np.inf else range(0):
-                state = back[lattice.first_state[i + 1] + state]
+                state = predecessor(lattice, back, transitions, context, i + 1, state)
                 tags[first + i - 1] = tag_of(lattice, context, i, state)
     return n_impossible
 
@@ -203,6 +233,11 @@ def viterbi_table(
     lattice = new_lattice(lexicon, context, batch)
     back = np.zeros(len(lattice.scores), np.int32)
     viterbi(lattice, back, transitions, lexicon, context, batch, np.int64(0), beam)
+    for i in range(1, batch.offsets[1] + 2):
+        for state in range(lattice.first_state[i + 1] - lattice.first_state[i]):
+            back[lattice.first_state[i] + state] = predecessor(
+                lattice, back, transitions, context, i, state
+            )
     return lattice, back
 
 
@@ -222,7 +257,7 @@ def n_best_paths(
     and follows them from there. The queue holds the cheapest untried detour of each path found.
     """
     lattice = new_lattice(lexicon, context, batch)
-    back = np.empty(len(lattice.scores), np.int32)
+    back = np.empty(0 if context is None else len(lattice.scores), np.int32)
     matrix = transitions.log_matrix if context is None else transitions.matrix
     paths = np.empty((len(tags), len(lattice.shapes)), np.int32)
     detoured_at = np.empty(len(tags), np.int64)
@@ -244,7 +279,7 @@ def n_best_paths(
                 if i >= position:
                     path[i] = state if i == position else paths[parent, i]
                 else:
-                    path[i] = back[lattice.first_state[i + 1] + path[i + 1]]
+                    path[i] = predecessor(lattice, back, transitions, context, i + 1, path[i + 1])
                 if i < last:
                     tags[rank, first + i - 1] = tag_of(lattice, context, i, path[i])
             for source, tried in (rank, (-1.0, 0, 0)), (parent, (loss, position, state)):

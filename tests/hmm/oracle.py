@@ -69,7 +69,7 @@ class Oracle:
         if self.lexicalize:
             levels = [self.c["t|t1 w1", t1, w1], self.c["t|t2 t1 w1", t2, t1, w1]]
             for counts in levels[: 1 if t1 == START else self.order]:
-                p = witten_bell(counts, t, p, 2, 0.7)
+                p = witten_bell(counts, t, p, 3, 0.7)
         return p
 
     def emission(self, t1, w1, t, w):

@@ -3,6 +3,7 @@
 import argparse
 import sys
 import warnings
+from collections import Counter
 from collections.abc import Sequence
 from itertools import chain
 from typing import Any, NoReturn
@@ -51,7 +52,7 @@ def _parser() -> _Parser:
     add("--scoring", type=_names, metavar="NAMES", help="more scores, such as f1_macro")
     add("--jobs", type=int, metavar="N", help="fits to run at once; -1 for one on each core")
     add("--output", choices=["text", "markdown", "latex", "html"], default="text")
-    add("--quiet", action="store_true", help="show no progress")
+    add("--quiet", action="store_true", help="show no summary of the file and no progress")
     return parser
 
 
@@ -96,25 +97,42 @@ def _affordable_taggers(y: list[list[str]], n_passes: int) -> list[str]:
     return ["baseline", "hmm"]
 
 
-def _compare(args: argparse.Namespace) -> str:
+def _read(args: argparse.Namespace, n_folds: int) -> tuple[Any, Any, Any]:
+    """Return ``X``, ``y`` and any test pair, and say what the tags turned out to be."""
     if args.train is None:
-        X, y = skseq.datasets.load_sample(args.sample or "es")
         _say("using the built-in sample, which is small and model-labelled. See skseq --help.")
-    else:
-        X, y = skseq.datasets.read_file(args.train, **args.reading)
+        X, y = skseq.datasets.load_sample(args.sample or "es")
+        return X, y, None
+    X, y = skseq.datasets.read_file(args.train, **args.reading)
     test = None if args.test is None else skseq.datasets.read_file(args.test, **args.reading)
-    n_folds = args.cv or 5
+    tags, n_words = Counter(chain.from_iterable(y)), len(set(chain.from_iterable(X)))
     if test is None and len(X) < n_folds:
         raise ValueError(
-            f"{args.train or 'The sample'} has too few sentences ({len(X)}) for {n_folds} folds. "
-            "Check that blank lines end the sentences of a column file, or give a TEST file or a "
-            "smaller --cv."
+            f"{args.train} has too few sentences ({len(X)}) for {n_folds} folds. Check that blank "
+            "lines end the sentences of a column file, or give a TEST file or a smaller --cv."
         )
-    if test is not None and set(chain(*y)).isdisjoint(chain(*test[1])):
+    if len(tags) > 2 * n_words and args.tag_column is None:
+        raise ValueError(
+            f"{args.train} has {len(tags):,} different tags for only {n_words:,} different words. "
+            "Say which column is which with --token-column and --tag-column."
+        )
+    if test is not None and tags.keys().isdisjoint(chain.from_iterable(test[1])):
         raise ValueError(
             f"{args.train} and {args.test} have no tag in common. Give files with the same tag "
             "set, in the same column."
         )
+    if not args.quiet:
+        commonest = ", ".join(repr(tag) for tag, _ in tags.most_common(3))
+        _say(
+            f"{args.train} has {len(X):,} sentences, {tags.total():,} tokens and {len(tags):,} "
+            f"tags, most often {commonest}."
+        )
+    return X, y, test
+
+
+def _compare(args: argparse.Namespace) -> str:
+    n_folds = args.cv or 5
+    X, y, test = _read(args, n_folds)
     names = args.taggers or _affordable_taggers(y, 1 if test else n_folds - 1)
     result = skseq.compare(
         {name: getattr(skseq, _TAGGERS[name])() for name in names},

@@ -44,9 +44,12 @@ def test_each_format_gives_the_librarys_figure(tmp_path, capsys, format):
 
 def test_options_reach_the_reader_and_the_table(tmp_path, capsys):
     path = write(tmp_path / "swapped", "conll", y, X, "cp1252")
+    assert main([path, "--encoding", "cp1252"]) == 1
+    assert "Say which column is which" in capsys.readouterr().err
     options = "--encoding cp1252 --token-column 1 --tag-column 0 --cv 2 --scoring f1_macro"
     assert main([path, *options.split(), "--taggers=baseline", "--output=latex"]) == 0
-    out = capsys.readouterr().out
+    out, err = capsys.readouterr()
+    assert "most often 'NOUN', " in err
     assert out.startswith(r"\begin{tabular}")
     assert "macro F1" in out
     assert "60 sentences in 2 folds" in out

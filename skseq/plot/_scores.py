@@ -17,6 +17,8 @@ from skseq.plot._canvas import ACCENT, INK, PLAIN, SHADES, axes, label_inches, l
 
 _CORNERS = np.array([[0, 0], [1, 0], [0.5, 3**0.5 / 2]])
 _ORDERS = ("unigram", "bigram", "trigram")
+# The triangle spends its shades on the best scores, where the choice is made.
+_GAMMA = 3
 
 
 def comparison(result: Comparison, *, measure: str | None = None, ax: Axes | None = None) -> Axes:
@@ -93,7 +95,7 @@ def lambda_simplex(search: Any, *, score: str = "score", ax: Axes | None = None)
         points = weights @ _CORNERS
         cells = _draw_triangle(ax, points, scores)
         bar = ax.figure.colorbar(cells, ax=ax, shrink=0.75, format="{x:.4g}")
-        bar.set_ticks(list(cells.norm.inverse(np.linspace(0, 1, 5))))
+        bar.set_ticks(list(scores.min() + np.ptp(scores) * np.linspace(0, 1, 5) ** (1 / _GAMMA)))
         bar.set_label(label, **PLAIN)
     ax.plot(*points[best], "*", markersize=14, color=ACCENT, markeredgecolor="white")
     ax.set_title(f"Best lambdas: ({', '.join(f'{weight:.3g}' for weight in weights[best])})")
@@ -122,9 +124,12 @@ def _draw_triangle(ax: Axes, points: np.ndarray, scores: np.ndarray) -> PolyColl
     spacing = min(np.median(KDTree(points).query(points, k=2)[0][:, 1]), 0.25)
     angles = np.radians(np.arange(30, 390, 60))
     hexagon = spacing / 3**0.5 * np.column_stack([np.cos(angles), np.sin(angles)])
-    # The scale spends its shades on the best scores, where the choice is made.
     cells = PolyCollection(
-        list(points[:, None] + hexagon), array=scores, cmap=SHADES, norm=PowerNorm(3), ec="white"
+        list(points[:, None] + hexagon),
+        array=scores,
+        cmap=SHADES,
+        norm=PowerNorm(_GAMMA),
+        ec="white",
     )
     ax.add_collection(cells)
     ax.fill(*_CORNERS.T, fill=False, color="0.4", linewidth=0.8)

@@ -36,7 +36,9 @@ def kernel(function: Any = None, **options: Any) -> Any:
 def _checksum(package: Path) -> int:
     """Of the files in this package whose code a kernel may have compiled into it."""
     sources = (path.read_bytes() for path in sorted(package.glob("*.py")))
-    return zlib.crc32(b"".join(source for source in sources if b"@helper" in source))
+    return zlib.crc32(
+        b"".join(source for source in sources if b"@helper" in source or b"@intrinsic" in source)
+    )
 
 
 def helper(function: Any = None, **options: Any) -> Any:

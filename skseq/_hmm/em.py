@@ -17,6 +17,7 @@ from skseq._hmm.constraints import allowed_transitions
 from skseq._hmm.counts import BOUNDARY, list_events
 from skseq._hmm.emissions import Lexicon, by_entry, make_lexicon, only_unknown, with_values
 from skseq._hmm.forward_backward import ExpectedCounts, sum_paths
+from skseq._hmm.lanes import LANES
 from skseq._hmm.lattice import Batch, Beam
 from skseq._hmm.model import NO_GUESSES, NO_LABELS
 from skseq._hmm.settings import DEFAULT_K, Settings
@@ -167,11 +168,11 @@ class Problem:
 
     def expect(self, tables: Tables, n_jobs: int | None) -> tuple[float, Tally]:
         """The E-step: the objective, and the weighted counts that the sentences would give."""
-        batch, lexicon = self.batch, tables.lexicon
+        batch, lexicon, size = self.batch, tables.lexicon, len(tables.matrix)
         log_likelihoods = np.empty(len(batch.offsets) - 1)
 
         def task(first: int, stop: int) -> ExpectedCounts:
-            expected = ExpectedCounts(np.zeros(len(lexicon.tags)), np.zeros(tables.matrix.shape))
+            expected = ExpectedCounts(np.zeros(len(lexicon.tags)), np.zeros((size, size + LANES)))
             part = batch._replace(offsets=batch.offsets[first : stop + 1])
             outputs = log_likelihoods[first:stop], None, expected
             sum_paths(tables.matrix, lexicon, None, part, Beam(0.0, 0), *outputs)
@@ -192,7 +193,7 @@ class Problem:
             + _log_dot(self.fixed.entries, lexicon.probabilities[:-1])
             + _log_dot(self.unknown.sum(axis=0), lexicon.floor[:-1])
         )
-        transitions = self.weight * total.transitions * tables.matrix * self.allowed
+        transitions = self.weight * total.transitions[:, :size] * tables.matrix * self.allowed
         return float(objective), Tally(transitions, self.weight * total.entries[:-1])
 
     def maximise(self, expected: Tally) -> Tables:

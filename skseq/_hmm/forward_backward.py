@@ -3,16 +3,16 @@
 Each position's α is scaled to sum to 1, and the logarithms of the scales add up to the likelihood.
 """
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy import uint64
 
+from skseq._hmm.lanes import LANES, load, smaller, spread, store, total, zero_below
 from skseq._hmm.lattice import (
     Batch,
     Beam,
     Lattice,
-    candidates,
     fill_arcs,
     lay_out,
     new_lattice,
@@ -27,19 +27,17 @@ if TYPE_CHECKING:
     from skseq._hmm.emissions import Lexicon
 
 # An α below this is taken for zero, which keeps its β, at most 1 / α, finite.
-_TINY = 1e-290
-# Sums may be reordered so that they vectorise; infinities keep their meaning.
-_FAST = {"reassoc", "contract", "nsz"}
+_TINY, _HUGE = 1e-290, 1e300
 
 
 class ExpectedCounts(NamedTuple):
     """What an E-step adds to: by entry of the lexicon, and ξ without its factor of the arc."""
 
     entries: np.ndarray
-    transitions: np.ndarray
+    transitions: np.ndarray  # With ``LANES`` spare columns.
 
 
-@helper(forceinline=False, fastmath=_FAST)
+@helper(forceinline=False)
 def forward(
     lattice: Lattice,
     transitions: np.ndarray,
@@ -58,72 +56,55 @@ def forward(
     start = lattice.scores[states(lattice, 0)]
     for state in range(len(start)):
         start[state] = state == len(start) - 1
+    alpha, stride = lattice.scores, block.shape[1]
     i, ratio, log_likelihood = 1, beam.ratio, 0.0
     while i < n_positions:
-        before = lattice.scores[states(lattice, i - 1)]
-        after = lattice.scores[states(lattice, i)]
+        before, after = states(lattice, i - 1).start, states(lattice, i).start
         n_rows, n_groups, width = step_shape(lattice, context, i)
-        for state in range(len(after)):
-            after[state] = 0
+        sums = spread(0.0)
         for group in range(n_groups):
             fill_arcs(lattice, transitions, context, i, group, False)
-            _add_rows(after[group * width :], width, before[group:], n_groups, n_rows, block)
-        if context is None:
-            emissions = lattice.emissions[candidates(lattice, i)]
-            for state in range(len(after)):
-                after[state] *= emissions[state]
-        total = 0.0
-        for state in range(len(after)):
-            total += after[state]
-        if total < _TINY:
+            for j in range(0, width, LANES):
+                # Two running sums, so that neither waits for the other's last addition.
+                even = odd = spread(0.0)
+                source, arc = before + group, j
+                for _ in range(n_rows // 2):
+                    even += load(block, arc, width - j, 0.0) * alpha[uint64(source)]
+                    odd += (
+                        load(block, arc + stride, width - j, 0.0) * alpha[uint64(source + n_groups)]
+                    )
+                    source, arc = source + 2 * n_groups, arc + 2 * stride
+                if n_rows % 2:
+                    even += load(block, arc, width - j, 0.0) * alpha[uint64(source)]
+                reached = (even + odd) * _emissions(lattice, context, after + j, width - j)
+                store(alpha, after + group * width + j, width - j, reached)
+                sums += reached
+        scale, n_states = total(sums), n_groups * width
+        if scale < _TINY:
             if not ratio:
                 return -np.inf
             i, ratio, log_likelihood = 1, 0.0, 0.0  # The beam may have dropped the only path.
             continue
-        cutoff, inverse = _TINY, 1 / total
-        if ratio and len(after) > beam.spare:
-            for state in range(len(after)):
-                cutoff = max(cutoff, ratio * after[state] * inverse)
-        for state in range(len(after)):
-            alpha = after[state] * inverse
-            after[state] = alpha if alpha >= cutoff else 0.0
-        lattice.scales[i] = total
-        log_likelihood += np.log(total)
+        cutoff, inverse = _TINY, 1 / scale
+        if ratio and n_states > beam.spare:
+            for state in range(after, after + n_states):
+                cutoff = max(cutoff, ratio * (alpha[state] * inverse))
+        for j in range(0, n_states, LANES):
+            scaled = load(alpha, after + j, n_states - j, 0.0) * inverse
+            store(alpha, after + j, n_states - j, zero_below(scaled, cutoff))
+        lattice.scales[uint64(i)] = scale
+        log_likelihood += np.log(scale)
         i += 1
     return log_likelihood
 
 
-@helper(fastmath=_FAST)
-def _add_rows(
-    out: np.ndarray, width: int, weights: np.ndarray, stride: int, n_rows: int, block: np.ndarray
-) -> None:
-    """out += weights[::stride] @ block, four rows a sweep to save loads and stores."""
-    for r in range(0, n_rows, 4):
-        (a, b, c, d), (wa, wb, wc, wd) = _four_rows(r, n_rows, weights, stride)
-        if wa + wb + wc + wd:
-            for j in range(width):
-                out[j] += wa * block[a, j] + wb * block[b, j] + wc * block[c, j] + wd * block[d, j]
-
-
 @helper
-def _four_rows(r: int, n_rows: int, weights: np.ndarray, stride: int) -> tuple:
-    """Rows from ``r`` and their weights; past the end, the last row again with no weight."""
-    last, step = uint64(n_rows - 1), uint64(stride)
-    a, b, c, d = (
-        uint64(r),
-        min(uint64(r + 1), last),
-        min(uint64(r + 2), last),
-        min(uint64(r + 3), last),
-    )
-    return (a, b, c, d), (
-        weights[a * step],
-        weights[b * step] * (b > a),
-        weights[c * step] * (c > b),
-        weights[d * step] * (d > c),
-    )
+def _emissions(lattice: Lattice, context: "Context | None", state: int, count: int) -> Any:
+    """Those of the states from this one on; with a context, the arcs hold them already."""
+    return load(lattice.emissions, state, count, 0.0) if context is None else spread(1.0)
 
 
-@helper(forceinline=False, fastmath=_FAST)
+@helper(forceinline=False)
 def backward(
     lattice: Lattice,
     betas: np.ndarray,
@@ -143,40 +124,34 @@ def backward(
     end = betas[states(lattice, last)]
     for state in range(len(end)):
         end[state] = 1
+    alpha, ahead, stride = lattice.scores, lattice.ahead, block.shape[1]
     for i in range(last, 0, -1):
-        alpha, beta = lattice.scores[states(lattice, i)], betas[states(lattice, i)]
-        alpha_before = lattice.scores[states(lattice, i - 1)]
-        beta_before = betas[states(lattice, i - 1)]
+        before, after = states(lattice, i - 1).start, states(lattice, i).start
         n_rows, n_groups, width = step_shape(lattice, context, i)
-        ahead, emissions = lattice.ahead, lattice.emissions[candidates(lattice, i)]
-        inverse = 1 / lattice.scales[i]
+        inverse = 1 / lattice.scales[uint64(i)]
         for group in range(n_groups):
-            for j in range(width):
-                state = uint64(group * width + j)
-                value = beta[state] * inverse * (emissions[j] if context is None else 1.0)
-                ahead[j] = min(value, 1e300) if every_state or alpha[state] > 0 else 0.0
-            fill_arcs(lattice, transitions, context, i, group, False)
-            for r in range(0, n_rows, 4):
-                (a, b, c, d), (wa, wb, wc, wd) = _four_rows(
-                    r, n_rows, alpha_before[group:], n_groups
+            for j in range(0, width, LANES):
+                state, count = after + group * width + j, width - j
+                value = load(betas, state, count, 0.0) * _emissions(lattice, context, state, count)
+                # 0 where α is, and elsewhere more than β can be.
+                limit = (
+                    spread(_HUGE) if every_state else load(alpha, state, count, 0.0) * _HUGE * _HUGE
                 )
-                sa = sb = sc = sd = 0.0
-                for j in range(width):
-                    sa += block[a, j] * ahead[j]
-                    sb += block[b, j] * ahead[j]
-                    sc += block[c, j] * ahead[j]
-                    sd += block[d, j] * ahead[j]
-                for row, total in (a, sa), (b, sb), (c, sc), (d, sd):
-                    beta_before[row * uint64(n_groups) + uint64(group)] = total
-            if xi is not None:
-                for r in range(n_rows):
-                    weight = alpha_before[r]
-                    if weight:
-                        for j in range(width):
-                            xi[r, j] += weight * ahead[j]
+                store(ahead, j, LANES, smaller(value * inverse, limit))
+            fill_arcs(lattice, transitions, context, i, group, False)
+            for r in range(n_rows):
+                source, sums = uint64(before + r * n_groups + group), spread(0.0)
+                weight = alpha[source]
+                for j in range(0, width, LANES):
+                    arc, coming = r * stride + j, load(ahead, j, LANES, 0.0)
+                    sums += load(block, arc, width - j, 0.0) * coming
+                    if xi is not None:
+                        cell = r * xi.shape[1] + j
+                        store(xi, cell, LANES, load(xi, cell, LANES, 0.0) + coming * weight)
+                betas[source] = total(sums)
 
 
-@kernel(fastmath=_FAST)
+@kernel
 def sum_paths(
     transitions: np.ndarray,
     lexicon: "Lexicon",
@@ -214,7 +189,12 @@ def _add_posteriors(
     out: np.ndarray, lattice: Lattice, betas: np.ndarray, context: "Context | None", i: int
 ) -> None:
     alpha, beta = lattice.scores[states(lattice, i)], betas[states(lattice, i)]
-    for state in range(len(out) if context is None else len(alpha)):
+    if context is None:
+        for j in range(0, len(out), LANES):
+            count = len(out) - j
+            store(out, j, count, load(alpha, j, count, 0.0) * load(beta, j, count, 0.0))
+        return
+    for state in range(len(alpha)):
         out[tag_of(lattice, context, i, state)] += alpha[state] * beta[state]
 
 
@@ -223,7 +203,14 @@ def _add_to_entries(
     out: np.ndarray, lattice: Lattice, betas: np.ndarray, lexicon: "Lexicon", i: int, word: int
 ) -> None:
     alpha, beta = lattice.scores[states(lattice, i)], betas[states(lattice, i)]
-    for e in range(uint64(lexicon.starts[word]), uint64(lexicon.starts[word + 1])):
+    first, stop = lexicon.starts[word], lexicon.starts[word + 1]
+    if stop - first == len(alpha) - 1:  # The word has every tag, in order.
+        for j in range(0, stop - first, LANES):
+            count = stop - first - j
+            posterior = load(alpha, j, count, 0.0) * load(beta, j, count, 0.0)
+            store(out, first + j, count, load(out, first + j, count, 0.0) + posterior)
+        return
+    for e in range(uint64(first), uint64(stop)):
         tag = uint64(lexicon.tags[e])
         out[e] += alpha[tag] * beta[tag]
 

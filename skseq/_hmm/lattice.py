@@ -16,6 +16,7 @@ import numpy as np
 from numpy import uint64
 
 from skseq._hmm.arcs import History, emission_in_context, history_of, transition_in_context
+from skseq._hmm.lanes import LANES, load, store
 from skseq._jit import helper, prefetch
 
 if TYPE_CHECKING:
@@ -97,7 +98,7 @@ def new_lattice(lexicon: "Lexicon", context: "Context | None", batch: Batch) -> 
         np.empty(most_candidates + 1, np.float64),
         np.empty(most_states, np.float64),
         np.zeros((widest, widest), np.float64),
-        np.empty(size, np.float64),
+        np.empty(size + LANES, np.float64),
         np.empty(max(widest * widest, size) + 4, np.uint32),
     )
 
@@ -170,12 +171,20 @@ def _fill_row(
     in_logs: bool,
 ) -> None:
     """Write P(word | tag) for every tag. With ``in_logs``, the lexicon holds logarithms already."""
-    if word >= 0 and lexicon.is_open[word]:
-        for tag in range(len(row)):
-            row[tag] = lexicon.floor[tag]
-    else:
-        for tag in range(len(row)):
-            row[tag] = -np.inf if in_logs else 0.0
+    size, zero = len(row), -np.inf if in_logs else 0.0
+    # A word with every tag has them in order. With one tag, the boundary word would pass for such.
+    if word >= 0 and lexicon.starts[word + 1] - lexicon.starts[word] == size - 1 > 1:
+        for j in range(0, size, LANES):
+            store(
+                row,
+                j,
+                size - j,
+                load(lexicon.probabilities, lexicon.starts[word] + j, size - 1 - j, zero),
+            )
+        return
+    is_open = word >= 0 and lexicon.is_open[word]
+    for j in range(0, size, LANES):
+        store(row, j, size - j, load(lexicon.floor, j, (size - j) * is_open, zero))
     starts, tags, values = lexicon.starts, lexicon.tags, lexicon.probabilities
     is_guess = word < 0
     if is_guess:

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy import uint64
 
+from skseq._hmm.lanes import LANES, at_least, larger, largest, load, lowest_bit, spread, store
 from skseq._hmm.lattice import (
     Batch,
     Beam,
     Lattice,
     arc,
-    candidates,
     fill_arcs,
     history_at,
     lay_out,
@@ -125,51 +125,58 @@ def _plain_step(
     lattice: Lattice, transitions: "Transitions", i: int, margin: float, spare: int
 ) -> None:
     """A step that skips, exactly, each state whose best arc loses to another state's worst."""
-    before, after = lattice.scores[states(lattice, i - 1)], lattice.scores[states(lattice, i)]
-    logs, live = transitions.log_matrix, lattice.live
-    assured = _best_sum(before, transitions.log_low)
-    n_live, least = 0, max(assured, -1e300)
-    for r in range(len(before)):
-        after[r], live[uint64(n_live)] = assured, r
-        n_live += before[r] + transitions.log_high[r] >= least
-    if len(transitions.peak_starts):
-        for r in live[:n_live]:
-            for j in transitions.peak_tags[
-                transitions.peak_starts[r] : transitions.peak_starts[r + 1]
-            ]:
-                after[j] = _larger(after[j], before[r] + logs[r, j])
-    else:
-        for n in range(0, n_live, 4):  # Four rows a sweep, to save loads and stores.
-            a, b = live[n], live[min(n + 1, n_live - 1)]
-            c, d = live[min(n + 2, n_live - 1)], live[min(n + 3, n_live - 1)]
-            sa, sb, sc, sd = before[a], before[b], before[c], before[d]
-            for j in range(len(after)):
-                first, second = (
-                    _larger(sa + logs[a, j], sb + logs[b, j]),
-                    _larger(sc + logs[c, j], sd + logs[d, j]),
+    scores, logs, live, size = (
+        lattice.scores,
+        transitions.log_matrix,
+        lattice.live,
+        len(transitions.matrix),
+    )
+    before, after = (i - 1) * size, i * size
+    assured = _best_sum(scores, before, transitions.log_low, 0, size)
+    n_live = 0
+    for r in range(0, size, LANES):
+        hopes = load(scores, before + r, size - r, -np.inf) + load(
+            transitions.log_high, r, size - r, 0.0
+        )
+        bits = at_least(hopes, max(assured, -1e300))
+        while bits:
+            live[uint64(n_live)] = r + lowest_bit(bits)
+            n_live, bits = n_live + 1, bits & (bits - 1)
+
+    peak_starts = transitions.peak_starts
+    if len(peak_starts):
+        for j in range(size):
+            scores[after + j] = assured
+        for row in live[:n_live]:
+            for j in transitions.peak_tags[peak_starts[row] : peak_starts[row + 1]]:
+                state = uint64(after + j)
+                scores[state] = max(scores[state], scores[before + row] + logs[row, j])
+    for j in range(0, size, LANES):
+        if len(peak_starts):
+            best = load(scores, after + j, size - j, 0.0)
+        else:
+            best = spread(assured)
+            for n in range(n_live):
+                row = live[n]
+                best = larger(
+                    best, load(logs, row * size + j, size - j, 0.0) + scores[uint64(before + row)]
                 )
-                after[j] = _larger(after[j], _larger(first, second))
-    emissions = lattice.emissions[candidates(lattice, i)]
-    for j in range(len(after)):
-        after[j] += emissions[j]
-    if margin > -np.inf and len(after) > spare:
-        cutoff = after[_argmax(after)] + margin
-        for j in range(len(after)):
-            after[j] = after[j] if after[j] > cutoff else -np.inf
+        store(scores, after + j, size - j, best + load(lattice.emissions, after + j, size - j, 0.0))
+    if margin > -np.inf and size > spare:
+        kept = scores[after : after + size]
+        cutoff = kept[_argmax(kept)] + margin
+        for j in range(size):
+            kept[j] = kept[j] if kept[j] > cutoff else -np.inf
 
 
 @helper
-def _larger(a: float, b: float) -> float:
-    """``max`` as the one instruction that vectorises."""
-    return a if a > b else b
-
-
-@helper
-def _best_sum(a: np.ndarray, b: np.ndarray) -> float:
-    even = odd = a[-1] + b[-1]  # Two running maxima halve the chain of waits.
-    for i in range(len(a) // 2):
-        even, odd = _larger(even, a[2 * i] + b[2 * i]), _larger(odd, a[2 * i + 1] + b[2 * i + 1])
-    return _larger(even, odd)
+def _best_sum(a: np.ndarray, a_start: int, b: np.ndarray, b_start: int, size: int) -> float:
+    best = spread(-np.inf)
+    for j in range(0, size, LANES):
+        best = larger(
+            best, load(a, a_start + j, size - j, -np.inf) + load(b, b_start + j, size - j, 0.0)
+        )
+    return largest(best)
 
 
 @helper
@@ -187,11 +194,14 @@ def predecessor(
     """
     if context is not None:
         return back[lattice.first_state[i] + state]
-    before, arcs = lattice.scores[states(lattice, i - 1)], transitions.log_columns[state]
-    best, r = _best_sum(before, arcs), 0
-    while before[r] + arcs[r] < best:
-        r += 1
-    return r
+    scores, arcs, size = lattice.scores, transitions.log_columns, len(transitions.matrix)
+    before, column = (i - 1) * size, state * size
+    best = _best_sum(scores, before, arcs, column, size)
+    for r in range(0, size, LANES):
+        offers = load(scores, before + r, size - r, -np.inf) + load(arcs, column + r, size - r, 0.0)
+        if at_least(offers, best):
+            return r + lowest_bit(at_least(offers, best))
+    return 0
 
 
 @kernel

@@ -6,13 +6,9 @@ Indices are unsigned wherever speed matters: Numba tests each signed one for a n
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic
 from numpy import uint32, uint64
 
-from skseq._jit import helper, kernel
+from skseq._jit import helper, kernel, prefetch
 
 # Every vocabulary opens with the three markers.
 START, UNK, END = 0, 1, 2
@@ -22,27 +18,8 @@ ROOT = 0
 # Probabilities are summarised in runs of this many, so that a search can skip most of them.
 RUN = 64
 _BLOCK = 2048
-_AHEAD = 24
+_AHEAD = 24  # How many items ahead a scattering loop asks for the memory that it will need.
 _HALF = uint64(32)
-
-
-def _prefetch_code(context: Any, array: Any, index: Any) -> Any:
-    """Start loading ``array[index]`` into the cache, and carry on without waiting for it."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        data = context.make_array(array)(context, builder, arguments[0]).data
-        address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
-        # The three numbers mean: to read, into every level of the cache, as data.
-        arguments = [address, *map(cgutils.int32_t, (0, 3, 1))]
-        kind = ir.FunctionType(ir.VoidType(), [argument.type for argument in arguments])
-        builder.call(
-            builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind), arguments
-        )
-
-    return types.void(array, types.uint64), generate
-
-
-_prefetch: Any = intrinsic(_prefetch_code)
 
 
 @kernel
@@ -101,15 +78,15 @@ def number_pairs(
     _bucket_starts(parents, parent_starts)
     last = len(words) - 1
     for i in range(len(words)):
-        _prefetch(word_starts, words[min(i + 2 * _AHEAD, last)])
-        _prefetch(scratch, word_starts[words[min(i + _AHEAD, last)]])
+        prefetch(word_starts, words[min(i + 2 * _AHEAD, last)])
+        prefetch(scratch[0], word_starts[words[min(i + _AHEAD, last)]])
         scratch[0, word_starts[words[i]]] = uint64(parents[i]) << _HALF | uint64(i)
         word_starts[words[i]] += 1
     begin = uint32(0)
     for word in range(len(word_starts)):
         for place in range(begin, word_starts[word]):
-            _prefetch(parent_starts, scratch[0, min(place + 2 * _AHEAD, last)] >> _HALF)
-            _prefetch(scratch[1], parent_starts[scratch[0, min(place + _AHEAD, last)] >> _HALF])
+            prefetch(parent_starts, scratch[0, min(place + 2 * _AHEAD, last)] >> _HALF)
+            prefetch(scratch[1], parent_starts[scratch[0, min(place + _AHEAD, last)] >> _HALF])
             parent, item = scratch[0, place] >> _HALF, uint32(scratch[0, place])
             scratch[1, parent_starts[parent]] = uint64(word) << _HALF | uint64(item)
             parent_starts[parent] += 1
@@ -122,7 +99,7 @@ def number_pairs(
         scratch[0, parent_starts[parent]] = 1
     n_pairs, previous = uint64(0), ~uint64(0)
     for place in range(len(words)):
-        _prefetch(numbers, uint32(scratch[1, min(place + 2 * _AHEAD, last)]))
+        prefetch(numbers, uint32(scratch[1, min(place + 2 * _AHEAD, last)]))
         word, item = scratch[1, place] >> _HALF, uint32(scratch[1, place])
         is_new = scratch[0, place] | uint64(word != previous)
         scratch[0, place], previous = n_pairs, word
@@ -159,12 +136,12 @@ def _search(first: np.ndarray, words: np.ndarray, work: np.ndarray, size: Any) -
     """
     lows, targets, spans, active = work[0], work[1], work[2], work[3]
     for j in range(size):
-        _prefetch(first, lows[j])
+        prefetch(first, lows[j])
     n_active = uint64(0)
     for j in range(size):
         low = uint64(first[lows[j]])
         span = uint64(first[uint64(lows[j]) + uint64(1)]) - low
-        _prefetch(words, low + (span >> uint64(1)))
+        prefetch(words, low + (span >> uint64(1)))
         lows[j], spans[j], active[n_active] = low * uint64(span > 0), span, j
         n_active += uint64(span > 1)
     while n_active:
@@ -172,8 +149,7 @@ def _search(first: np.ndarray, words: np.ndarray, work: np.ndarray, size: Any) -
         for a in range(n_active):
             j = active[a]
             low, span = _halve(words, uint64(lows[j]), uint64(spans[j]), uint64(targets[j]))
-
-            _prefetch(words, low + (span >> uint64(1)))
+            prefetch(words, low + (span >> uint64(1)))
             lows[j], spans[j], active[n_left] = low, span, j
             n_left += uint64(span > 1)
         n_active = n_left
@@ -233,8 +209,8 @@ def look_up(
             n_matches = np.int64(n_histories)
             _search(first, words, work, n_matches)
             for j in range(n_matches):
-                _prefetch(probs, work[0, j])
-                _prefetch(weights, histories[j] * uint32(work[0, j] == ROOT))
+                prefetch(probs, work[0, j])
+                prefetch(weights, histories[j] * uint32(work[0, j] == ROOT))
             for j in range(n_matches):
                 # The root's probability is zero, which picks the right side without a branch.
                 node, place = work[0, j], places[j]

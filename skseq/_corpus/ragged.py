@@ -1,8 +1,6 @@
 """Rows of unequal length: flat arrays with offsets inside, one list a sentence outside."""
 
 import gc
-from collections.abc import Iterator
-from contextlib import contextmanager
 from itertools import pairwise
 from typing import Any
 
@@ -16,15 +14,15 @@ class Ragged(list):
         return np.fromiter(self, object, len(self))
 
 
-@contextmanager
-def gc_paused() -> Iterator[None]:
+class gc_paused:
     """Hold off the cycle collector, which would rescan a result as each row is added to it."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
+
+    def __enter__(self) -> None:
+        self._was_enabled = gc.isenabled()
+        gc.disable()
+
+    def __exit__(self, *error: object) -> None:
+        if self._was_enabled:
             gc.enable()
 
 

@@ -65,7 +65,10 @@ def check_number(
     """Refuse a parameter unless it is a finite number from ``low`` to ``high``."""
     if optional and value is None:
         return
-    is_number = isinstance(value, Integral if integer else Real) and not isinstance(value, bool)
+    kinds = (
+        (int, Integral) if integer else (float, int, Real)
+    )  # The plain types are quicker to test.
+    is_number = isinstance(value, kinds) and not isinstance(value, bool)
     if not (is_number and low <= value <= high and value < math.inf):
         span = f"of at least {low}" if high == math.inf else f"from {low} to {high}"
         raise ValueError(

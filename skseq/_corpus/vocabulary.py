@@ -102,7 +102,8 @@ class Vocabulary(Mapping[Any, int]):
         """Start empty, with room for this much and a table that stays at most half full."""
         capacity = 1 << int(n_words).bit_length()
         self._size = 0
-        self._table = np.zeros((2 * capacity, 2), np.uint64)
+        # Collisions are slower than cache misses until the table outgrows the cache.
+        self._table = np.zeros(((4 if capacity <= 1 << 16 else 2) * capacity, 2), np.uint64)
         self._text = np.zeros(n_bytes + PADDING, np.uint8)
         self._starts = np.zeros(capacity + 1, np.int64)
 

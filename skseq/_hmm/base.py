@@ -19,6 +19,7 @@ from skseq._corpus import (
     split_arrays,
     split_labels,
 )
+from skseq._hmm.constraints import may_end
 from skseq._hmm.model import Model
 from skseq._hmm.parameters import write_parameters
 from skseq._hmm.sampling import Sampler
@@ -42,6 +43,9 @@ class HiddenMarkovModel(Tagger):
 
     def _beam(self) -> float:
         return 0.0
+
+    def _constraints(self) -> str | None:
+        return None
 
     def _first_order(self) -> Model:
         """The model that the matrices show."""
@@ -110,7 +114,7 @@ class HiddenMarkovModel(Tagger):
             check_dense_size(shape, "Lower n_best, or pass fewer sentences a call.")
             tags, log_joints = self._model.n_best_paths(corpus, n_best, self._beam(), self.n_jobs)
         # One row for each path found, in order of sentence and then rank.
-        sentence, rank = np.nonzero(log_joints.T > -np.inf)
+        sentence, rank = np.nonzero(np.isfinite(log_joints.T))
         lengths = np.diff(corpus.offsets)[sentence]
         ids = tags.ravel()[ranges(rank * corpus.n_tokens + corpus.offsets[sentence], lengths)]
         with gc_paused():
@@ -172,17 +176,19 @@ class HiddenMarkovModel(Tagger):
             Sampler(model),
             np.append(model.vocabulary.tokens, np.array("<unk>", object)),
         )
-        X, y = Ragged(), Ragged()
+        X, y, can_stop = Ragged(), Ragged(), may_end(list(self._tagset), self._constraints())
         for _ in range(n):
             word_ids, tag_ids = sampler.sentence(
                 random, max_length or (1000 if model.end_state else 20)
             )
+            while tag_ids and not can_stop[tag_ids[-1]]:  # The cut fell inside a span.
+                del word_ids[-1], tag_ids[-1]
             X.append(words[word_ids].tolist())
             y.append(self._tagset.tokens[tag_ids].tolist())
         return X, y
 
     def transition_matrix(self) -> Matrix:
-        """Return P(tag | previous tag); of a richer model, the first-order estimate from its counts.
+        """Return P(tag | previous tag); for a richer model, its first-order estimate.
 
         Returns
         -------
@@ -219,7 +225,7 @@ class HiddenMarkovModel(Tagger):
         if self._model.context is not None:
             raise ValueError(
                 "Only a first-order model without lexicalisation has such parameters. Fit with "
-                "order=1 and lexicalize=False, or look at transition_matrix() and emission_matrix()."
+                "order=1 and lexicalize=False, or use transition_matrix() and emission_matrix()."
             )
         return write_parameters(self._model, self._tagset)
 

@@ -64,8 +64,8 @@ class BaumWelchTagger(HiddenMarkovModel):
     end_state : bool, default=False
         Whether the end of a sentence is a transition too. An ``init`` with an ``end`` has one.
     unlabeled_weight : float or "auto", default="auto"
-        What an unlabelled token counts for beside a labelled one. ``"auto"`` keeps the labelled
-        tokens in the majority, since at 1 EM tends to undo what they taught.
+        What an unlabelled token counts for beside a labelled one. With ``"auto"`` they count for
+        500 at most all together, since at 1 EM tends to undo what the labels taught.
     max_iter : int, default=100
     tol : float, default=1e-4
         Training has converged when an iteration raises the objective by less than this a token.
@@ -84,15 +84,15 @@ class BaumWelchTagger(HiddenMarkovModel):
     emission_counts_, transition_counts_ : sparse array
         The labelled and expected counts of the last M-step, laid out as `HMMTagger`'s are.
     history_ : list of float
-        The objective before each M-step: the log-likelihood, plus the log prior of ``k`` and labels.
+        The objective before each M-step: the log-likelihood plus the log prior.
     n_iter_ : int
     converged_ : bool
 
     Examples
     --------
-    >>> X = [["the", "can", "rusts"], ["we", "can", "swim"], ["the", "dog", "rusts"], ["we", "may", "swim"]]
-    >>> dictionary = {"the": "DET", "we": "PRON", "dog": "NOUN", "may": "AUX", "can": ["AUX", "NOUN"]}
-    >>> dictionary |= {"rusts": "VERB", "swim": "VERB"}
+    >>> X = [s.split() for s in ("the can rusts", "we can swim", "the dog rusts", "we may swim")]
+    >>> dictionary = {"the": "DET", "we": "PRON", "dog": "NOUN", "may": "AUX"}
+    >>> dictionary |= {"can": ["AUX", "NOUN"], "rusts": "VERB", "swim": "VERB"}
     >>> BaumWelchTagger(tag_dictionary=dictionary).fit(X).predict(X[:2])
     [['DET', 'NOUN', 'VERB'], ['PRON', 'AUX', 'VERB']]
     """

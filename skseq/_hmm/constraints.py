@@ -1,7 +1,7 @@
 """Which tag may follow which."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ _SPAN_TAG = re.compile(r"O|[BIESLU](-.*)?", re.DOTALL)
 
 
 def allowed_transitions(
-    tags: Sequence[Any], end_state: bool, constraints: str | None = None
+    tags: Collection[Any], end_state: bool, constraints: str | None = None
 ) -> np.ndarray:
     """Return previous tag × tag, true where allowed; the last row is the start, column the end."""
     allowed = _valid_spans(tags) if constraints else np.ones((len(tags) + 1,) * 2, bool)
@@ -21,12 +21,12 @@ def allowed_transitions(
     return allowed
 
 
-def may_end(tags: Sequence[Any], constraints: str | None) -> np.ndarray:
+def may_end(tags: Collection[Any], constraints: str | None) -> np.ndarray:
     """Return whether a sentence may stop after each tag."""
     return _valid_spans(tags)[:-1, BOUNDARY] if constraints else np.ones(len(tags), bool)
 
 
-def standalone_tag(tags: Sequence[Any], counts: Counts) -> int:
+def standalone_tag(tags: Collection[Any], counts: Counts) -> int:
     """Return the commonest tag that can fill a whole sentence validly, as ``O`` can, or -1.
 
     Tags that mostly break the scheme are refused, as no valid tagging would resemble them.
@@ -43,7 +43,7 @@ def standalone_tag(tags: Sequence[Any], counts: Counts) -> int:
     return int(np.argmax((frequency + 1) * stands_alone)) if stands_alone.any() else -1
 
 
-def _valid_spans(tags: Sequence[Any]) -> np.ndarray:
+def _valid_spans(tags: Collection[Any]) -> np.ndarray:
     for tag in tags:
         if not (isinstance(tag, str) and _SPAN_TAG.fullmatch(tag)):
             raise ValueError(

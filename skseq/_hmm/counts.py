@@ -33,7 +33,7 @@ class Counts(NamedTuple):
         """Replace each id by its item in ``words`` or ``tags``, and the boundary by its own."""
         words, tags = (np.append(*ids).astype(np.int32) for ids in zip((words, tags), boundary))
         new_ids = words, tags, tags, tags, words
-        return Counts(*map(np.take, new_ids, self), self.count)
+        return Counts._make([*map(np.take, new_ids, self), self.count])
 
     def emissions(self, n_words: int, n_tags: int) -> csr_array:
         """c(word, tag), as words × tags."""

@@ -17,7 +17,7 @@ from skseq._hmm.constraints import allowed_transitions
 from skseq._hmm.counts import BOUNDARY, list_events
 from skseq._hmm.emissions import Lexicon, by_entry, make_lexicon, only_unknown, with_values
 from skseq._hmm.forward_backward import ExpectedCounts, sum_paths
-from skseq._hmm.lanes import LANES
+from skseq._hmm.lanes import aligned
 from skseq._hmm.lattice import Batch, Beam
 from skseq._hmm.model import NO_GUESSES, NO_LABELS
 from skseq._hmm.settings import DEFAULT_K, Settings
@@ -28,9 +28,9 @@ from skseq._hmm.supervision import UNLABELLED, Supervision
 from skseq._hmm.transitions import bigram_matrix
 from skseq._jit import in_threads
 
-# By default all unlabelled tokens together count for this share of the labelled ones, or for
-# this many tokens if that is more. Given more say, EM drifts from tags to whatever fits words best.
-_UNLABELLED_SHARE, _UNLABELLED_TOKENS = 0.3, 500
+# By default all unlabelled tokens together count for this many labelled ones. Given more say, EM
+# drifts from the tags towards whatever classes fit the words best.
+_UNLABELLED_TOKENS = 500
 
 
 class Tables(NamedTuple):
@@ -77,8 +77,9 @@ class Problem:
 
         n_labelled = int((labels != UNLABELLED).sum())
         if weight is None:
-            say = max(_UNLABELLED_SHARE * n_labelled, _UNLABELLED_TOKENS)
-            weight = min(1, say / max(1, len(labels) - n_labelled)) if n_labelled else 1.0
+            weight = (
+                min(1, _UNLABELLED_TOKENS / max(1, len(labels) - n_labelled)) if n_labelled else 1.0
+            )
         self.weight = weight
         self.n_tokens = n_labelled + weight * (len(labels) - n_labelled)
 
@@ -87,7 +88,7 @@ class Problem:
         self.recounted = self._count(labels, is_open * min(weight, 1.0))
         self.prior, self.unknown = np.full(self.pattern.nnz, k), np.zeros((N_SHAPES, n_tags))
         self.unknown[0] = k
-        self.speller = None
+        self.speller: Speller | None = None
         if spelling and n_labelled:
             self._add_spelling()
         self.fixed = Tally(
@@ -172,10 +173,10 @@ class Problem:
         log_likelihoods = np.empty(len(batch.offsets) - 1)
 
         def task(first: int, stop: int) -> ExpectedCounts:
-            expected = ExpectedCounts(np.zeros(len(lexicon.tags)), np.zeros((size, size + LANES)))
+            expected = ExpectedCounts(np.zeros(len(lexicon.tags)), aligned(np.zeros((size, size))))
             part = batch._replace(offsets=batch.offsets[first : stop + 1])
             outputs = log_likelihoods[first:stop], None, expected
-            sum_paths(tables.matrix, lexicon, None, part, Beam(0.0, 0), *outputs)
+            sum_paths(aligned(tables.matrix), lexicon, None, part, Beam(0.0, 0), *outputs)
             return expected
 
         total, *others = in_threads(task, batch.offsets, n_jobs)
@@ -184,9 +185,9 @@ class Problem:
                 sums += more
         if not np.isfinite(log_likelihoods).all():
             raise ValueError(
-                f"Sentence {self.sentence_ids[log_likelihoods.argmin()]} has no possible path under "
-                "the starting parameters. Give its words and transitions some probability in "
-                "init, or in each emission row leave some for the words that none lists."
+                f"Sentence {self.sentence_ids[log_likelihoods.argmin()]} has no possible path "
+                "under the starting parameters. Give its words and transitions some probability "
+                "in init, or in each emission row leave some for the words that none lists."
             )
         objective = self.weight * log_likelihoods.sum() + (
             _log_dot(self.fixed.transitions, tables.matrix)
@@ -206,8 +207,9 @@ class Problem:
         return self._normalise(counts, self.unknown.sum(axis=0))
 
     def _normalise(self, counts: Tally, unknown: np.ndarray) -> Tables:
-        cells = np.nonzero(self.allowed)
-        matrix = bigram_matrix(Settings(k=0.0), *cells, counts.transitions[cells], self.allowed)
+        previous, tag = np.nonzero(self.allowed)
+        pair_counts = counts.transitions[previous, tag]
+        matrix = bigram_matrix(Settings(k=0.0), previous, tag, pair_counts, self.allowed)
         if not self.end_state:
             matrix[:-1, BOUNDARY] = 1
         return Tables(

@@ -34,7 +34,7 @@ class ExpectedCounts(NamedTuple):
     """What an E-step adds to: by entry of the lexicon, and ξ without its factor of the arc."""
 
     entries: np.ndarray
-    transitions: np.ndarray  # With ``LANES`` spare columns.
+    transitions: np.ndarray  # As `aligned` pads it.
 
 
 @helper(forceinline=False)

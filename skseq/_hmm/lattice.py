@@ -258,7 +258,7 @@ def candidates(lattice: Lattice, i: int) -> slice:
 @helper
 def step_shape(lattice: Lattice, context: "Context | None", i: int) -> tuple[int, int, int]:
     """The rows, groups and columns of the step into position ``i``."""
-    if context is not None:
+    if context is not None:  # noqa: SIM102 (Numba drops this branch only if it stands alone)
         if context.second_order:
             n_rows = width_at(lattice, i - 2) if i > 1 else 1
             return n_rows, width_at(lattice, i - 1), width_at(lattice, i)

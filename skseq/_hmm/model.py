@@ -11,6 +11,7 @@ from skseq._corpus import Corpus, Vocabulary
 from skseq._hmm.context import Context
 from skseq._hmm.emissions import Lexicon, unknown_scale
 from skseq._hmm.forward_backward import sum_paths
+from skseq._hmm.lanes import aligned
 from skseq._hmm.lattice import Batch, Beam
 from skseq._hmm.spelling import Guesses, Speller
 from skseq._hmm.spelling_kernels import number_unknown
@@ -28,7 +29,7 @@ EXACT_STATES = 400
 
 @dataclass(frozen=True)
 class Model:
-    """Everything that decoding reads. ``unknown`` is the speller's shapes × tags counts of unknown words."""
+    """Everything that decoding reads. ``unknown`` counts unknown words, as shapes × tags."""
 
     vocabulary: Vocabulary
     matrix: np.ndarray  # P(tag | previous tag): the last row is the start, the last column the end.
@@ -52,6 +53,11 @@ class Model:
                 name: np.log(getattr(self.lexicon, name)) for name in ("probabilities", "floor")
             }
         return plain_transitions(self.matrix), self.lexicon._replace(**logs), None
+
+    @cached_property
+    def sum_tables(self) -> tuple[np.ndarray, Lexicon, Context | None]:
+        matrix = aligned(self.matrix) if self.context is None else self.matrix
+        return matrix, self.lexicon, self.context
 
     @property
     def n_tags(self) -> int:
@@ -97,13 +103,12 @@ class Model:
     def sum_paths(
         self, corpus: Corpus, beam: float, n_jobs: int | None, posteriors: np.ndarray | None = None
     ) -> np.ndarray:
-        """Each sentence's log-likelihood. Posteriors are added to a tokens × tags array if given."""
+        """Each sentence's log-likelihood. Posteriors go to a zeroed tokens × tags array, if any."""
         log_likelihoods = np.empty(corpus.n_sentences)
 
         def run(batch: Batch, tokens: slice, sentences: slice) -> None:
-            tables = self.matrix, self.lexicon, self.context
             outputs = log_likelihoods[sentences], None if posteriors is None else posteriors[tokens]
-            sum_paths(*tables, batch, Beam(beam, EXACT_STATES), *outputs, None)
+            sum_paths(*self.sum_tables, batch, Beam(beam, EXACT_STATES), *outputs, None)
 
         self._in_threads(run, corpus, n_jobs)
         return log_likelihoods

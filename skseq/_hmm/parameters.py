@@ -22,7 +22,7 @@ _TOLERANCE = 1e-6
 
 
 class Parameters(NamedTuple):
-    """A first-order model: ``matrix`` has the start as its last row and the end as its last column."""
+    """A first-order model: the last row of ``matrix`` is the start, its last column the end."""
 
     tags: Vocabulary
     words: Vocabulary

@@ -2,7 +2,7 @@
 
 import unicodedata
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -83,7 +83,7 @@ class Speller:
         rows = kernels.guess(
             self.weights, self.tags, self.kept_column, _LEAST_ODDS, features, shapes, scale
         )
-        return Guesses(*rows, shapes)
+        return Guesses._make([*rows, shapes])
 
     def guess_vocabulary(
         self, words: Corpus, is_initial: np.ndarray
@@ -95,6 +95,10 @@ class Speller:
         )
         rows = values[: starts[-1]], tags[: starts[-1]], starts
         return csr_array(rows, (n_words, n_tags)), shapes
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # joblib may hand over a read-only table, which the kernel that can also fill it rejects.
+        vars(self).update(state, features=np.array(state["features"]))
 
     def _describe(
         self, corpus: Corpus, tokens: np.ndarray, is_initial: np.ndarray

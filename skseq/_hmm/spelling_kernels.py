@@ -1,5 +1,7 @@
 """Kernels that describe a word's spelling by hashed features, and regress its tags on them."""
 
+from typing import Any
+
 import numpy as np
 from numpy import float32, uint64
 
@@ -36,12 +38,12 @@ def _slot(table: np.ndarray, key: uint64) -> uint64:
 
 
 @helper
-def _get(table: np.ndarray, key: uint64) -> int:
+def _get(table: np.ndarray, key: uint64) -> Any:
     return np.int64(table[_slot(table, key), 1])
 
 
 @helper
-def _set_default(table: np.ndarray, key: uint64, value: int) -> int:
+def _set_default(table: np.ndarray, key: uint64, value: int) -> Any:
     row = _slot(table, key)
     if not table[row, 1]:
         table[row, 0], table[row, 1] = key >> uint64(32), value
@@ -61,7 +63,7 @@ def _read_word(
     while i < stop:
         if i - start >= _MAX_BYTES // 2:
             i = max(i, stop - _MAX_BYTES // 2)
-        code = np.int64(text[i])
+        code: Any = np.int64(text[i])
         i += 1
         if code >= 0xC0:  # UTF-8: a lead byte, then six bits a byte.
             code &= 0x1F if code < 0xE0 else 0x0F
@@ -247,7 +249,7 @@ def _softmax(weights: np.ndarray, features: np.ndarray, i: int, out: np.ndarray)
         total += out[t]
     for t in range(len(out)):
         out[t] *= float32(1) / total
-    return 1 / total
+    return float(1 / total)
 
 
 @helper(fastmath=True)

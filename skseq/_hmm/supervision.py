@@ -34,7 +34,7 @@ class Supervision(NamedTuple):
 
 
 def read_labels(y: Any, offsets: np.ndarray) -> tuple[Corpus, np.ndarray]:
-    """Read tags in which ``None`` is a sentence or token without; also say which tokens have one."""
+    """Read tags, with ``None`` for a sentence or token without; say which tokens have one."""
     lengths = np.diff(offsets).tolist()
     if y is None:
         return read_corpus([]), np.zeros(offsets[-1], bool)
@@ -85,7 +85,7 @@ def _choose_tags(named: Vocabulary, n_states: int | None, given: Parameters | No
         for tag in named:
             if tag not in given.tags:
                 raise ValueError(
-                    f"y or tag_dictionary has the tag {tag!r}, but init does not. Add its rows to init."
+                    f"y or tag_dictionary has the tag {tag!r}, but init does not. Add its rows."
                 )
         if n_states not in (None, len(given.tags)):
             raise ValueError(
@@ -94,7 +94,7 @@ def _choose_tags(named: Vocabulary, n_states: int | None, given: Parameters | No
         return given.tags
     if n_states is None and not named:
         raise ValueError(
-            "Nothing says what the states are. Give n_states, tag_dictionary or init, or some tags in y."
+            "Nothing says what the states are. Give n_states, tag_dictionary, init or some tags."
         )
     if n_states is None:
         return named

@@ -264,11 +264,14 @@ class HMMTagger(HiddenMarkovModel):
         check_number("beam", self.beam, 0, 1)
         return float(self.beam)
 
+    def _constraints(self) -> str | None:
+        return self._settings.constraints
+
     def _best_tags(self, corpus: Corpus) -> np.ndarray:
         if self.decoder == "viterbi":
             return super()._best_tags(corpus)
         check_choice("decoder", self.decoder, ("viterbi", "posterior"))
-        constrained = self._settings.constraints is not None
+        constrained = self._constraints() is not None
         tags, log_likelihoods = posterior_tags(
             self._model, corpus, self._beam(), self.n_jobs, constrained
         )

@@ -8,6 +8,7 @@ from skseq._corpus import offsets_of
 from skseq._hmm import smoothing
 from skseq._hmm.counts import Counts
 from skseq._hmm.grouping import group
+from skseq._hmm.lanes import aligned
 from skseq._hmm.settings import Settings
 from skseq._hmm.smoothing import Level, divide
 
@@ -90,7 +91,9 @@ def plain_transitions(matrix: np.ndarray) -> Transitions:
     """Prepare a first-order model that has no further context."""
     with np.errstate(divide="ignore"):
         logs = np.log(matrix)
-    transitions = Transitions(matrix, logs, logs.T.copy(), logs.min(axis=1), logs.max(axis=1))
+    transitions = Transitions(
+        matrix, aligned(logs), logs.T.copy(), logs.min(axis=1), logs.max(axis=1)
+    )
     is_peak = logs > transitions.log_low[:, None]
     if is_peak.mean() > _SPARSE:
         return transitions

@@ -90,7 +90,7 @@ class Trellis(Tabular):
             for n, tag in enumerate(np.flatnonzero(is_reached))
         ]
         notes = [
-            f"Best path: {' '.join(map(str, self.path))}, with probability {_number(self.log_joint)}.",
+            f"Best path: {' '.join(map(str, self.path))}, probability {_number(self.log_joint)}.",
             f"All paths: {_number(self.log_likelihood)}.",
         ]
         if not is_reached.all():
@@ -131,7 +131,7 @@ def make_trellis(
         state = back[lattice.first_state[i + 1] + state]
         path.append(tags[tag[lattice.first_state[i] + state]])
 
-    lattice, betas = sum_tables(model.matrix, model.lexicon, model.context, *arguments)
+    lattice, betas = sum_tables(*model.sum_tables, *arguments)
     alpha, beta, posterior = np.zeros((3, *shape))
     np.add.at(alpha, cells, lattice.scores[inside])
     np.add.at(posterior, cells, lattice.scores[inside] * betas[inside])

@@ -105,10 +105,10 @@ def _context_step(
         history, score = history_at(lattice, context, i, row, group), scores[before + source]
         for j in range(width):
             offer = score + np.log(arc(lattice, transitions, context, history, i, j))
-            state = first + uint64(group * width + j)
-            held, holder = scores[state], back[state]
-            scores[state] = offer if offer > held else held
-            back[state] = np.int32(source) if offer > held else holder
+            target = first + uint64(group * width + j)
+            held, holder = scores[target], back[target]
+            scores[target] = offer if offer > held else held
+            back[target] = np.int32(source) if offer > held else holder
             best = max(best, offer)
     cutoff = best + margin if stop - first > spare else -np.inf
     n_live = 0
@@ -159,7 +159,8 @@ def _plain_step(
             for n in range(n_live):
                 row = live[n]
                 best = larger(
-                    best, load(logs, row * size + j, size - j, 0.0) + scores[uint64(before + row)]
+                    best,
+                    load(logs, row * logs.shape[1] + j, LANES, 0.0) + scores[uint64(before + row)],
                 )
         store(scores, after + j, size - j, best + load(lattice.emissions, after + j, size - j, 0.0))
     if margin > -np.inf and size > spare:

@@ -144,7 +144,7 @@ def test_every_distribution_sums_to_one(corpus, params, spelling, constrained, l
 @pytest.mark.parametrize("order, lexicalize", [(1, False), (2, True)])
 @pytest.mark.parametrize("k", [1e-6, 1])
 def test_many_tags_equal_enumeration(order, lexicalize, k):
-    """Past 64 tags the tries are searched, and sparse transition rows are visited by their peaks."""
+    """Past 64 tags the tries are searched, and sparse rows are visited by their peaks."""
     random = np.random.default_rng(0)
     X = random.choice(WORDS, (70, 3)).tolist()
     y = [[i, *random.integers(70, size=2).tolist()] for i in range(70)]

@@ -1,0 +1,264 @@
+"""Every estimator, through every part of scikit-learn that users put it in."""
+
+import json
+import pickle
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import pytest
+import sklearn
+from sklearn.base import clone, is_classifier
+from sklearn.exceptions import NotFittedError
+from sklearn.experimental import enable_halving_search_cv  # noqa: F401
+from sklearn.model_selection import (
+    GridSearchCV,
+    HalvingGridSearchCV,
+    KFold,
+    RandomizedSearchCV,
+    cross_val_predict,
+    cross_val_score,
+    cross_validate,
+    learning_curve,
+    validation_curve,
+)
+from sklearn.pipeline import Pipeline
+from sklearn.utils import estimator_checks, estimator_html_repr
+from sklearn.utils.validation import has_fit_parameter
+
+import skseq
+from skseq.datasets import load_sample
+from skseq.preprocessing import TokenNormalizer
+
+pytestmark = [
+    pytest.mark.filterwarnings("error"),
+    pytest.mark.filterwarnings(
+        "ignore::DeprecationWarning", "ignore::sklearn.exceptions.ConvergenceWarning"
+    ),
+]
+
+
+class Case(NamedTuple):
+    estimator: Any
+    target: str | None  # What ``y`` holds.
+    parameter: str
+    values: list
+
+
+def ngrams(**params):
+    return skseq.NGramLanguageModel(**params)
+
+
+CASES = {
+    "hmm": Case(skseq.HMMTagger(), "tags", "k", [0.1, 10.0]),
+    "textbook": Case(skseq.HMMTagger.textbook(), "tags", "k", [0.1, 10.0]),
+    "baum_welch": Case(skseq.BaumWelchTagger(), "tags", "k", [0.1, 10.0]),
+    "unsupervised": Case(
+        skseq.BaumWelchTagger(n_states=3, max_iter=3, random_state=0), None, "k", [0.1, 10.0]
+    ),
+    "baseline": Case(skseq.MostFrequentTagBaseline(), "tags", "unknown", ["rare", "suffix"]),
+    "crf": Case(skseq.CRFTagger(max_iter=3), "tags", "c2", [0.1, 10.0]),
+    "ngram": Case(ngrams(), None, "k", [0.1, 10.0]),
+    "mixture": Case(
+        skseq.LanguageModelMixture([ngrams(order=1), ngrams()]),
+        None,
+        "weights",
+        [(0.2, 0.8), (0.8, 0.2)],
+    ),
+    "classifier": Case(
+        skseq.LanguageModelClassifier(ngrams()), "classes", "estimator__order", [1, 2]
+    ),
+}
+SPANISH, ENGLISH = load_sample("es"), load_sample("en")
+WORDS, TAGS = ([row for pair in zip(a[:24], b) for row in pair] for a, b in zip(SPANISH, ENGLISH))
+FOLDS = KFold(2)
+
+
+@pytest.fixture(params=CASES)
+def case(request):
+    return CASES[request.param]._replace(estimator=clone(CASES[request.param].estimator))
+
+
+def examples(case, container="ragged"):
+    X, y = WORDS, TAGS
+    if container == "equal":
+        X, y = [row[:3] for row in X], [row[:3] for row in y]
+    y = {"tags": y, "classes": ["es", "en"] * (len(X) // 2), None: None}[case.target]
+    if container == "series":  # With an index that is no position.
+        index = np.arange(len(X))[::-1] + 5
+        return pd.Series(X, index), y and pd.Series(y, index)
+    return X, y
+
+
+@pytest.fixture(params=["ragged", "equal", "series"])
+def inputs(request, case):
+    return examples(case, request.param)
+
+
+def by_hand(estimator, X, y):
+    """Each fold's fitted model and test data."""
+    for folds in FOLDS.split(X):
+        train, test = (
+            [None if v is None else [list(v)[i] for i in fold] for v in (X, y)] for fold in folds
+        )
+        yield clone(estimator).fit(*train), test
+
+
+def scores_by_hand(case, inputs):
+    candidates = (
+        clone(case.estimator).set_params(**{case.parameter: value}) for value in case.values
+    )
+    return np.array(
+        [[model.score(*test) for model, test in by_hand(c, *inputs)] for c in candidates]
+    )
+
+
+def test_searches_and_curves(case, inputs):
+    grid, expected = {case.parameter: case.values}, scores_by_hand(case, inputs)
+    assert np.isfinite(expected).all()
+    for search in (
+        GridSearchCV(case.estimator, grid, cv=FOLDS),
+        RandomizedSearchCV(case.estimator, grid, n_iter=2, cv=FOLDS),
+    ):
+        assert search.fit(*inputs).best_score_ == pytest.approx(expected.mean(axis=1).max())
+        assert len(search.predict(inputs[0])) == len(WORDS)
+    halving = HalvingGridSearchCV(
+        case.estimator, grid, cv=2, factor=2, min_resources=24, random_state=0
+    )
+    assert np.isfinite(halving.fit(*inputs).cv_results_["mean_test_score"]).all()
+    _, scores = validation_curve(
+        case.estimator, *inputs, param_name=case.parameter, param_range=case.values, cv=FOLDS
+    )
+    assert scores == pytest.approx(expected)
+    _, _, scores = learning_curve(case.estimator, *inputs, cv=2, train_sizes=[0.5, 1.0])
+    assert np.isfinite(scores).all()
+
+
+def test_cross_validation(case, inputs):
+    folds = list(by_hand(case.estimator, *inputs))
+    expected = pytest.approx([model.score(*test) for model, test in folds])
+    assert cross_val_score(case.estimator, *inputs, cv=FOLDS) == expected
+    assert cross_validate(case.estimator, *inputs, cv=FOLDS)["test_score"] == expected
+    predictions = [row for model, test in folds for row in model.predict(test[0])]
+    assert list(cross_val_predict(case.estimator, *inputs, cv=FOLDS)) == predictions
+
+
+def test_two_workers(case):
+    inputs = examples(case)
+    search = GridSearchCV(case.estimator, {case.parameter: case.values}, cv=FOLDS, n_jobs=2).fit(
+        *inputs
+    )
+    assert search.cv_results_["mean_test_score"] == pytest.approx(
+        scores_by_hand(case, inputs).mean(axis=1)
+    )
+
+
+def test_pipeline_with_metadata_routing(case, inputs):
+    X, y = inputs
+    lowered, weights = TokenNormalizer(lowercase=True).fit_transform(X), np.arange(len(X)) % 3 + 1.0
+    fit_weights = (
+        {"sample_weight": weights} if has_fit_parameter(case.estimator, "sample_weight") else {}
+    )
+    alone = clone(case.estimator).fit(lowered, y, **fit_weights)
+    with sklearn.config_context(enable_metadata_routing=True):
+        model = case.estimator.set_score_request(sample_weight=True)
+        if fit_weights:
+            model.set_fit_request(sample_weight=True)
+        pipeline = Pipeline([("normalize", TokenNormalizer(lowercase=True)), ("model", model)])
+        pipeline.fit(X, y, **fit_weights)
+        assert pipeline.score(X, y) == pytest.approx(alone.score(lowered, y))
+        weighted = alone.score(lowered, y, sample_weight=weights)
+        assert pipeline.score(X, y, sample_weight=weights) == pytest.approx(weighted)
+        scores = cross_val_score(pipeline, X, y, cv=2, params={"sample_weight": weights})
+    assert np.isfinite(scores).all()
+
+
+def test_clone_pickle_and_repr(case, inputs):
+    model = case.estimator
+    assert type(model).__name__ in estimator_html_repr(model)
+    model.fit(*inputs)
+    assert type(model).__name__ in estimator_html_repr(model)
+    assert pickle.loads(pickle.dumps(model)).score(*inputs) == model.score(*inputs)
+    with pytest.raises(NotFittedError):
+        clone(model).predict(inputs[0])
+
+
+@pytest.mark.parametrize(
+    "check",
+    [
+        "check_no_attributes_set_in_init",
+        "check_get_params_invariance",
+        "check_set_params",
+        "check_estimator_repr",
+        "check_do_not_raise_errors_in_init_or_set_params",
+        "check_mixin_order",
+        "check_valid_tag_types",
+    ],
+)
+def test_the_checks_that_need_no_numeric_data(case, check):
+    getattr(estimator_checks, check)(type(case.estimator).__name__, case.estimator)
+
+
+def test_a_second_fit_forgets_and_a_failed_one_does_not(case):
+    X, y = examples(case)
+    expected = clone(case.estimator).fit(X, y).score(X, y)
+    model = case.estimator.fit(X[:10], y and y[:10]).fit(X, y)
+    with pytest.raises(ValueError, match="[Ss]entence 47"):
+        model.fit([*X[:-1], [None] * len(X[-1])], y)
+    assert model.score(X, y) == expected
+
+
+@pytest.mark.parametrize(
+    "X, message",
+    [
+        ("el gato", "Tokenizer"),
+        (["el gato", "un perro"], "Tokenizer"),
+        (["el", "gato"], r"\[tokens\]"),
+        ([[("el", "DET")], [("gato", "NOUN")]], "from_pairs"),
+        ([["el"], [float("nan")]], "Sentence 1"),
+        (pd.DataFrame({"word": ["el", "gato"]}), "from_frame"),
+    ],
+)
+def test_wrong_shapes_name_the_remedy(case, X, message):
+    y = {"tags": [["A"], ["B"]], "classes": ["es", "en"], None: None}[case.target]
+    with pytest.raises(ValueError, match=message):
+        case.estimator.fit(X, y)
+    with pytest.raises(ValueError, match=message):
+        case.estimator.fit(*examples(case)).predict(X)
+
+
+@pytest.mark.parametrize("name", [name for name, case in CASES.items() if case.target == "tags"])
+class TestTaggers:
+    @pytest.fixture
+    def tagger(self, name):
+        return clone(CASES[name].estimator)
+
+    @pytest.mark.parametrize("wrap", [iter, tuple, np.array, pd.Series])
+    def test_any_container_and_integers(self, tagger, wrap):
+        X, y = [[1, 2], [3, 2]], [[10, 20], [10, 20]]
+        predicted = tagger.fit(wrap(X), wrap(y)).predict(wrap(X))
+        assert predicted == y and type(predicted[0][0]) is int
+        assert (
+            json.loads(json.dumps(predicted))
+            == pd.DataFrame({"x": X}).assign(y=predicted)["y"].tolist()
+        )
+        assert not is_classifier(tagger)
+
+    def test_empty_sentences(self, tagger):
+        with pytest.raises(ValueError, match="no tokens"):
+            tagger.fit([[]], [[]])
+        tagger.fit([[], ["a"]], [[], ["A"]])
+        assert tagger.predict([[], ["a"], []]) == [[], ["A"], []]
+        assert tagger.predict([]) == []
+        assert [p.shape for p in tagger.predict_proba([[], ["a"]])] == [(0, 1), (1, 1)]
+
+    def test_lengths_must_match(self, tagger):
+        with pytest.raises(ValueError, match="2 sentences but y has 1"):
+            tagger.fit([["a"], ["b"]], [["A"]])
+        with pytest.raises(ValueError, match="Sentence 1 has length 1 in X but 2 in y"):
+            tagger.fit([["a"], ["b"]], [["A"], ["A", "B"]])
+
+    def test_markers_are_ordinary_words(self, tagger):
+        X, y = [["<s>", "<unk>", "</s>"]] * 3, [["A", "B", "C"]] * 3
+        assert tagger.fit(X, y).predict(X) == y
+        assert set(tagger.vocabulary_) == set(X[0])

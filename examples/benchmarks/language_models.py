@@ -6,7 +6,6 @@ It needs the ``kenlm`` module, KenLM's ``lmplz`` and ``build_binary`` on the PAT
 in SKSEQ_DATA, and Debian's ``dict-gcide``.
 """
 
-import argparse
 import gc
 import gzip
 import heapq
@@ -177,10 +176,8 @@ JOBS = {
 }
 
 
-def rows(
-    n_jobs: int, ids: Collection[str] = tuple(JOBS), corpora: Collection[str] = CORPORA
-) -> Iterator[Row]:
-    for name in corpora:
+def rows(n_jobs: int, ids: Collection[str]) -> Iterator[Row]:
+    for name in CORPORA:
         if jobs := [job for id, (job, names) in JOBS.items() if id in ids and name in names]:
             with tempfile.TemporaryDirectory() as folder:
                 contest = Contest(name, folder, n_jobs)
@@ -200,16 +197,3 @@ def accuracy_rows() -> Iterator[PerplexityRow]:
     for name, prune in ("Katz, order 3", None), ("Katz, order 3, prune=(0, 0, 1)", (0, 0, 1)):
         katz = NGramLanguageModel(smoothing="katz", prune=prune).fit(c.train)
         yield PerplexityRow(name, 165.2, None, katz.perplexity(c.test))
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description="Time NGramLanguageModel beside KenLM.")
-    parser.add_argument("ids", nargs="*", default=[*JOBS, "perplexity"], help="L1-L7, perplexity")
-    parser.add_argument("--corpus", choices=CORPORA)
-    parser.add_argument("--n-jobs", type=int, default=1)
-    options = parser.parse_args()
-    for r in rows(options.n_jobs, options.ids, [options.corpus] if options.corpus else CORPORA):
-        figures = f"{r.peer} {r.peer_figure}, skseq {r.our_figure}"
-        print(f"{r.id} {r.job}: {figures}: {r.ratio:.2f}× (target {r.target}×)", flush=True)
-    if "perplexity" in options.ids:
-        print(*accuracy_rows(), sep="\n")

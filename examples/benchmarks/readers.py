@@ -2,7 +2,7 @@
 
 import gzip
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 import conllu
 from harness import DATA, Row, fresh, race, timed_row
@@ -47,9 +47,15 @@ def baseline_rows() -> Iterator[Row]:
     yield timed_row("T7", "MostFrequentTagBaseline predict", "dict.get", *times, 0.8)
 
 
-def rows(n_jobs: int) -> Iterator[Row]:
+def rows(n_jobs: int, ids: Collection[str]) -> Iterator[Row]:
     """Nothing here uses threads, so ``n_jobs`` makes no difference."""
-    yield from baseline_rows()
+    if "T7" in ids:
+        yield from baseline_rows()
+    if "E2" in ids:
+        yield from reader_rows()
+
+
+def reader_rows() -> Iterator[Row]:
     assert read_with_conllu() == read_conllu(TRAIN)
     times = race(read_with_conllu, lambda: read_conllu(TRAIN))
     yield timed_row("E2", "read_conllu, English train", "conllu", *times, 15)

@@ -23,8 +23,6 @@ def python(code: str, **environment: str) -> None:
 
 
 def rows(n_jobs: int, ids: Collection[str]) -> Iterator[Row]:
-    if "E3" not in ids:
-        return
     times = race(partial(python, "import sklearn.naive_bayes"), partial(python, SCRIPT))
     yield timed_row("E3", "new process: import, fit, predict", "import naive_bayes", *times, 0.5)
     with tempfile.TemporaryDirectory() as empty_cache:

@@ -1,7 +1,15 @@
 """From sentences to ids and offsets, and from flat arrays back to ragged results."""
 
 from skseq._corpus.corpus import Corpus, Token, as_sentences, corpus_of, read_corpus, read_tokens
-from skseq._corpus.ragged import Ragged, gc_paused, offsets_of, ranges, split_arrays, split_labels
+from skseq._corpus.ragged import (
+    Matrix,
+    Ragged,
+    gc_paused,
+    offsets_of,
+    ranges,
+    split_arrays,
+    split_labels,
+)
 from skseq._corpus.stored import stored_tagset, stored_vocabulary
 from skseq._corpus.validation import (
     MAX_TAGS,
@@ -22,6 +30,7 @@ __all__ = [
     "MAX_TAGS",
     "UNKNOWN",
     "Corpus",
+    "Matrix",
     "Ragged",
     "Token",
     "Vocabulary",

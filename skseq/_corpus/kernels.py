@@ -7,7 +7,7 @@ eight bytes is its own key. A longer one has a hash for a key, and is compared b
 import numpy as np
 from numpy import uint64
 
-from skseq._jit import helper, kernel
+from skseq._jit import helper, kernel, prefetch
 
 UNKNOWN = -1
 _MIXER = uint64(0x9E3779B97F4A7C15)
@@ -89,10 +89,17 @@ def find_words(
         for j in range(size):
             start = starts[first + j]
             keys[j] = _key(text, start, starts[first + j + 1] - start - 1)
-        # A loop with nothing but loads lets the cache misses of a large table overlap.
+            prefetch(table, _home(table, keys[j]))
+        # Going over the block in stages lets the cache misses of a large table overlap.
         for j in range(size):
             row = _home(table, keys[j])
             at_home[j] = table[row, 1] * uint64(table[row, 0] == keys[j])
+            prefetch(word_starts, at_home[j] * uint64(keys[j] >= _HASHED))
+        for j in range(size):
+            prefetch(
+                words,
+                word_starts[(at_home[j] - uint64(at_home[j] > 0)) * uint64(keys[j] >= _HASHED)],
+            )
 
         for j in range(size):
             i, key = first + j, keys[j]

@@ -1,6 +1,6 @@
 """What both HMM estimators can do once fitted."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from sklearn.utils import check_random_state
@@ -8,6 +8,7 @@ from sklearn.utils import check_random_state
 from skseq._base import Tagger
 from skseq._corpus import (
     Corpus,
+    Matrix,
     Ragged,
     as_sentences,
     check_dense_size,
@@ -24,14 +25,6 @@ from skseq._hmm.model import Model
 from skseq._hmm.parameters import write_parameters
 from skseq._hmm.sampling import Sampler
 from skseq._hmm.trellis import Trellis, make_trellis
-
-
-class Matrix(NamedTuple):
-    """A table with the labels of its rows and columns."""
-
-    values: np.ndarray
-    rows: list[Any]
-    columns: list[Any]
 
 
 class HiddenMarkovModel(Tagger):

@@ -45,7 +45,7 @@ class HMMTagger(HiddenMarkovModel):
         Words seen less often become the unknown word.
     end_state : bool, default=True
         Whether the end of a sentence is a transition too.
-    beam : float from 0 to 1, default=0.001
+    beam : float from 0 to 1, default=0.0005
         The search for the best path drops what is under this share of the best so far. 0 is exact.
     decoder : {"viterbi", "posterior"}, default="viterbi"
         Whether `predict` gives the likeliest sequence, or each token's likeliest tag.
@@ -91,7 +91,7 @@ class HMMTagger(HiddenMarkovModel):
         lexicalize: bool = True,
         min_count: int = 1,
         end_state: bool = True,
-        beam: float = 0.001,
+        beam: float = 0.0005,
         decoder: str = "viterbi",
         constraints: str | None = None,
         tag_dictionary: Any = None,

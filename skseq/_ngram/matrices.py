@@ -1,22 +1,14 @@
 """A model's counts and probabilities as labelled tables of histories × outcomes."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from skseq._corpus import gc_paused
+from skseq._corpus import Matrix, gc_paused
 from skseq._ngram.outcomes import Outcomes
 from skseq._ngram.tables import Tables
 from skseq._ngram.trie import Trie
-
-
-class Matrix(NamedTuple):
-    """``values[i, j]`` belongs to the outcome ``columns[j]`` after the history ``rows[i]``."""
-
-    values: Any
-    rows: list[tuple[Any, ...]]
-    columns: list[Any]
 
 
 def seen_histories(trie: Trie, order: int) -> np.ndarray:

@@ -1,0 +1,80 @@
+"""Print every benchmark as a ratio beside its peer, with one thread and with two.
+
+python examples/benchmarks/run.py            # everything
+python examples/benchmarks/run.py T2 L3      # some rows
+"""
+
+import argparse
+import shutil
+import sys
+from importlib import import_module
+
+from harness import DATA, Row
+
+IDS = {
+    "taggers": ["T1", "T2", "T3", "T4", "T5", "T6", "H1", "H2", "E1"],
+    "readers": ["T7", "E2"],
+    "language_models": ["L1", "L2", "L3", "L4", "L5", "L6", "L7"],
+    "startup": ["E3"],
+}
+TABLES = ["accuracy", "perplexity", "semi-supervised"]
+
+
+def line(*cells: object) -> None:
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def header(*cells: str) -> None:
+    print()
+    line(*cells)
+    line(*["---"] * len(cells))
+
+
+def ratio(row: Row) -> str:
+    text = f"{row.ratio:,.0f}×" if row.ratio >= 100 else f"{row.ratio:.3g}×"
+    return text if row.ratio >= row.target else f"{text} (miss)"
+
+
+def speed(wanted: list[str]) -> None:
+    header("id", "job", "peer", "its figure", "skseq", "1 thread", "2 threads", "target")
+    for name, ids in IDS.items():
+        if chosen := [id for id in ids if id in wanted]:
+            module = import_module(name)
+            for one, two in zip(module.rows(1, chosen), module.rows(2, chosen)):
+                figures = one.peer, one.peer_figure, one.our_figure
+                line(one.id, one.job, *figures, ratio(one), ratio(two), f"{one.target:,g}×")
+
+
+def main() -> None:
+    everything = [id for ids in IDS.values() for id in ids] + TABLES
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("rows", nargs="*", help=f"some of: {' '.join(everything)}")
+    parser.add_argument("--no-crf", action="store_true", help="skip the CRF's accuracy")
+    options = parser.parse_args()
+    wanted = options.rows or everything
+    if unknown := set(wanted) - set(everything):
+        parser.error(f"no such rows: {' '.join(sorted(unknown))}")
+    if not DATA.is_dir():
+        sys.exit("Set SKSEQ_DATA to the folder of corpora that docs/benchmarks.md lists.")
+    if set(wanted) & {*IDS["language_models"], "perplexity"} and not shutil.which("lmplz"):
+        sys.exit("Put KenLM's lmplz and build_binary on PATH, or name rows that need neither.")
+
+    if set(wanted) - set(TABLES):
+        speed(wanted)
+    accuracy = import_module("accuracy")
+    if "accuracy" in wanted:
+        header(*accuracy.HEADER)
+        for row in accuracy.rows(with_crf=not options.no_crf):
+            line(*row)
+    if "perplexity" in wanted:
+        header("model", "published", "lmplz", "skseq")
+        for model, *figures in import_module("language_models").accuracy_rows():
+            line(model, *("" if figure is None else f"{figure:.2f}" for figure in figures))
+    if "semi-supervised" in wanted:
+        header(*accuracy.SEMI_SUPERVISED_HEADER)
+        for row in accuracy.semi_supervised_rows():
+            line(*row)
+
+
+if __name__ == "__main__":
+    main()

@@ -46,13 +46,11 @@ def _few(context: "Context") -> bool:
 
 
 @helper
-def transition_in_context(
-    context: "Context", transitions: np.ndarray, history: History, tag: uint64
-) -> float:
+def transition_in_context(context: "Context", history: History, tag: uint64) -> float:
     """P(t | t₂, t₁, w₁)."""
     tags, after, few = context.tags, context.after, _few(context)
-    p = transitions[history.t1, tag]
-    if not context.end_state and tag == len(transitions) - 1:
+    p = context.bigrams[history.t1, tag]
+    if not context.end_state and tag == len(context.bigrams) - 1:
         return p
     if context.second_order:
         pair = uint64(context.pairs[history.t1, tag])
@@ -84,13 +82,11 @@ def emission_in_context(
 
 
 @kernel
-def transition_row(
-    context: "Context", transitions: np.ndarray, past: tuple[int, int, int, int]
-) -> np.ndarray:
+def transition_row(context: "Context", past: tuple[int, int, int, int]) -> np.ndarray:
     """Every tag's probability after ``past``, which is (t₂, t₁, root, shape)."""
-    history, row = history_of(context, *past), np.empty(len(transitions))
+    history, row = history_of(context, *past), np.empty(len(context.bigrams))
     for tag in range(len(row)):
-        row[tag] = transition_in_context(context, transitions, history, uint64(tag))
+        row[tag] = transition_in_context(context, history, uint64(tag))
     return row
 
 

@@ -26,7 +26,7 @@ from skseq._hmm.em import Problem, Tables, Tally
 from skseq._hmm.model import Model
 from skseq._hmm.settings import DEFAULT_K
 from skseq._hmm.spelling import Speller
-from skseq._hmm.spelling_kernels import N_SHAPES
+from skseq._hmm.spelling_features import N_SHAPES
 from skseq._hmm.supervision import read_labels, read_supervision
 
 

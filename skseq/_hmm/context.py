@@ -18,15 +18,15 @@ from scipy.sparse import csr_array
 
 from skseq._hmm.counts import Counts
 from skseq._hmm.emissions import Lexicon
+from skseq._hmm.grouping import group
 from skseq._hmm.settings import Settings
 from skseq._hmm.smoothing import Level, divide, witten_bell
-from skseq._hmm.spelling_kernels import N_SHAPES
+from skseq._hmm.spelling_features import N_SHAPES
 from skseq._hmm.transitions import smooth_tags
 from skseq._hmm.trie import LEAF, NODE, Trie, build_trie, find_middles
 
 # Witten-Bell strengths and the discount, chosen on development sets in five languages.
-_TRANSITION_STRENGTH, _EMISSION_STRENGTH, _SHAPE_STRENGTH, _DISCOUNT = 3.0, 3.0, 20.0, 0.7
-
+_STRENGTH, _DISCOUNT, _SHAPE_STRENGTH = 3.0, 0.7, 20.0
 
 ENTRY = np.dtype([("root", "u4"), ("odds", "f4")])
 _NO_TRIE = Trie(np.zeros(0, NODE), np.zeros(0, LEAF))
@@ -42,6 +42,7 @@ class Context(NamedTuple):
     second_order: bool
     lexical: bool
     end_state: bool
+    bigrams: np.ndarray  # P(t | t₁)
     pairs: np.ndarray  # (t₁, t) → its middle node in ``tags``
     tags: Trie  # t₁ → t → t₂
     after: Trie  # (w₁, t₁) → t → t₂
@@ -69,81 +70,92 @@ class _Events(NamedTuple):
         contexts[node] = context - first_context
         return cls(first_node, counts, first_context, contexts, int(contexts.max()) + 1)
 
-    def witten_bell(self, strength: float) -> Level:
-        return witten_bell(self.counts, self.contexts, self.n_contexts, strength, _DISCOUNT)
-
     def store(self, level: Level, terms: np.ndarray, backoffs: np.ndarray) -> None:
         terms[self.first_node :][: len(level.term)] = level.term
         backoffs[self.first_context :][: len(level.backoff)] = level.backoff
+
+    def smooth(self, terms: np.ndarray, backoffs: np.ndarray) -> None:
+        """Store a lexical level."""
+        level = witten_bell(self.counts, self.contexts, self.n_contexts, _STRENGTH, _DISCOUNT)
+        self.store(level, terms, backoffs)
 
 
 def build_context(
     settings: Settings, counts: Counts, allowed: np.ndarray, lexicon: Lexicon, unknown: np.ndarray
 ) -> tuple[Context, np.ndarray]:
-    """Build the levels; also return the count with which each event enters P(t | t₁).
+    """Build all but ``bigrams``, and return the count with which each event enters those.
 
     ``counts`` numbers the boundary after the last tag and word. ``unknown`` is
     the unknown word's counts, as shapes × tags.
     """
     t2, t1, t = counts.earlier_tag, counts.previous_tag, counts.tag
-    size, second_order = len(allowed), settings.order == 2
-    tag_count = counts.count * allowed[t1, t]
+    size = len(allowed)
     tags, pair, triple = build_trie(size, t1 + 1, t, t2)
     pairs = np.zeros((size, size), np.uint32)
     pairs[t1, t] = pair
+    # Node 0 must stay neutral, so the opening context (start, start) gets the start's root.
+    pairs[-1, -1] = size
     entries = np.zeros(len(lexicon.tags), ENTRY)
-    entries["root"], entries["odds"] = (
-        lexicon.tags + 1,
-        _odds(lexicon, np.bincount(t, counts.count, size)),
+    entries["root"] = lexicon.tags + 1
+    entries["odds"] = _odds(lexicon, np.bincount(t, counts.count, size))
+    switches = settings.order == 2, settings.lexicalize, settings.end_state
+    context = Context(
+        *switches, np.ones((0, 0)), pairs, tags, _NO_TRIE, _NO_TRIE, np.ones((0, 0, 0)), entries
     )
-    after = before = _NO_TRIE
-    shape_weights = np.ones((1, N_SHAPES, N_SHAPES))
 
-    if settings.lexicalize:
-        root, previous_root = _number_roots(lexicon, counts, entries["root"])
-        n_roots = max(size, int(entries["root"].max()))
-        after, next_tag, next_tag_in_context = build_trie(n_roots, previous_root, t, t2)
-        before, last_tag, last_word = build_trie(n_roots, root, t1, previous_root)
-
-        events = _Events.tally(next_tag, previous_root, tag_count)
-        events.store(
-            events.witten_bell(_TRANSITION_STRENGTH), after.nodes["term"], after.nodes["backoff"]
-        )
-        if second_order:
-            # The context (t₂, t₁, w₁) is the event (t₁, t, w) of one token earlier.
-            context = find_middles(before.nodes, previous_root, t2)
-            events = _Events.tally(next_tag_in_context, context, tag_count * (context > 0))
-            events.store(
-                events.witten_bell(_TRANSITION_STRENGTH),
-                after.leaves["term"],
-                before.nodes["backoff"],
-            )
-        if settings.smoothing == "witten_bell":
-            tag_count = _once_each(next_tag_in_context, tag_count)
-
-        word_count = counts.count * (root > size)
-        events = _Events.tally(last_word, next_tag, word_count)
-        events.store(
-            events.witten_bell(_EMISSION_STRENGTH), before.leaves["term"], after.nodes["backoff"]
-        )
-        shape_weights = _shape_ratios(lexicon, unknown, counts, pair, word_count)
-        events = _Events.tally(last_tag, pair, _once_each(last_word, word_count))
-        pair_backoff = np.ones(len(shape_weights))
-        events.store(events.witten_bell(_EMISSION_STRENGTH), before.nodes["term"], pair_backoff)
-        shape_weights *= pair_backoff[:, None, None]
-
-    if second_order:
-        # Node 0 must stay neutral, so the opening context (start, start) gets the start's root.
-        pairs[-1, -1] = size
-        context = pairs[t2, t1].astype(np.intp)
-        events = _Events.tally(triple, context, tag_count * (context > 0))
+    tag_count = counts.count * allowed[t1, t]
+    if context.lexical:
+        context, novel_count = _add_words(context, counts, tag_count, pair, lexicon, unknown)
+        tag_count = novel_count if settings.smoothing == "witten_bell" else tag_count
+    if context.second_order:  # P(t | t₂, t₁)
+        history = pairs[t2, t1].astype(np.intp)
+        events = _Events.tally(triple, history, tag_count * (history > 0))
         n_outcomes = np.zeros(events.n_contexts)
-        n_outcomes[context - events.first_context] = allowed.sum(axis=1)[t1]
+        n_outcomes[history - events.first_context] = allowed.sum(axis=1)[t1]
         level = smooth_tags(settings, 2, events.counts, events.contexts, n_outcomes)
         events.store(level, tags.leaves["term"], tags.nodes["backoff"])
+    return context, tag_count
 
-    tables = pairs, tags, after, before, shape_weights, entries
-    return Context(second_order, settings.lexicalize, settings.end_state, *tables), tag_count
+
+def _add_words(
+    context: Context,
+    counts: Counts,
+    tag_count: np.ndarray,
+    pair: np.ndarray,
+    lexicon: Lexicon,
+    unknown: np.ndarray,
+) -> tuple[Context, np.ndarray]:
+    """Add the lexical levels; also return ``tag_count`` with each previous word counted once."""
+    t2, t1, t, size = counts.earlier_tag, counts.previous_tag, counts.tag, len(context.pairs)
+    root, previous_root = _number_roots(lexicon, counts, context.entries["root"])
+    n_roots = max(size, int(context.entries["root"].max()))
+    after, t1_w1_t, t2_t1_w1_t = build_trie(n_roots, previous_root, t, t2)
+    before, t1_t_w, t1_w1_t_w = build_trie(n_roots, root, t1, previous_root)
+
+    # P(t | t₁, w₁)
+    _Events.tally(t1_w1_t, previous_root, tag_count).smooth(
+        after.nodes["term"], after.nodes["backoff"]
+    )
+    if context.second_order:  # P(t | t₂, t₁, w₁), whose context is the last token's (t₁, t, w).
+        t2_t1_w1 = find_middles(before.nodes, previous_root, t2)
+        events = _Events.tally(t2_t1_w1_t, t2_t1_w1, tag_count * (t2_t1_w1 > 0))
+        events.smooth(after.leaves["term"], before.nodes["backoff"])
+
+    # P(w | t₁, w₁, t)
+    word_count = counts.count * (root > size)
+    _Events.tally(t1_w1_t_w, t1_w1_t, word_count).smooth(
+        before.leaves["term"], after.nodes["backoff"]
+    )
+    # P(w | t₁, t), with its backoff folded into the shape's ratio.
+    backoff = np.ones(pair.max() + 1)
+    _Events.tally(t1_t_w, pair, _once_each(t1_w1_t_w, word_count)).smooth(
+        before.nodes["term"], backoff
+    )
+    weights = _shape_ratios(lexicon, unknown, counts, pair, word_count)
+    weights *= backoff[:, None, None]
+
+    context = context._replace(after=after, before=before, shape_weights=weights)
+    return context, _once_each(t2_t1_w1_t, tag_count)
 
 
 def _number_roots(
@@ -182,17 +194,20 @@ def _shape_ratios(
     cells = lexicon.tags * N_SHAPES + lexicon.shapes[lexicon.entry_words()]
     given_tag = np.bincount(cells, lexicon.probabilities, size * N_SHAPES).reshape(size, -1)
     given_tag[:-1] += (divide(unknown, unknown.sum(axis=0)) * lexicon.floor[:-1]).T
-    pair_tag = np.zeros(n_pairs, np.intp)
-    pair_tag[pair] = counts.tag
 
-    context = pair * N_SHAPES + lexicon.shapes[counts.previous_word]
-    n_contexts = n_pairs * N_SHAPES
-    table = np.bincount(
-        context * N_SHAPES + lexicon.shapes[counts.word], count, n_contexts * N_SHAPES
+    shape, context = (
+        lexicon.shapes[counts.word],
+        pair * N_SHAPES + lexicon.shapes[counts.previous_word],
     )
-    level = witten_bell(table, np.arange(n_contexts).repeat(N_SHAPES), n_contexts, _SHAPE_STRENGTH)
-    term = level.term.reshape(n_pairs, N_SHAPES, N_SHAPES)
-    return divide(term, given_tag[pair_tag, None]) + level.backoff.reshape(n_pairs, N_SHAPES, 1)
+    event, seen = group(context, shape)
+    level = witten_bell(
+        np.bincount(event, count), context[seen], n_pairs * N_SHAPES, _SHAPE_STRENGTH
+    )
+    ratios = level.backoff.repeat(N_SHAPES).reshape(-1, N_SHAPES)
+    ratios[context[seen], shape[seen]] += divide(
+        level.term, given_tag[counts.tag[seen], shape[seen]]
+    )
+    return ratios.reshape(n_pairs, N_SHAPES, N_SHAPES)
 
 
 def _odds(lexicon: Lexicon, tag_counts: np.ndarray) -> np.ndarray:

@@ -23,7 +23,7 @@ from skseq._hmm.model import NO_GUESSES, NO_LABELS
 from skseq._hmm.settings import DEFAULT_K, Settings
 from skseq._hmm.smoothing import divide
 from skseq._hmm.spelling import Speller
-from skseq._hmm.spelling_kernels import N_SHAPES
+from skseq._hmm.spelling_features import N_SHAPES
 from skseq._hmm.supervision import UNLABELLED, Supervision
 from skseq._hmm.transitions import bigram_matrix
 from skseq._jit import in_threads

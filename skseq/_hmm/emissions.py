@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from skseq._hmm.smoothing import divide
-from skseq._hmm.spelling_kernels import BOUNDARY_SHAPE, N_SHAPES
+from skseq._hmm.spelling_features import BOUNDARY_SHAPE, N_SHAPES
 
 # A word's spelling counts for as much as this many sightings of the word.
 _GUESS_WEIGHT = 1.0

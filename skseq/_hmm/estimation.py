@@ -14,7 +14,7 @@ from skseq._hmm.emissions import by_entry
 from skseq._hmm.model import Model
 from skseq._hmm.settings import Settings
 from skseq._hmm.spelling import Speller
-from skseq._hmm.spelling_kernels import N_SHAPES
+from skseq._hmm.spelling_features import N_SHAPES
 from skseq._hmm.transitions import (
     bigram_matrix,
     deleted_interpolation,
@@ -110,4 +110,5 @@ def estimate(settings: Settings, evidence: Evidence) -> Model:
     matrix = bigram_matrix(settings, pairs.row[seen], pairs.col[seen], pairs.data[seen], allowed)
     if not settings.end_state:
         matrix[:-1, BOUNDARY] = may_end(tags, settings.constraints)
+    context = context and context._replace(bigrams=matrix)
     return Model(vocabulary, matrix, lexicon, settings.end_state, context, speller, unknown)

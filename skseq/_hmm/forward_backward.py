@@ -63,7 +63,7 @@ def forward(
         n_rows, n_groups, width = step_shape(lattice, context, i)
         sums = spread(0.0)
         for group in range(n_groups):
-            fill_arcs(lattice, transitions, context, i, group, False)
+            fill_arcs(lattice, context, i, group, False)
             for j in range(0, width, LANES):
                 # Two running sums, so that neither waits for the other's last addition.
                 even = odd = spread(0.0)
@@ -138,7 +138,7 @@ def backward(
                     spread(_HUGE) if every_state else load(alpha, state, count, 0.0) * _HUGE * _HUGE
                 )
                 store(ahead, j, LANES, smaller(value * inverse, limit))
-            fill_arcs(lattice, transitions, context, i, group, False)
+            fill_arcs(lattice, context, i, group, False)
             for r in range(n_rows):
                 source, sums = uint64(before + r * n_groups + group), spread(0.0)
                 weight = alpha[source]

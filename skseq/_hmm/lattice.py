@@ -81,10 +81,8 @@ def new_lattice(lexicon: "Lexicon", context: "Context | None", batch: Batch) -> 
                 previous, widest = width, max(widest, width)
             n_states += previous
         most_positions = max(most_positions, n_positions)
-        most_candidates, most_states = (
-            max(most_candidates, n_candidates),
-            max(most_states, n_states),
-        )
+        most_candidates = max(most_candidates, n_candidates)
+        most_states = max(most_states, n_states)
     if 16 * (most_states + most_candidates) > MAX_LATTICE_BYTES:
         raise ValueError(_TOO_LARGE)
     n_named = 0 if context is None else most_candidates + 1
@@ -99,7 +97,7 @@ def new_lattice(lexicon: "Lexicon", context: "Context | None", batch: Batch) -> 
         np.empty(most_states, np.float64),
         np.zeros((widest, widest), np.float64),
         np.empty(size + LANES, np.float64),
-        np.empty(max(widest * widest, size) + 4, np.uint32),
+        np.empty(max(widest * widest, size) + 1, np.uint32),
     )
 
 
@@ -146,7 +144,10 @@ def lay_out(
                     if tag != batch.labels[first_token + i - 1]:
                         row[tag] = -np.inf if in_logs else 0.0
         else:
-            width = _list(lattice, i, lexicon, context, batch.guesses, word, least_odds) - first
+            width = (
+                _list_candidates(lattice, i, lexicon, context, batch.guesses, word, least_odds)
+                - first
+            )
             if not width:  # An impossible word still needs a state for paths to die in.
                 _put(lattice, first, 0, 0, 0.0)
                 width = 1
@@ -175,12 +176,8 @@ def _fill_row(
     # A word with every tag has them in order. With one tag, the boundary word would pass for such.
     if word >= 0 and lexicon.starts[word + 1] - lexicon.starts[word] == size - 1 > 1:
         for j in range(0, size, LANES):
-            store(
-                row,
-                j,
-                size - j,
-                load(lexicon.probabilities, lexicon.starts[word] + j, size - 1 - j, zero),
-            )
+            lanes = load(lexicon.probabilities, lexicon.starts[word] + j, size - 1 - j, zero)
+            store(row, j, size - j, lanes)
         return
     is_open = word >= 0 and lexicon.is_open[word]
     for j in range(0, size, LANES):
@@ -194,7 +191,7 @@ def _fill_row(
 
 
 @helper
-def _list(
+def _list_candidates(
     lattice: Lattice,
     i: int,
     lexicon: "Lexicon",
@@ -223,14 +220,9 @@ def _list(
             c += lattice.emissions[c] > 0
         return c
     for entry in range(uint64(e), uint64(stop)):
-        _put(
-            lattice,
-            c,
-            lexicon.tags[entry],
-            context.entries[entry].root,
-            lexicon.probabilities[entry],
-        )
-        c += context.entries[entry].odds >= least_odds
+        known = context.entries[entry]
+        _put(lattice, c, lexicon.tags[entry], known.root, lexicon.probabilities[entry])
+        c += known.odds >= least_odds
     return c
 
 
@@ -251,11 +243,6 @@ def states(lattice: Lattice, i: int) -> slice:
 
 
 @helper
-def candidates(lattice: Lattice, i: int) -> slice:
-    return slice(lattice.first_candidate[uint64(i)], lattice.first_candidate[uint64(i + 1)])
-
-
-@helper
 def step_shape(lattice: Lattice, context: "Context | None", i: int) -> tuple[int, int, int]:
     """The rows, groups and columns of the step into position ``i``."""
     if context is not None:  # noqa: SIM102 (Numba drops this branch only if it stands alone)
@@ -269,9 +256,8 @@ def step_shape(lattice: Lattice, context: "Context | None", i: int) -> tuple[int
 def tag_of(lattice: Lattice, context: "Context | None", i: int, state: int) -> int:
     if context is None:
         return state
-    return lattice.tags[
-        lattice.first_candidate[i] + np.uint32(state) % np.uint32(width_at(lattice, i))
-    ]
+    column = np.uint32(state) % np.uint32(width_at(lattice, i))
+    return lattice.tags[lattice.first_candidate[i] + column]
 
 
 @helper
@@ -287,20 +273,17 @@ def history_at(lattice: Lattice, context: "Context", i: int, row: int, group: in
 
 
 @helper
-def arc(
-    lattice: Lattice, transitions: np.ndarray, context: "Context", history: History, i: int, j: int
-) -> float:
+def arc(lattice: Lattice, context: "Context", history: History, i: int, j: int) -> float:
     """Transition times emission, into candidate ``j`` of position ``i``."""
     c, shape = uint64(lattice.first_candidate[uint64(i)] + j), lattice.shapes[uint64(i)]
     tag, root, base = uint64(lattice.tags[c]), uint64(lattice.roots[c]), lattice.emissions[c]
-    transition = transition_in_context(context, transitions, history, tag)
+    transition = transition_in_context(context, history, tag)
     return transition * emission_in_context(context, history, tag, root, shape, base)
 
 
 @helper
 def fill_arcs(
     lattice: Lattice,
-    transitions: np.ndarray,
     context: "Context | None",
     i: int,
     group: int,
@@ -317,5 +300,5 @@ def fill_arcs(
             if scores[r * n_groups + group] > dead:
                 history = history_at(lattice, context, i, r, group)
                 for j in range(width):
-                    p = arc(lattice, transitions, context, history, i, j)
+                    p = arc(lattice, context, history, i, j)
                     lattice.block[r, j] = np.log(p) if in_logs else p

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -13,10 +12,11 @@ from skseq._hmm.emissions import Lexicon, unknown_scale
 from skseq._hmm.forward_backward import sum_paths
 from skseq._hmm.lanes import aligned
 from skseq._hmm.lattice import Batch, Beam
+from skseq._hmm.n_best import n_best_paths
+from skseq._hmm.plain_viterbi import LogMatrix, log_matrix
 from skseq._hmm.spelling import Guesses, Speller
-from skseq._hmm.spelling_kernels import number_unknown
-from skseq._hmm.transitions import Transitions, plain_transitions
-from skseq._hmm.viterbi import best_paths, n_best_paths
+from skseq._hmm.spelling_features import number_unknown
+from skseq._hmm.viterbi import best_paths
 from skseq._jit import in_threads
 
 NO_GUESSES = Guesses(
@@ -25,6 +25,8 @@ NO_GUESSES = Guesses(
 NO_LABELS = np.zeros(0, np.int32)
 # Sums and n-best lists are exact unless a position has more states than this.
 EXACT_STATES = 400
+
+Arrays = tuple[np.ndarray, ...]
 
 
 @dataclass(frozen=True)
@@ -44,15 +46,17 @@ class Model:
         return unknown_scale(self.lexicon, self.unknown)
 
     @cached_property
-    def viterbi_tables(self) -> tuple[Transitions, Lexicon, Context | None]:
+    def viterbi_tables(self) -> tuple[LogMatrix | None, Lexicon, Context | None]:
         """A plain model's logarithms are taken once; a context's, arc by arc."""
         if self.context is not None:
-            return Transitions(self.matrix), self.lexicon, self.context
+            return None, self.lexicon, self.context
         with np.errstate(divide="ignore"):
-            logs = {
-                name: np.log(getattr(self.lexicon, name)) for name in ("probabilities", "floor")
-            }
-        return plain_transitions(self.matrix), self.lexicon._replace(**logs), None
+            entries, floor = np.log(self.lexicon.probabilities), np.log(self.lexicon.floor)
+        return (
+            log_matrix(self.matrix),
+            self.lexicon._replace(probabilities=entries, floor=floor),
+            None,
+        )
 
     @cached_property
     def sum_tables(self) -> tuple[np.ndarray, Lexicon, Context | None]:
@@ -72,52 +76,44 @@ class Model:
                 guesses = self.speller.guess(corpus, tokens, is_initial, self._unknown_scale)
         return Batch(words, corpus.offsets, guesses, NO_LABELS)
 
-    def best_paths(
-        self, corpus: Corpus, beam: float, n_jobs: int | None
-    ) -> tuple[np.ndarray, np.ndarray]:
+    def best_paths(self, corpus: Corpus, beam: float, n_jobs: int | None) -> Arrays:
         """Each token's tag on its sentence's best path, and each path's log joint."""
-        tags, log_joints = np.empty(corpus.n_tokens, np.int32), np.empty(corpus.n_sentences)
 
-        def run(batch: Batch, tokens: slice, sentences: slice) -> None:
-            best_paths(
-                *self.viterbi_tables, batch, Beam(beam, 0), tags[tokens], log_joints[sentences]
-            )
+        def run(part: Corpus) -> Arrays:
+            results = np.empty(part.n_tokens, np.int32), np.empty(part.n_sentences)
+            best_paths(*self.viterbi_tables, self.batch(part), Beam(beam, 0), *results)
+            return results
 
-        self._in_threads(run, corpus, n_jobs)
-        return tags, log_joints
+        return _in_parts(run, corpus, n_jobs)
 
-    def n_best_paths(
-        self, corpus: Corpus, n_best: int, beam: float, n_jobs: int | None
-    ) -> tuple[np.ndarray, np.ndarray]:
+    def n_best_paths(self, corpus: Corpus, n_best: int, beam: float, n_jobs: int | None) -> Arrays:
         """Tags as ranks × tokens, and log joints as ranks × sentences: -inf past the last path."""
 
-        def run(batch: Batch, tokens: slice, sentences: slice) -> tuple[np.ndarray, np.ndarray]:
-            tags = np.zeros((n_best, len(batch.words)), np.int32)
-            log_joints = np.full((n_best, len(batch.offsets) - 1), -np.inf)
-            n_best_paths(*self.viterbi_tables, batch, Beam(beam, EXACT_STATES), tags, log_joints)
-            return tags, log_joints
+        def run(part: Corpus) -> Arrays:
+            tags = np.zeros((n_best, part.n_tokens), np.int32)
+            results = tags, np.full((n_best, part.n_sentences), -np.inf)
+            n_best_paths(*self.viterbi_tables, self.batch(part), Beam(beam, EXACT_STATES), *results)
+            return results
 
-        tags, log_joints = map(np.hstack, zip(*self._in_threads(run, corpus, n_jobs)))
-        return tags, log_joints
+        return _in_parts(run, corpus, n_jobs)
 
     def sum_paths(
         self, corpus: Corpus, beam: float, n_jobs: int | None, posteriors: np.ndarray | None = None
     ) -> np.ndarray:
         """Each sentence's log-likelihood. Posteriors go to a zeroed tokens × tags array, if any."""
-        log_likelihoods = np.empty(corpus.n_sentences)
+        log_likelihoods, offsets = np.empty(corpus.n_sentences), corpus.offsets
 
-        def run(batch: Batch, tokens: slice, sentences: slice) -> None:
-            outputs = log_likelihoods[sentences], None if posteriors is None else posteriors[tokens]
-            sum_paths(*self.sum_tables, batch, Beam(beam, EXACT_STATES), *outputs, None)
+        def run(first: int, stop: int) -> None:
+            batch, wide = self.batch(corpus.part(first, stop)), Beam(beam, EXACT_STATES)
+            rows = None if posteriors is None else posteriors[offsets[first] : offsets[stop]]
+            sum_paths(*self.sum_tables, batch, wide, log_likelihoods[first:stop], rows, None)
 
-        self._in_threads(run, corpus, n_jobs)
+        in_threads(run, offsets, n_jobs)
         return log_likelihoods
 
-    def _in_threads(
-        self, run: Callable[[Batch, slice, slice], Any], corpus: Corpus, n_jobs: int | None
-    ) -> list[Any]:
-        def task(first: int, stop: int) -> Any:
-            tokens = slice(corpus.offsets[first], corpus.offsets[stop])
-            return run(self.batch(corpus.part(first, stop)), tokens, slice(first, stop))
 
-        return in_threads(task, corpus.offsets, n_jobs)
+def _in_parts(run: Callable[[Corpus], Arrays], corpus: Corpus, n_jobs: int | None) -> Arrays:
+    if n_jobs is None:
+        return run(corpus)
+    parts = in_threads(lambda *ends: run(corpus.part(*ends)), corpus.offsets, n_jobs)
+    return parts[0] if len(parts) == 1 else tuple(map(np.hstack, zip(*parts)))

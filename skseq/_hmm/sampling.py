@@ -7,7 +7,7 @@ import numpy as np
 
 from skseq._hmm.arcs import emission_row, transition_row
 from skseq._hmm.model import Model
-from skseq._hmm.spelling_kernels import BOUNDARY_SHAPE
+from skseq._hmm.spelling_features import BOUNDARY_SHAPE
 
 Past = tuple[int, int, int, int]  # The two previous tags, and the previous word's root and shape.
 
@@ -35,11 +35,9 @@ class Sampler:
 
     def transitions(self, past: Past) -> np.ndarray:
         """P(tag | past), with the end last if there is an end state."""
-        model, matrix = self.model, self.model.matrix
+        model = self.model
         row = (
-            matrix[past[1]]
-            if model.context is None
-            else transition_row(model.context, matrix, past)
+            model.matrix[past[1]] if model.context is None else transition_row(model.context, past)
         )
         return row if model.end_state else row[:-1]
 

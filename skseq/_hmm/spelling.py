@@ -8,8 +8,8 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from skseq._corpus import Corpus
-from skseq._hmm import spelling_kernels as kernels
-from skseq._hmm.spelling_kernels import CAPITAL, DIGIT, LOWER, N_SHAPES, OTHER
+from skseq._hmm import spelling_features, spelling_regression
+from skseq._hmm.spelling_features import CAPITAL, DIGIT, LOWER, N_SHAPES, OTHER
 
 # A guess that is under this share of a word's best is not worth a place in the lattice.
 _LEAST_ODDS = 0.005
@@ -52,10 +52,14 @@ class Speller:
         seen = np.flatnonzero(totals)
         self.relatives = _hash_table(5 * len(seen))
         commonest_first = seen[np.argsort(-totals[seen], kind="stable")]
-        kernels.index_relatives(
-            _characters(), words.text, words.starts, commonest_first, _usual_tags(counts),
+        spelling_features.index_relatives(
+            _characters(),
+            words.text,
+            words.starts,
+            commonest_first,
+            _usual_tags(counts),
             self.relatives,
-        )  # fmt: skip
+        )
 
         rare = seen[totals[seen] <= max(_RARE_COUNT, np.median(totals[seen]))]
         # Multiplying by the golden ratio shuffles alike in every version of NumPy.
@@ -79,8 +83,8 @@ class Speller:
     ) -> Guesses:
         """P(tag | spelling) · scale[shape, tag] for the likely tags of these tokens."""
         keys, shapes = self._describe(corpus, tokens, is_initial)
-        features, _ = kernels.number_features(keys, self.features, False)
-        rows = kernels.guess(
+        features, _ = spelling_features.number_features(keys, self.features, False)
+        rows = spelling_regression.guess(
             self.weights, self.tags, self.kept_column, _LEAST_ODDS, features, shapes, scale
         )
         return Guesses._make([*rows, shapes])
@@ -104,7 +108,7 @@ class Speller:
         self, corpus: Corpus, tokens: np.ndarray, is_initial: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         flags = is_initial.view(np.uint8)
-        return kernels.describe(
+        return spelling_features.describe(
             _characters(), self.relatives, corpus.text, corpus.starts, tokens, flags
         )
 
@@ -112,13 +116,15 @@ class Speller:
         n_features = len(keys)
         while True:
             self.features = _hash_table(3 * n_features)
-            features, n_features = kernels.number_features(keys, self.features, True)
+            features, n_features = spelling_features.number_features(keys, self.features, True)
             if 2 * n_features < len(self.features):
                 break
         self.weights = np.zeros((n_features + 1, len(self.tags)), np.float32)
         n_epochs = min(max(round(_STEPS / len(keys)), _MIN_EPOCHS), _MAX_EPOCHS)
         targets = shares.indptr.astype(np.int32), shares.indices.astype(np.int32), shares.data
-        kernels.train(self.weights, features, *targets, n_epochs, _LEARNING_RATE, _INERTIA)
+        spelling_regression.train(
+            self.weights, features, *targets, n_epochs, _LEARNING_RATE, _INERTIA
+        )
 
 
 def _hash_table(n_keys: int) -> np.ndarray:

@@ -1,21 +1,15 @@
 """P(tag | previous tags), by the chosen smoother."""
 
-from typing import NamedTuple
-
 import numpy as np
 
-from skseq._corpus import offsets_of
 from skseq._hmm import smoothing
 from skseq._hmm.counts import Counts
 from skseq._hmm.grouping import group
-from skseq._hmm.lanes import aligned
 from skseq._hmm.settings import Settings
 from skseq._hmm.smoothing import Level, divide
 
 # How much more than plain Witten-Bell a tag bigram and a tag trigram trust the order below.
 _WITTEN_BELL_STRENGTH = {1: 1.0, 2: 5.0}
-# Under this share of peaks, visiting them beats sweeping whole rows with vector instructions.
-_SPARSE = 0.15
 
 
 def smooth_tags(
@@ -69,35 +63,3 @@ def deleted_interpolation(counts: Counts, order: int) -> tuple[float, ...]:
     votes = np.bincount(np.argmax(left_out, axis=0), counts.count, order + 1).astype(float)
     votes[0] = max(votes[0], 1)  # Or an unseen pair of tags would be impossible.
     return tuple((votes / votes.sum()).tolist())
-
-
-class Transitions(NamedTuple):
-    """P(tag | previous tag) as the kernels read it; all but ``matrix`` serve plain Viterbi alone.
-
-    With many tags most of a smoothed row equals its minimum. Row ``r`` then lists the rest, its
-    peaks, in ``peak_tags[peak_starts[r] : peak_starts[r + 1]]``.
-    """
-
-    matrix: np.ndarray
-    log_matrix: np.ndarray = np.zeros((0, 0))
-    log_columns: np.ndarray = np.zeros((0, 0))
-    log_low: np.ndarray = np.zeros(0)
-    log_high: np.ndarray = np.zeros(0)
-    peak_starts: np.ndarray = np.zeros(0, np.int64)
-    peak_tags: np.ndarray = np.zeros(0, np.uint16)
-
-
-def plain_transitions(matrix: np.ndarray) -> Transitions:
-    """Prepare a first-order model that has no further context."""
-    with np.errstate(divide="ignore"):
-        logs = np.log(matrix)
-    transitions = Transitions(
-        matrix, aligned(logs), logs.T.copy(), logs.min(axis=1), logs.max(axis=1)
-    )
-    is_peak = logs > transitions.log_low[:, None]
-    if is_peak.mean() > _SPARSE:
-        return transitions
-    return transitions._replace(
-        peak_starts=offsets_of(is_peak.sum(axis=1)),
-        peak_tags=np.nonzero(is_peak)[1].astype(np.uint16),
-    )

@@ -31,11 +31,10 @@ def build_trie(
     root, first, second = root[examples], first[examples], second[examples]
     opens = np.ones(len(examples), bool)
     opens[1:] = (root[1:] != root[:-1]) | (first[1:] != first[:-1])
-    middle = n_roots + opens.cumsum()
     root, first = root.compress(opens), first.compress(opens)
 
     # A spare node closes each run of parents, so that a node's children end where the next's begin.
-    middle += 1
+    middle = n_roots + 1 + opens.cumsum()
     nodes = np.zeros(middle[-1] + 2, NODE)
     leaves = np.zeros(len(examples) + 1, LEAF)
     nodes["backoff"] = 1

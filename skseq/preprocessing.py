@@ -8,8 +8,8 @@ from typing import Any, Self
 
 import numpy as np
 import regex
-from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.utils import Tags
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags, TransformerTags
 
 from skseq._corpus import Ragged, Vocabulary, check_choice, gc_paused, read_corpus, split_labels
 
@@ -39,20 +39,36 @@ _SPLITTERS: dict[str, Callable[[str], list[str]]] = {
 }
 
 
-class _TextStep(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
-    """A transformer that learns nothing."""
+class _TextStep(BaseEstimator):
+    """A transformer that learns nothing. ``TransformerMixin`` would make tables of its output."""
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Check the parameters. There is nothing to learn, so ``X`` is not read."""
         self._check_parameters()
         return self
 
+    def transform(self, X: Any) -> Any:
+        raise NotImplementedError
+
+    def fit_transform(self, X: Any, y: Any = None) -> Any:
+        """The same as `transform`."""
+        return self.transform(X)
+
     def _check_parameters(self) -> None:
         raise NotImplementedError
+
+    def set_output(self, *, transform: str | None = None) -> Self:
+        """Do nothing: tokens make no table. This lets a pipeline set the output of later steps."""
+        return self
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """Return ``["tokens"]``, so that a pipeline can name the features of later steps."""
+        return np.array(["tokens"], object)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.requires_fit = False
+        tags.transformer_tags = TransformerTags(preserves_dtype=[])
         tags.input_tags.two_d_array = False
         tags.input_tags.string = True
         return tags
@@ -88,7 +104,7 @@ class Tokenizer(_TextStep):
         check_choice("unit", self.unit, _SPLITTERS)
         check_choice("lowercase", self.lowercase, (True, False))
 
-    def transform(self, X: Any) -> Ragged:
+    def transform(self, X: Any) -> Any:
         """Split strings into tokens.
 
         Parameters
@@ -99,6 +115,7 @@ class Tokenizer(_TextStep):
         Returns
         -------
         list of lists of str
+            Or a pandas Series of them, if ``X`` is one.
         """
         self._check_parameters()
         texts = _as_texts(X)
@@ -106,7 +123,7 @@ class Tokenizer(_TextStep):
             texts = [text.lower() for text in texts]
         split = _SPLITTERS[self.unit]
         with gc_paused():
-            return Ragged([split(unicodedata.normalize("NFC", text)) for text in texts])
+            return _like(X, Ragged([split(unicodedata.normalize("NFC", text)) for text in texts]))
 
 
 class TokenNormalizer(_TextStep):
@@ -136,7 +153,7 @@ class TokenNormalizer(_TextStep):
         check_choice("digits", self.digits, (True, False))
         check_choice("form", self.form, ("NFC", "NFKC", "NFD", "NFKD", None))
 
-    def transform(self, X: Any) -> Ragged:
+    def transform(self, X: Any) -> Any:
         """Respell the tokens that are strings; integers pass through.
 
         Parameters
@@ -146,12 +163,14 @@ class TokenNormalizer(_TextStep):
         Returns
         -------
         list of lists of tokens
+            Or a pandas Series of them, if ``X`` is one.
         """
         self._check_parameters()
         corpus, words = read_corpus(X), Vocabulary()
         ids = words.add(corpus)
         respelled = (self._respell(word) if isinstance(word, str) else word for word in words)
-        return split_labels(np.fromiter(respelled, object, len(words)), ids, corpus.offsets)
+        spellings = np.fromiter(respelled, object, len(words))
+        return _like(X, split_labels(spellings, ids, corpus.offsets))
 
     def _respell(self, word: str) -> str:
         if self.form:
@@ -159,6 +178,15 @@ class TokenNormalizer(_TextStep):
         if self.lowercase:
             word = word.lower()
         return _DIGIT.sub("0", word) if self.digits and not word.isalpha() else word
+
+
+def _like(X: Any, sentences: Ragged) -> Any:
+    """Keep a Series' index, by which a ``ColumnTransformer`` joins later features to their rows."""
+    if not hasattr(X, "iloc"):
+        return sentences
+    import pandas as pd
+
+    return pd.Series(np.asarray(sentences), X.index, name=X.name)
 
 
 def _as_texts(X: Any) -> list[str]:

@@ -6,9 +6,12 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn import config_context
 from sklearn.base import clone
+from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import make_pipeline
 
+from skseq import NGramLanguageModel
 from skseq.preprocessing import Tokenizer, TokenNormalizer
 
 
@@ -66,7 +69,20 @@ def test_nothing_visible_is_lost(text):
 @pytest.mark.parametrize("container", [iter, tuple, np.array, pd.Series])
 def test_steps_chain_on_any_container(container):
     steps = pickle.loads(pickle.dumps(clone(make_pipeline(Tokenizer(), TokenNormalizer()))))
-    assert steps.fit_transform(container(["El 7", "Un ٣"])) == [["el", "0"], ["un", "0"]]
+    assert list(steps.fit_transform(container(["El 7", "Un ٣"]))) == [["el", "0"], ["un", "0"]]
+
+
+def test_features_of_a_text_column_are_named_and_stay_with_their_rows():
+    texts = ["el gato", "un perro ladra", "el perro"]
+    frame = pd.DataFrame({"text": texts, "row": [0, 1, 2]}, index=[2, 0, 1])
+    model = make_pipeline(Tokenizer(), TokenNormalizer(), NGramLanguageModel())
+    expected = clone(model).fit_transform(texts)[:, 0].tolist()
+    columns = ColumnTransformer([("lm", model, "text")], remainder="passthrough")
+    with config_context(transform_output="pandas"):
+        by_config = clone(columns).fit_transform(frame)
+    for features in by_config, columns.set_output(transform="pandas").fit_transform(frame):
+        assert features.sort_values("remainder__row")["lm__mean_log_prob"].tolist() == expected
+    assert columns.get_feature_names_out()[1] == "lm__unknown_rate"
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 """How probable a text is: the half of a language model's interface that judges sentences."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sized
 from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
 from typing import Any
@@ -12,14 +12,7 @@ from sklearn.base import DensityMixin, TransformerMixin
 from sklearn.utils import Tags
 
 from skseq._base import SequenceEstimator
-from skseq._corpus import (
-    Ragged,
-    Vocabulary,
-    as_sentences,
-    check_sample_weight,
-    read_corpus,
-    split_arrays,
-)
+from skseq._corpus import Ragged, Vocabulary, as_sentences, check_sample_weight, read_corpus
 from skseq._ngram.kernels import UNK
 from skseq._ngram.outcomes import Outcomes
 from skseq._ngram.text import Text
@@ -111,9 +104,10 @@ class SentenceScorer(DensityMixin, TransformerMixin, SequenceEstimator):
             One a sentence, with ``</s>`` last.
         """
 
-        def split(text: Text) -> Ragged:
-            offsets = text.offsets - np.arange(len(text.offsets))
-            return split_arrays(self._log_probs(text)[text.is_event], offsets)
+        def split(text: Text) -> list[np.ndarray]:
+            log_probs = self._log_probs(text)
+            bounds = zip((text.offsets[:-1] + 1).tolist(), text.offsets[1:].tolist())
+            return [log_probs[after_start:stop] for after_start, stop in bounds]
 
         return Ragged(chain.from_iterable(self._in_batches(X, split)))
 
@@ -182,7 +176,8 @@ class SentenceScorer(DensityMixin, TransformerMixin, SequenceEstimator):
 
     def fit_transform(self, X: Any, y: Any = None, **fit_params: Any) -> np.ndarray:
         """Fit on ``X`` and `transform` it. A model finds its own training text unusually likely."""
-        sentences = as_sentences(X)  # A generator would be spent by fit.
+        # A generator would be spent by fit. A Series must stay, to give the features its index.
+        sentences = X if isinstance(X, Sized) else as_sentences(X)
         return self.fit(sentences, y, **fit_params).transform(sentences)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:

@@ -18,6 +18,7 @@ from skseq import (
     plot,
 )
 from skseq.datasets import load_sample
+from skseq.preprocessing import TokenNormalizer
 
 matplotlib.use("agg")
 X, y = load_sample("es")
@@ -125,3 +126,19 @@ def test_tokens_tags_and_names_are_drawn_as_text():
         (plot.comparison(result), 1),
     ]:
         assert list(map(drawn_texts(ax).count, AWKWARD)) == [times] * len(AWKWARD)
+
+
+def test_a_tagger_is_found_inside_a_search_or_a_pipeline():
+    search = GridSearchCV(HMMTagger.textbook(), {"k": [0.1]}, cv=2)
+    pipeline = make_pipeline(TokenNormalizer(), search).fit(X, y)
+    words = plot.trellis(pipeline, ["El", "Gato"]).get_xticklabels()
+    assert [label.get_text() for label in words] == ["el", "gato"]
+    shown = plot.transition_matrix(search).images[0].get_array()
+    assert np.array_equal(shown, search.best_estimator_.transition_matrix().values)
+
+
+def test_the_wrong_kind_of_estimator_is_named():
+    baseline = MostFrequentTagBaseline().fit(X, y)
+    for draw in plot.transition_matrix, plot.history, plot.lambda_simplex:
+        with pytest.raises(ValueError, match="MostFrequentTagBaseline"):
+            draw(baseline)

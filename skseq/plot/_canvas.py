@@ -7,9 +7,11 @@ import numpy as np
 from matplotlib import pyplot
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
+from sklearn.utils.validation import check_is_fitted
 
 from skseq._corpus import check_number
 from skseq._text_table import visible
+from skseq.metrics._scorers import final_step
 
 INK, ACCENT, SHADES = "#1f5c99", "#d1495b", "Blues"
 # Without these, Matplotlib typesets what lies between two dollar signs.
@@ -19,6 +21,15 @@ PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
 def axes(ax: Axes | None, width: float, height: float) -> Axes:
     """The axes given, or those of a new figure of this many inches."""
     return ax or pyplot.subplots(figsize=(width, height), layout="constrained")[1]
+
+
+def tagger_in(estimator: Any, needs: str, kind: str, sentences: Any = ()) -> tuple[Any, Any]:
+    """The fitted tagger, even inside a search or a pipeline, and the sentences as they reach it."""
+    check_is_fitted(estimator)
+    tagger, sentences = final_step(estimator, sentences)
+    if not hasattr(tagger, needs):
+        raise ValueError(f"This picture is of {kind}, and {type(tagger).__name__} is not one.")
+    return tagger, sentences
 
 
 def label_ticks(axis: Axis, labels: Iterable[Any], **style: Any) -> None:

@@ -9,7 +9,15 @@ from matplotlib.colors import PowerNorm
 from skseq import metrics
 from skseq._corpus import Vocabulary
 from skseq.metrics._alignment import align
-from skseq.plot._canvas import SHADES, axes, label_inches, label_ticks, largest, part_shown
+from skseq.plot._canvas import (
+    SHADES,
+    axes,
+    label_inches,
+    label_ticks,
+    largest,
+    part_shown,
+    tagger_in,
+)
 
 _MOST_COLUMNS_WITH_FIGURES = 20
 _UNITS = {
@@ -30,6 +38,7 @@ def transition_matrix(tagger: Any, *, max_tags: int = 60, ax: Axes | None = None
         With more tags than this, those that receive the most probability are shown.
     ax : matplotlib.axes.Axes, optional
     """
+    tagger, _ = tagger_in(tagger, "transition_matrix", "an HMM")
     values, rows, columns = tagger.transition_matrix()
     n_tags = len(rows) - 1
     shown = largest(values[:, :n_tags].sum(axis=0), max_tags)

@@ -8,12 +8,20 @@ from matplotlib.collections import PolyCollection
 from matplotlib.colors import PowerNorm
 from matplotlib.ticker import MaxNLocator
 from scipy.spatial import KDTree
-from sklearn.utils.validation import check_is_fitted
 
 from skseq._compare.result import Comparison
 from skseq._compare.table import column_of
 from skseq._corpus import check_choice
-from skseq.plot._canvas import ACCENT, INK, PLAIN, SHADES, axes, label_inches, label_ticks
+from skseq.plot._canvas import (
+    ACCENT,
+    INK,
+    PLAIN,
+    SHADES,
+    axes,
+    label_inches,
+    label_ticks,
+    tagger_in,
+)
 
 _CORNERS = np.array([[0, 0], [1, 0], [0.5, 3**0.5 / 2]])
 _ORDERS = ("unigram", "bigram", "trigram")
@@ -61,7 +69,7 @@ def history(tagger: Any, *, ax: Axes | None = None) -> Axes:
     tagger : fitted BaumWelchTagger
     ax : matplotlib.axes.Axes, optional
     """
-    check_is_fitted(tagger)
+    tagger, _ = tagger_in(tagger, "history_", "a BaumWelchTagger")
     ax = axes(ax, 6, 3.5)
     ax.plot(range(1, len(tagger.history_) + 1), tagger.history_, ".-")
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
@@ -95,7 +103,8 @@ def lambda_simplex(search: Any, *, score: str = "score", ax: Axes | None = None)
         points = weights @ _CORNERS
         cells = _draw_triangle(ax, points, scores)
         bar = ax.figure.colorbar(cells, ax=ax, shrink=0.75, format="{x:.4g}")
-        bar.set_ticks(list(scores.min() + np.ptp(scores) * np.linspace(0, 1, 5) ** (1 / _GAMMA)))
+        ticks = scores.min() + np.ptp(scores) * np.linspace(0, 1, 5) ** (1 / _GAMMA)
+        bar.set_ticks(np.unique(ticks).tolist())
         bar.set_label(label, **PLAIN)
     ax.plot(*points[best], "*", markersize=14, color=ACCENT, markeredgecolor="white")
     ax.set_title(f"Best lambdas: ({', '.join(f'{weight:.3g}' for weight in weights[best])})")
@@ -103,7 +112,8 @@ def lambda_simplex(search: Any, *, score: str = "score", ax: Axes | None = None)
 
 
 def _scores_by_lambdas(search: Any, score: str) -> tuple[np.ndarray, np.ndarray]:
-    check_is_fitted(search, "cv_results_")
+    if not hasattr(search, "cv_results_"):
+        raise ValueError(f"search must be a fitted search, such as GridSearchCV, not {search!r}.")
     results, prefix = search.cv_results_, "mean_test_"
     check_choice("score", score, [key[len(prefix) :] for key in results if key.startswith(prefix)])
     best: dict[tuple[float, ...], float] = {}

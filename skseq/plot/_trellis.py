@@ -9,7 +9,16 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
 from skseq._corpus import check_choice
-from skseq.plot._canvas import ACCENT, SHADES, axes, label_inches, label_ticks, largest, part_shown
+from skseq.plot._canvas import (
+    ACCENT,
+    SHADES,
+    axes,
+    label_inches,
+    label_ticks,
+    largest,
+    part_shown,
+    tagger_in,
+)
 
 _MAX_TOKENS = 60
 
@@ -39,6 +48,7 @@ def trellis(
     ax : matplotlib.axes.Axes, optional
     """
     check_choice("table", table, ("viterbi", "forward", "backward", "posterior"))
+    tagger, (sentence,) = tagger_in(tagger, "trellis", "an HMM", [sentence])
     tables = tagger.trellis(sentence)
     n_tokens = len(tables.tokens)
     if not 1 <= n_tokens <= _MAX_TOKENS:

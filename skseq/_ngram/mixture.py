@@ -15,7 +15,6 @@ from skseq._ngram.language_model import LanguageModel
 from skseq._ngram.outcomes import Outcomes
 from skseq._ngram.panel import Panel, stored_panel, stored_weights
 from skseq._ngram.settings import check_weights
-from skseq._ngram.tables import Tables
 
 _HOLD_OUT_EVERY = 10
 
@@ -40,6 +39,7 @@ class LanguageModelMixture(LanguageModel):
     Attributes
     ----------
     estimators_ : list of fitted language models
+        Copies, which share their tables: fitting a member again leaves the mixture as it was.
     weights_ : array of shape (n_estimators,)
     classes_ : array of shape (n_classes,)
     vocabulary_ : mapping
@@ -71,6 +71,7 @@ class LanguageModelMixture(LanguageModel):
         Parameters
         ----------
         X : sequence of sequences of tokens
+            It may be empty if the members are fitted and ``weights`` is given.
         y : ignored
         """
         members = self._members()
@@ -79,9 +80,9 @@ class LanguageModelMixture(LanguageModel):
             weights = check_weights("weights", weights, len(members))
         sentences = as_sentences(X)
         words = count_words(sentences)
-        if not words.n_tokens:
-            raise ValueError("X has no tokens to learn from. Give a non-empty sentence.")
         is_ready = [_is_ready(member, words) for member in members]
+        if not words.n_tokens and (weights is None or not all(is_ready)):
+            raise ValueError("X has no tokens to learn from. Give a non-empty sentence.")
 
         def train(text: list[Any]) -> Panel:
             return Panel(
@@ -106,6 +107,13 @@ class LanguageModelMixture(LanguageModel):
             raise ValueError(
                 "estimators must be a list of language models or of (name, model) pairs, such as "
                 f"[NGramLanguageModel(order=2), NGramLanguageModel()], not {self.estimators!r}."
+            )
+        names = [name for name, _ in map(_name_and_model, given) if name]
+        taken = [*super().get_params(deep=False), *names]
+        if clashes := [name for name in names if taken.count(name) > 1 or "__" in name]:
+            raise ValueError(
+                f"A member is named {clashes[0]!r}. Give each a name of its own, without '__', "
+                "that is no parameter of the mixture."
             )
         return members
 
@@ -179,7 +187,7 @@ def _thawed(member: Any) -> Any:
 
 
 def _is_from_arpa(member: Any) -> bool:
-    return isinstance(getattr(member, "_source", None), Tables)
+    return getattr(member, "_is_from_arpa", False)
 
 
 def _is_ready(member: Any, words: Counts) -> bool:

@@ -265,6 +265,10 @@ class NGramLanguageModel(LanguageModel):
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_source")
 
+    @property
+    def _is_from_arpa(self) -> bool:
+        return isinstance(getattr(self, "_source", None), Tables)
+
     def _training(self, purpose: str, error: type[Exception] = ValueError) -> Training:
         self._check_fitted()
         if isinstance(self._source, Tables):

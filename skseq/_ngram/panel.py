@@ -1,6 +1,7 @@
 """Several language models, answering over one vocabulary: the union of theirs."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -20,7 +21,9 @@ class Panel:
     """
 
     def __init__(self, members: Sequence[LanguageModel]) -> None:
-        self.members = list(members)
+        # Fitting a member again would change the ids below under the kernels' feet. A shallow
+        # copy is safe from that, since a fit replaces a model's state and never alters it.
+        self._members = list(map(copy, members))
         theirs = [member._outcomes for member in members]
         lexicon, seen = new_lexicon(), new_lexicon()
         for outcomes in theirs:
@@ -30,6 +33,10 @@ class Panel:
         self._ids = [translation(lexicon, outcomes.lexicon) for outcomes in theirs]
         self._shares = [self._share_out(ids == UNK) for ids in self._ids]
 
+    @property
+    def members(self) -> list[LanguageModel]:
+        return list(map(copy, self._members))
+
     def _share_out(self, is_unknown: np.ndarray) -> np.ndarray:
         claims = is_unknown.astype(np.float64)
         claims[UNK] = self.outcomes.n_unknown
@@ -37,12 +44,12 @@ class Panel:
 
     def probabilities(self, stream: np.ndarray) -> Iterator[np.ndarray]:
         """Each member's probability of each word in the stream."""
-        for member, ids, shares in zip(self.members, self._ids, self._shares):
+        for member, ids, shares in zip(self._members, self._ids, self._shares):
             yield member._probabilities(ids.take(stream)) * shares.take(stream)
 
     def distributions(self, context: np.ndarray) -> Iterator[np.ndarray]:
         """Each member's probability of each word of the lexicon after a context."""
-        for member, ids, shares in zip(self.members, self._ids, self._shares):
+        for member, ids, shares in zip(self._members, self._ids, self._shares):
             yield member._distribution(ids[context]).take(ids) * shares
 
 

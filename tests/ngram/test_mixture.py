@@ -46,7 +46,7 @@ def test_a_mixture_of_one_is_that_model():
 def test_fitted_members_are_kept_and_their_weights_are_the_best(wrap):
     fitted = [member.fit(TRAIN) for member in members()]
     mixture = LanguageModelMixture([wrap(member) for member in fitted]).fit(HELD_OUT)
-    assert mixture.estimators_ == fitted
+    assert [m.score(TRAIN) for m in mixture.estimators_] == [m.score(TRAIN) for m in fitted]
     a, b = (np.exp(np.concatenate(member.token_log_probs(HELD_OUT))) for member in fitted)
     best = minimize_scalar(lambda w: -np.log(w * a + (1 - w) * b).sum(), bounds=(0, 1))
     assert mixture.weights_ == approx([best.x, 1 - best.x], abs=1e-3)
@@ -104,3 +104,27 @@ def test_no_worse_than_its_best_member_on_the_penn_treebank(data):
     ]
     mixture, test = LanguageModelMixture(models).fit(ptb(data, "train")), ptb(data, "test")
     assert mixture.perplexity(test) <= min(lm.perplexity(test) for lm in mixture.estimators_)
+
+
+def test_fitted_members_with_given_weights_need_no_text():
+    a, b = (member.fit(TINY) for member in members())
+    mixture = LanguageModelMixture([a, b], weights=[0.25, 0.75]).fit([])
+    expected = 0.25 * a.prob("gato", ["el"]) + 0.75 * b.prob("gato", ["el"])
+    assert mixture.prob("gato", ["el"]) == approx(expected)
+    with pytest.raises(ValueError, match="no tokens"):
+        LanguageModelMixture([a, b]).fit([])
+
+
+def test_fitting_a_member_again_leaves_the_mixture_as_it_was():
+    member = NGramLanguageModel(min_count=2).fit(TRAIN)
+    mixture = LanguageModelMixture([member, NGramLanguageModel()]).fit(HELD_OUT)
+    before = mixture.score(HELD_OUT)
+    member.partial_fit(TINY * 2)
+    mixture.estimators_[1].fit(TINY)
+    assert mixture.score(HELD_OUT) == before
+
+
+@pytest.mark.parametrize("name", ["a", "weights", "b__c"])
+def test_a_name_that_a_search_could_not_tell_apart_is_refused(name):
+    with pytest.raises(ValueError, match=f"named '{name}'"):
+        LanguageModelMixture(list(zip(["a", name], members()))).fit(TRAIN)

@@ -1,12 +1,15 @@
 """From what the estimators put out to the scores of a comparison."""
 
-from collections.abc import Callable, Mapping
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
+from sklearn.metrics import get_scorer, get_scorer_names
 
 from skseq._compare.data import Data
+from skseq._compare.table import COLUMNS
 from skseq._compare.trial import Likelihoods
 from skseq._corpus import Vocabulary, check_choice, ranges, read_corpus
 from skseq.metrics._alignment import Alignment
@@ -16,6 +19,7 @@ from skseq.metrics._tallies import TALLIES, Tally, accuracy_among, ratio, ratio_
 
 _WORD_MEASURES = ["known_word_accuracy", "unknown_word_accuracy", "ambiguous_word_accuracy"]
 _LIKELIHOOD_MEASURES = ["fair_perplexity", "perplexity", "known_word_perplexity", "unknown_rate"]
+_STOCK_SCORERS = set(get_scorer_names()) - set(TALLIES)
 
 
 class Scoring(NamedTuple):
@@ -37,13 +41,21 @@ def read_scoring(scoring: Any, data: Data) -> Scoring:
     if not isinstance(scoring, Mapping | list | tuple):
         scoring = [] if scoring is None else [scoring]
     if not isinstance(scoring, Mapping):
-        scoring = {_name_of(score): score for score in scoring}
+        scoring = numbered((_name_of(score), score) for score in scoring)
     scorers, asked = {}, []
     for name, score in scoring.items():
-        if callable(score) and not isinstance(score, Scorer):
+        if data.classifies and isinstance(score, str) and score in _STOCK_SCORERS:
+            scorers[str(name)] = get_scorer(score)
+        elif callable(score) and not isinstance(score, Scorer):
             scorers[str(name)] = score
         else:
             asked.append(score.name if isinstance(score, Scorer) else score)
+
+    if name := next(filter(COLUMNS.__contains__, scorers), None):
+        raise ValueError(
+            f"scoring has a scorer named {name!r}, and so has the table. Rename yours, as in "
+            f"scoring={{'my {name}': scorer}}."
+        )
 
     if data.tags is None:
         for name in asked:
@@ -63,8 +75,17 @@ def read_scoring(scoring: Any, data: Data) -> Scoring:
     return Scoring(list(dict.fromkeys([*asked, *usual])), scorers)
 
 
+def numbered(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+    """A dict in which a name that comes again is ``name (2)``, and so on."""
+    named, seen = {}, Counter[str]()
+    for name, value in pairs:
+        seen[name] += 1
+        named[name if seen[name] == 1 else f"{name} ({seen[name]})"] = value
+    return named
+
+
 def _name_of(score: Any) -> str:
-    return getattr(score, "__name__", repr(score))
+    return score if isinstance(score, str) else getattr(score, "__name__", repr(score))
 
 
 def measure_tags(
@@ -126,6 +147,8 @@ def why_unranked(models: list[list[Likelihoods]]) -> str | None:
         if len({model.text_checksum for model in fold}) > 1:
             return "their pipelines give them different tokens"
         same_unknown = all(np.array_equal(model.n_unknown, fold[0].n_unknown) for model in fold)
-        if any(model.is_frozen for model in fold) and not same_unknown:
-            return "their vocabularies differ, and one was fitted elsewhere"
+        if any(model.has_other_words for model in fold) and not same_unknown:
+            return "their vocabularies differ, and one does not come from the training text"
+    if not any(all(np.isfinite(fold.log_probs).all() for fold in folds) for folds in models):
+        return "each gives some sentence probability zero"
     return None

@@ -1,13 +1,15 @@
 """Running several estimators on the same folds."""
 
-from collections import Counter
 from collections.abc import Iterator, Mapping
+from copy import copy
 from typing import Any
 
+from sklearn.frozen import FrozenEstimator
+from sklearn.pipeline import Pipeline
 from sklearn.utils.parallel import Parallel, delayed
 
 from skseq._compare.data import read_data, take
-from skseq._compare.measures import read_scoring
+from skseq._compare.measures import numbered, read_scoring
 from skseq._compare.progress import with_progress
 from skseq._compare.result import Comparison
 from skseq._compare.trial import Outcome, Trial
@@ -34,7 +36,8 @@ def compare(
     ----------
     estimators : dict of name to estimator, or list of estimators
         Taggers, language models or classifiers of sentences, perhaps in pipelines or searches.
-        Each is cloned for each fold, so a search chooses from the training part alone.
+        Each is cloned for each fold, so a search chooses from the training part alone. A model
+        from an ARPA file or in a ``FrozenEstimator`` is tested as it is.
     X : sequence of sequences of tokens
         Or of strings, for pipelines that open with a `Tokenizer`.
     y : sequence of sequences of tags, optional
@@ -49,7 +52,8 @@ def compare(
     scoring : str, scorer, or list or dict of them, optional
         Scores to show before the usual ones. The first that `skseq.metrics.get_scorer` knows, or
         ``"ambiguous_word_accuracy"``, ranks the estimators; by default span F1 does for BIO tags,
-        and otherwise accuracy. Any other scorer is averaged over the folds, with no interval.
+        and otherwise accuracy. Any other scorer is averaged over the folds, with no interval;
+        for classifiers, it may be one of scikit-learn's names, such as ``"roc_auc"``.
     n_jobs : int, optional
         Fits to run at once, on joblib's current backend.
     verbose : int, default=0
@@ -93,16 +97,25 @@ def compare(
 
 def _named(estimators: Any) -> dict[str, Any]:
     if isinstance(estimators, list | tuple):
-        named, seen = {}, Counter[str]()
-        for entry in estimators:
-            name, estimator = entry if isinstance(entry, tuple) else (type(entry).__name__, entry)
-            seen[name] += 1
-            named[name if seen[name] == 1 else f"{name} ({seen[name]})"] = estimator
-        estimators = named
+        estimators = numbered(
+            entry if isinstance(entry, tuple) else (type(entry).__name__, entry)
+            for entry in estimators
+        )
     example = "such as {'hmm': HMMTagger(), 'crf': CRFTagger()}"
     if not isinstance(estimators, Mapping) or not estimators:
         raise ValueError(f"estimators must be a non-empty dict or list, {example}.")
     for name, estimator in estimators.items():
         if isinstance(estimator, type) or not hasattr(estimator, "fit"):
             raise ValueError(f"{name!r} is {estimator!r}, not an estimator. Give some {example}.")
-    return dict(estimators)
+    return {name: _keep_files(estimator) for name, estimator in estimators.items()}
+
+
+def _keep_files(estimator: Any) -> Any:
+    """Freeze a model from an ARPA file: its clone would be a default model of the same order."""
+    if isinstance(estimator, Pipeline):
+        steps = [(name, _keep_files(step)) for name, step in estimator.steps]
+        return copy(estimator).set_params(steps=steps)
+    is_frozen = isinstance(estimator, FrozenEstimator)
+    if not is_frozen and getattr(estimator, "_is_from_arpa", False):
+        return FrozenEstimator(estimator)
+    return estimator

@@ -18,7 +18,7 @@ class Column(NamedTuple):
         return "-" if math.isnan(figure) else format(figure * self.scale, self.spec)
 
 
-_COLUMNS = {
+COLUMNS = {
     "accuracy": Column("accuracy"),
     "known_word_accuracy": Column("known"),
     "unknown_word_accuracy": Column("unknown"),
@@ -41,7 +41,7 @@ _COLUMNS = {
 
 
 def column_of(measure: str) -> Column:
-    return _COLUMNS.get(measure, Column(measure, 1, ".4f"))
+    return COLUMNS.get(measure, Column(measure, 1, ".4f"))
 
 
 def comparison_table(

@@ -27,7 +27,7 @@ class Likelihoods(NamedTuple):
     known_log_prob: float
     vocabulary_size: int
     text_checksum: int
-    is_frozen: bool
+    has_other_words: bool  # Whether its vocabulary comes from anywhere but the training part.
 
 
 class Outcome(NamedTuple):
@@ -61,7 +61,7 @@ class Trial:
         X, y = self.test
         fitted, fit_seconds = timed(lambda: clone(self.estimator).fit(*self.train))
         if y is None:
-            output, test_seconds = _measure_likelihoods(fitted, X)
+            output, test_seconds = _measure_likelihoods(fitted, self.train[0], X)
         elif hasattr(final_step(fitted, X[:1])[0], "perplexity"):
             raise ValueError("A language model gives no tags. To compare such models, leave out y.")
         else:
@@ -88,7 +88,7 @@ def timed(job: Callable[[], Any]) -> tuple[Any, float]:
     return result, seconds
 
 
-def _measure_likelihoods(fitted: Any, X: Any) -> tuple[Likelihoods, float]:
+def _measure_likelihoods(fitted: Any, X_train: Any, X: Any) -> tuple[Likelihoods, float]:
     (model, X), preparing = timed(lambda: final_step(fitted, X))
     if not hasattr(model, "perplexity"):
         raise ValueError(
@@ -97,7 +97,7 @@ def _measure_likelihoods(fitted: Any, X: Any) -> tuple[Likelihoods, float]:
         )
     log_probs, scoring = timed(lambda: model.score_samples(X))
     n_events = np.array([len(row) for row in model.token_log_probs(X)])
-    n_unknown = np.rint(model.transform(X)[:, 1] * (n_events - 1))
+    n_unknown = np.rint(np.asarray(model.transform(X))[:, 1] * (n_events - 1))
     # The fair score charges every unknown word alike, so the total charge shows what each costs.
     charge = 0
     if n_unknown.any() and np.isfinite(log_probs).all():
@@ -111,6 +111,16 @@ def _measure_likelihoods(fitted: Any, X: Any) -> tuple[Likelihoods, float]:
         -np.log(model.perplexity(X, count_unknown=False)) * n_known,
         len(model.vocabulary_),
         zlib.crc32(read_corpus(X).text.data),
-        isinstance(fitted, FrozenEstimator),
+        _has_other_words(fitted, X_train),
     )
     return likelihoods, preparing + scoring
+
+
+def _has_other_words(fitted: Any, X_train: Any) -> bool:
+    """Whether a model was fitted elsewhere, or knows a word that its training text lacks."""
+    model, sentences = final_step(fitted, X_train)
+    last = fitted[-1] if isinstance(fitted, Pipeline) else fitted
+    if isinstance(fitted, FrozenEstimator) or isinstance(last, FrozenEstimator):
+        return True
+    ids = model.vocabulary_.lookup(read_corpus(sentences))
+    return bool(np.count_nonzero(np.bincount(ids[ids >= 0])) < len(model.vocabulary_))

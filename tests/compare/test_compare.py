@@ -18,7 +18,13 @@ from sklearn.model_selection import (
 )
 from sklearn.pipeline import make_pipeline
 
-from skseq import LanguageModelClassifier, NGramLanguageModel, compare, metrics
+from skseq import (
+    LanguageModelClassifier,
+    LanguageModelMixture,
+    NGramLanguageModel,
+    compare,
+    metrics,
+)
 from skseq import MostFrequentTagBaseline as Baseline
 from skseq._compare import progress
 from skseq._compare.trial import timed
@@ -179,6 +185,56 @@ def test_language_models_of_different_things_are_not_ranked():
     for result in [compare(units, TEXTS, cv=2), compare([tiny, NGramLanguageModel()], X, cv=2)]:
         assert (result.best, result.p_values) == (None, {})
         assert "cannot be ranked" in str(result)
+
+
+def test_words_from_elsewhere_stop_the_ranking_wherever_they_come_in():
+    # Each word that such a model knows is one that the other pays for as a mere <unk>.
+    plain, words = NGramLanguageModel(), sorted({word for sentence in X for word in sentence})
+    frozen = FrozenEstimator(NGramLanguageModel().fit(X))
+    given = NGramLanguageModel(vocabulary=words)
+    tiny = make_pipeline("passthrough", FrozenEstimator(NGramLanguageModel().fit([["."]])))
+    for other in given, LanguageModelMixture([frozen, plain]), tiny:
+        assert compare([plain, other], X, cv=2).best is None
+    unigrams = NGramLanguageModel(order=1, vocabulary=words)
+    assert compare({"trigrams": given, "unigrams": unigrams}, X, cv=2).best == "trigrams"
+
+
+def test_a_model_from_an_arpa_file_is_tested_as_it_is(tmp_path):
+    NGramLanguageModel(k=1).fit(X[:50]).to_arpa(tmp_path / "model.arpa")
+    model = NGramLanguageModel.from_arpa(tmp_path / "model.arpa")
+    pipeline = make_pipeline("passthrough", model)
+    result = compare({"bare": model, "piped": pipeline}, X, cv=2)
+    for scores in result.scores.values():
+        assert scores["perplexity"] == pytest.approx(model.perplexity(X))
+    assert pipeline[-1] is model
+
+
+def test_language_models_may_give_data_frames():
+    models = {"array": NGramLanguageModel(), "frame": NGramLanguageModel()}
+    models["frame"].set_output(transform="pandas")
+    array, frame = compare(models, X, cv=2).scores.values()
+    assert array["unknown_rate"] == frame["unknown_rate"] > 0
+
+
+def test_infinite_perplexities_have_no_best():
+    models = [NGramLanguageModel(smoothing="mle"), NGramLanguageModel(open_vocabulary=False)]
+    result = compare(models, X, cv=2)
+    assert result.best is None and "probability zero" in str(result)
+
+
+def test_no_scorer_takes_the_column_of_another():
+    scorers = [lambda *_: 0.25, lambda *_: 0.5]
+    scores = compare(TAGGERS, X, y, cv=2, scoring=scorers).scores["plain"]
+    assert (scores["<lambda>"], scores["<lambda> (2)"]) == (0.25, 0.5)
+    with pytest.raises(ValueError, match="Rename yours"):
+        compare(TAGGERS, X, y, scoring={"accuracy": scorers[0]})
+
+
+def test_classifiers_take_the_names_of_stock_scorers():
+    labels = [len(sentence) > 9 for sentence in X]
+    result = compare({"lm": LanguageModelClassifier()}, X, labels, cv=2, scoring="roc_auc")
+    expected = cross_val_score(LanguageModelClassifier(), X, labels, cv=2, scoring="roc_auc")
+    assert result.scores["lm"]["roc_auc"] == pytest.approx(expected.mean())
 
 
 def test_classifiers_of_raw_text():

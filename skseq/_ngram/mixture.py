@@ -100,15 +100,19 @@ class LanguageModelMixture(LanguageModel):
         self._panel = panel
         return self
 
-    def _members(self) -> list[Any]:
+    def _entries(self) -> list[tuple[str, Any]]:
+        """Each member after its name, which may be empty. Nothing is checked before `fit`."""
         given = self.estimators if isinstance(self.estimators, list | tuple) else []
-        members = [_name_and_model(entry)[1] for entry in given]
+        return list(map(_name_and_model, given))
+
+    def _members(self) -> list[Any]:
+        members = [model for _, model in self._entries()]
         if not members or not all(isinstance(_thawed(each), LanguageModel) for each in members):
             raise ValueError(
                 "estimators must be a list of language models or of (name, model) pairs, such as "
                 f"[NGramLanguageModel(order=2), NGramLanguageModel()], not {self.estimators!r}."
             )
-        names = [name for name, _ in map(_name_and_model, given) if name]
+        names = [name for name, _ in self._entries() if name]
         taken = [*super().get_params(deep=False), *names]
         if clashes := [name for name in names if taken.count(name) > 1 or "__" in name]:
             raise ValueError(
@@ -118,8 +122,7 @@ class LanguageModelMixture(LanguageModel):
         return members
 
     def _named_members(self) -> dict[str, Any]:
-        given = self.estimators if isinstance(self.estimators, list | tuple) else []
-        return {name: model for name, model in map(_name_and_model, given) if name}
+        return {name: model for name, model in self._entries() if name}
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """Return the parameters; with ``deep``, also the named members and theirs."""

@@ -11,11 +11,7 @@ from skseq._base import Tagger, read_tagged_corpus
 from skseq._baselines.crf_features import FeatureFunction, feature_matrix
 from skseq._baselines.crf_kernels import forward_backward, viterbi
 from skseq._baselines.crf_training import train
-from skseq._baselines.entries import (
-    LARGEST,
-    Entries,
-    stored_entries,
-)
+from skseq._baselines.entries import LARGEST, Entries, stored_entries
 from skseq._corpus import (
     Corpus,
     Vocabulary,

@@ -4,13 +4,16 @@ It crashes the process on empty input or a damaged model, and mangles some chara
 features and tags as their ids, and its model file is read for the weights and thrown away.
 """
 
+import errno
 from itertools import pairwise
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, gettempdir
 from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
+
+_Weights = dict[tuple[str, str], float]
 
 # Training takes some 250 bytes for each pair of tags, and crashes when an allocation fails.
 _MAX_TAGS = 4000
@@ -40,20 +43,38 @@ def train(
     )
     y = [names[tags[start:stop]].tolist() for start, stop in spans]
     with TemporaryDirectory() as folder:
-        crf = CRF(all_possible_transitions=True, model_filename=str(Path(folder, "crf")), **options)
+        path = Path(folder, "crf")
+        crf = CRF(all_possible_transitions=True, model_filename=str(path), **options)
         crf.fit(list(X) if options["verbose"] else X, y)  # Its progress bar asks for a length.
-        try:
-            weights = _matrix(crf.state_features_, (features.shape[1], n_tags))
-            transitions = _matrix(crf.transition_features_, (n_tags, n_tags))
-        except AttributeError:  # How its reader fails on a weight that is not finite.
-            raise ValueError(
-                "Training overflowed. Scale numeric features to about 1, or lower the penalties."
-            ) from None
-        finally:
-            crf.tagger_.close()
-    return weights, transitions.toarray()
+        weights, transitions = _read_weights(crf, path.read_bytes())
+    return (
+        _matrix(weights, (features.shape[1], n_tags)),
+        _matrix(transitions, (n_tags, n_tags)).toarray(),
+    )
 
 
-def _matrix(weights: dict[tuple[str, str], float], shape: tuple[int, int]) -> csr_array:
+def _read_weights(crf: Any, model: bytes) -> tuple[_Weights, _Weights]:
+    """CRFsuite ignores a failure to write its model, so check the file before it is opened."""
+    no_room = OSError(
+        errno.ENOSPC,
+        "CRFsuite ran out of room for its working files. Free some, or set TMPDIR",
+        gettempdir(),
+    )
+    # The header ends with the place of the last chunk, whose name is written after its body.
+    if not model.startswith(b"AFRF", int.from_bytes(model[44:48], "little")):
+        raise no_room
+    try:
+        return crf.state_features_, crf.transition_features_
+    except RuntimeError:  # It lists the weights through a second file.
+        raise no_room from None
+    except AttributeError:  # How its reader fails on a weight that is not finite.
+        raise ValueError(
+            "Training overflowed. Scale numeric features to about 1, or lower the penalties."
+        ) from None
+    finally:
+        crf.tagger_.close()
+
+
+def _matrix(weights: _Weights, shape: tuple[int, int]) -> csr_array:
     rows, columns = np.array(list(weights), np.int32).reshape(-1, 2).T
     return csr_array((np.fromiter(weights.values(), float), (rows, columns)), shape)

@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -118,3 +120,20 @@ def test_an_unused_penalty_warns_and_verbose_prints(capsys):
     with pytest.warns(UserWarning, match="c1 has no effect"):
         CRFTagger(algorithm="ap", c1=1, verbose=1).fit(X[:3], y[:3])
     assert "Iter" in capsys.readouterr().out
+
+
+def test_a_full_temporary_folder_is_an_error_and_no_crash():
+    pytest.importorskip("resource")
+    script = """
+import resource, skseq
+X, y = skseq.datasets.load_sample("es")
+tagger = skseq.CRFTagger(max_iter=10).fit(X[:60], y[:60])
+for room in range(20_000, 200_000, 20_000):
+    resource.setrlimit(resource.RLIMIT_FSIZE, (room, resource.RLIM_INFINITY))
+    try:
+        tagger.fit(X[:60], y[:60])
+    except OSError as error:
+        print(error)
+"""
+    run = subprocess.run([sys.executable, "-B", "-c", script], capture_output=True, text=True)
+    assert (run.returncode, run.stdout.count("ran out of room")) == (0, 9)

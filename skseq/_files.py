@@ -4,6 +4,7 @@ import codecs
 import errno
 import gzip
 import os
+import re
 import secrets
 import shutil
 import zlib
@@ -16,9 +17,12 @@ Source = str | os.PathLike[str] | IO[Any]
 
 MAX_LINE_BYTES = 256 << 20
 # Large enough to hide the cost of a Python call, small enough to stay in the processor's cache.
-BLOCK_SIZE = 1 << 19
+BLOCK_SIZE = 1 << 18
 # Longest first. "\r\r\n" is what Windows makes of a "\r\n" written in text mode.
 LINE_ENDS = ("\r\r\n", "\r\n", "\r", "\n")
+# Joining files leaves their byte-order marks at the starts of lines. One that stands alone before
+# a gap may be a token, as in text from the web.
+_INNER_MARK = re.compile(r"^\ufeff(?![\t ])", re.MULTILINE)
 
 
 def name_of(source: Source) -> str:
@@ -77,12 +81,14 @@ def read_blocks(
 
 
 def with_plain_lines(block: str, line: int) -> str:
-    """End every line, the last too, with a line feed, and drop a byte-order mark on line 1."""
+    """End every line, the last too, with a line feed, and drop byte-order marks."""
     if "\r" in block:
         for end in LINE_ENDS:
             block = block.replace(end, "\n")
     if line == 1:
         block = block.removeprefix("\ufeff")
+    if "\ufeff" in block:
+        block = _INNER_MARK.sub("", block)
     return block if block.endswith("\n") else block + "\n"
 
 
@@ -110,19 +116,18 @@ def _replacement(path: Path) -> Iterator[IO[bytes]]:
     target = path.resolve()
     temporary = target.with_name(f".{target.name[:40]}.{secrets.token_hex(6)}.part")
     try:
-        temporary.touch(exist_ok=False)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, str(path)) from None
-    try:
-        with open(temporary, "wb") as file:
+        with open(temporary, "xb") as file:
             if target.exists():
                 shutil.copymode(target, temporary)
             yield file
             file.flush()
             os.fsync(file.fileno())
         os.replace(temporary, target)
+    except OSError as error:  # It names no file, or one that the user has never heard of.
+        raise OSError(error.errno, error.strerror, str(path)) from None
     finally:
-        temporary.unlink(missing_ok=True)
+        if os.path.exists(temporary):
+            temporary.unlink()
 
 
 def _is_gzip(path: str | os.PathLike[str]) -> bool:

@@ -128,6 +128,7 @@ def test_a_kill_or_a_full_disk_leaves_the_old_file(tmp_path, mishap, status):
     )
     result = subprocess.run([sys.executable, "-B", "-c", script, path], capture_output=True)
     assert result.returncode == status and path.read_text() == "old"
+    assert (str(path) in result.stderr.decode()) == (status == 1)
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs links and permissions")

@@ -6,8 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from skseq._corpus import Vocabulary, check_choice, corpus_of, ranges, split_labels
+from skseq._corpus import Corpus, Vocabulary, check_choice, offsets_of, split_labels
+from skseq._corpus.corpus import PADDING, tokens_of
 from skseq._files import Source
+from skseq.datasets._kernels import copy_cells
 from skseq.datasets._text_file import Sentences, TextFile
 
 N_COLUMNS = 10
@@ -107,11 +109,11 @@ def read_words(file: TextFile, columns: tuple[int, ...]) -> Words:
             block = _Block("\n".join(lines))
         words = _word_rows(block, file, first_line)
         for column, vocabulary, found in zip(columns, vocabularies, ids):
-            found.append(vocabulary.add(corpus_of(block.cells(words, column).tobytes())))
+            found.append(vocabulary.add(block.cells(words, column)))
         start = block.starts[words]
         opens.append((block.data[start] == ord("1")) & (block.data[start + 1] == _TAB))
         word_lines.append(first_line + words)
-        blank_lines.append(first_line + np.flatnonzero(block.data[block.starts] == _NEWLINE))
+        blank_lines.append(first_line + np.flatnonzero(block.is_blank))
     if not len(vocabularies[0]):
         raise file.empty_error()
 
@@ -144,10 +146,11 @@ class _Block:
         # A line feed in front gives the first cell a separator before it, like every other.
         self.data = np.frombuffer(b"\n" + text.encode(errors="surrogatepass"), np.uint8)
         self._separators = np.flatnonzero(self.data - _TAB <= _NEWLINE - _TAB)
-        self._line_feeds = np.flatnonzero(self.data[self._separators] == _NEWLINE)
+        self._line_feeds = np.flatnonzero(self.data.take(self._separators) == _NEWLINE)
         self.starts = self._separators[self._line_feeds[:-1]] + 1
         first_bytes = self.data[self.starts]
-        self.is_row = (first_bytes != _NEWLINE) & (first_bytes != ord("#"))
+        self.is_blank = first_bytes == _NEWLINE
+        self.is_row = ~self.is_blank & (first_bytes != ord("#"))
 
     def untidy_lines(self) -> np.ndarray:
         """The rows with a wrong number of tabs, an empty cell, or spaces round a cell."""
@@ -157,12 +160,14 @@ class _Block:
         is_untidy[np.searchsorted(self.starts, double_gaps, "right") - 1] = True
         return np.flatnonzero(is_untidy & self.is_row)
 
-    def cells(self, rows: np.ndarray, column: int) -> np.ndarray:
-        """The bytes of one column of these rows, each cell followed by a NUL."""
+    def cells(self, rows: np.ndarray, column: int) -> Corpus:
+        """One column of these rows, as a corpus of one sentence."""
         before = self._line_feeds[rows] + column
-        starts = self._separators[before]
-        cells = self.data[ranges(starts + 1, self._separators[before + 1] - starts)]
-        return cells * (cells != _TAB)
+        sources = self._separators[before]
+        starts = offsets_of(self._separators[before + 1] - sources)
+        text = np.zeros(starts[-1] + PADDING, np.uint8)
+        copy_cells(self.data, sources + 1, starts, text)
+        return Corpus(text, starts, np.array([0, len(rows)]))
 
 
 def _tidy(row: str, file: TextFile, line: int) -> str:
@@ -172,8 +177,8 @@ def _tidy(row: str, file: TextFile, line: int) -> str:
     if len(cells) != N_COLUMNS:
         raise file.error(
             line,
-            f"{reprlib.repr(row)} has {len(cells)} filled columns, but CoNLL-U has {N_COLUMNS}. "
-            "Put tabs between them, and '_' in any that is empty.",
+            f"{reprlib.repr(row)} has {len(cells)} filled column{'s' * (len(cells) > 1)}, but "
+            f"CoNLL-U has {N_COLUMNS}. Put tabs between them, and '_' in any that is empty.",
             "conllu",
         )
     return "\t".join(cells)
@@ -182,11 +187,12 @@ def _tidy(row: str, file: TextFile, line: int) -> str:
 def _word_rows(block: _Block, file: TextFile, first_line: int) -> np.ndarray:
     """The lines whose id is an integer."""
     rows = np.flatnonzero(block.is_row)
-    first, second, third = (block.data[block.starts[rows] + i] for i in range(3))
+    starts = block.starts[rows]
+    first, second, third = (block.data[i:].take(starts) for i in range(3))
     # Nearly every id is one or two digits, and needs no closer look.
     is_word = _is_digit(first) & ((second == _TAB) | (_is_digit(second) & (third == _TAB)))
     others = np.flatnonzero(~is_word)
-    spellings = block.cells(rows[others], ID).tobytes().decode(errors="replace").split("\0")
+    spellings = tokens_of(block.cells(rows[others], ID).text.tobytes())
     for index, spelling in zip(others.tolist(), spellings):
         if spelling.isdecimal():
             is_word[index] = True

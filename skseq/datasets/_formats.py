@@ -66,6 +66,6 @@ def _format_of(file: TextFile, sep: str) -> str:
     raise ValueError(
         f"{file.name}: its name and first lines do not tell the format. Give format 'conllu' (ten "
         "columns), 'conll' (one token a line, with tabs or spaces before its tag) or 'tagged' "
-        f"(one sentence a line, as word{sep}tag; see the sep option). Plain text has no tags to "
-        "learn from."
+        f"(one sentence a line, as word{sep}tag; see the sep option). For CSV, use pandas and "
+        "from_frame. Plain text has no tags to learn from."
     )

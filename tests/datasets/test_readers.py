@@ -48,6 +48,16 @@ def test_files_as_people_save_them(format, change, tmp_path, monkeypatch):
     assert reader(BytesIO(saved)) == (X, Y)
 
 
+@pytest.mark.parametrize("format", FORMATS)
+def test_joined_files_that_each_had_a_byte_order_mark(format):
+    reader, text = FORMATS[format]
+    assert reader(BytesIO(text.encode("utf-8-sig") * 2)) == (X * 2, Y * 2)
+
+
+def test_a_lone_byte_order_mark_may_be_a_token():
+    assert read_conll(StringIO("a\tN\n\ufeff\tX\n")) == ([["a", "\ufeff"]], [["N", "X"]])
+
+
 @pytest.mark.parametrize("change", SAVED_AS)
 def test_sentences_as_people_save_them(change):
     saved = SAVED_AS[change]("el\t#\tNA\n\n1/2\t<unk>\n")

@@ -20,10 +20,10 @@ from skseq._corpus import (
     read_corpus,
     warn_unused,
 )
-from skseq._hmm import storage
+from skseq._hmm import em, storage
 from skseq._hmm.base import HiddenMarkovModel, start_first
-from skseq._hmm.em import Problem, Tables, Tally
 from skseq._hmm.model import Model
+from skseq._hmm.problem import Problem, Tally
 from skseq._hmm.settings import DEFAULT_K
 from skseq._hmm.spelling import Speller
 from skseq._hmm.spelling_features import N_SHAPES
@@ -31,7 +31,7 @@ from skseq._hmm.supervision import read_labels, read_supervision
 
 
 class _Run(NamedTuple):
-    tables: Tables
+    tables: em.Tables
     expected: Tally
     history: list[float]
     converged: bool
@@ -140,7 +140,7 @@ class BaumWelchTagger(HiddenMarkovModel):
         problem, random = self._pose(X, y), check_random_state(self.random_state)
         best = None
         for _ in range(self.n_init):
-            tables, by_chance = problem.start(random)
+            tables, by_chance = em.start(problem, random)
             run = self._run(problem, tables)
             if best is None or run.history[-1:] > best.history[-1:]:
                 best = run
@@ -157,24 +157,16 @@ class BaumWelchTagger(HiddenMarkovModel):
             )
 
         told = problem.told
-        counts = Tally(
-            *map(lambda a, b, c: a - b + c, problem.labelled, problem.recounted, best.expected)
-        )
+        parts = zip(problem.labelled, problem.recounted, best.expected)
+        counts = Tally._make(labelled - twice + expected for labelled, twice, expected in parts)
         word_tag, spelling = problem.sparse(counts.entries), None
-        if self.spelling and told.init is None and word_tag.nnz:
-            taught = (
-                word_tag if problem.speller is None else problem.sparse(problem.labelled.entries)
-            )
-            unknown = (
-                problem.unknown if problem.speller else problem.unknown[[0] * N_SHAPES] / N_SHAPES
-            )
-            spelling = _Spelling(taught, problem.mostly_initial(), unknown)
-        model = Model(
-            told.words,
-            best.tables.matrix,
-            best.tables.lexicon,
-            problem.end_state,
-        )
+        if problem.is_spelled:
+            labelled = problem.sparse(problem.labelled.entries)
+            spelling = _Spelling(labelled, problem.mostly_initial(), problem.unknown)
+        elif self.spelling and told.init is None and word_tag.nnz:
+            unknown = np.full_like(problem.unknown, problem.k / N_SHAPES)
+            spelling = _Spelling(word_tag, problem.mostly_initial(), unknown)
+        model = Model(told.words, best.tables.matrix, best.tables.lexicon, problem.end_state)
         transitions = start_first(csr_array(counts.transitions), problem.end_state)
         self._adopt(model, told.tags, spelling, word_tag, transitions, best.history, best.converged)
         return self
@@ -240,13 +232,13 @@ class BaumWelchTagger(HiddenMarkovModel):
             told, float(self.k or 0), self.spelling and told.init is None, end_state, weight
         )
 
-    def _run(self, problem: Problem, tables: Tables) -> _Run:
+    def _run(self, problem: Problem, tables: em.Tables) -> _Run:
         history: list[float] = []
         expected, converged = Tally(*map(np.zeros_like, problem.fixed)), False
         with tqdm(desc="Baum-Welch", total=self.max_iter, disable=not self.verbose) as progress:
             while len(history) < self.max_iter and not converged:
-                objective, expected = problem.expect(tables, self.n_jobs)
-                tables = problem.maximise(expected)
+                objective, expected = em.expect(problem, tables, self.n_jobs)
+                tables = em.maximise(problem, expected)
                 gain = abs(objective - history[-1]) if history else np.inf
                 converged = gain < self.tol * problem.n_tokens or not len(problem.batch.words)
                 history.append(objective)

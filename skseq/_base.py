@@ -70,6 +70,12 @@ def read_tagged_corpus(
     words, tags = read_corpus(X), read_corpus(y, "y")
     check_parallel(words.offsets, tags.offsets)
     weights = check_sample_weight(sample_weight, words.n_sentences)
+    extreme = np.flatnonzero((weights > 1e50) | (weights < 1e-50) & (weights > 0))
+    if len(extreme):
+        raise ValueError(
+            f"sample_weight is {weights[extreme[0]]} for sentence {extreme[0]}. Weights are "
+            "counts: give 0, or a number from 1e-50 to 1e50."
+        )
     if not weights.all():
         words, tags, weights = (
             words.select(weights > 0),

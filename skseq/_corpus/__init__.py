@@ -1,6 +1,14 @@
 """From sentences to ids and offsets, and from flat arrays back to ragged results."""
 
-from skseq._corpus.corpus import Corpus, Token, as_sentences, corpus_of, read_corpus, read_tokens
+from skseq._corpus.corpus import (
+    Corpus,
+    Token,
+    as_sentences,
+    corpus_of,
+    read_corpus,
+    read_tokens,
+    tokens_of,
+)
 from skseq._corpus.ragged import (
     Matrix,
     Ragged,
@@ -55,5 +63,6 @@ __all__ = [
     "split_labels",
     "stored_tagset",
     "stored_vocabulary",
+    "tokens_of",
     "warn_unused",
 ]

@@ -1,5 +1,6 @@
 """What both HMM estimators can do once fitted."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,7 @@ from sklearn.utils import check_random_state
 
 from skseq._base import Tagger
 from skseq._corpus import (
+    UNKNOWN,
     Corpus,
     Matrix,
     Ragged,
@@ -19,6 +21,7 @@ from skseq._corpus import (
     read_corpus,
     split_arrays,
     split_labels,
+    tokens_of,
 )
 from skseq._hmm.constraints import may_end
 from skseq._hmm.model import Model
@@ -46,27 +49,39 @@ class HiddenMarkovModel(Tagger):
 
     def _best_tags(self, corpus: Corpus) -> np.ndarray:
         tags, log_joints = self._model.best_paths(corpus, self._beam(), self.n_jobs)
-        self._check_possible(log_joints)
+        self._check_possible(corpus, log_joints)
         return tags
 
     def _posteriors(self, corpus: Corpus) -> np.ndarray:
         posteriors = np.zeros((corpus.n_tokens, len(self.classes_)))
-        self._check_possible(self._model.sum_paths(corpus, self._beam(), self.n_jobs, posteriors))
+        self._check_possible(
+            corpus, self._model.sum_paths(corpus, self._beam(), self.n_jobs, posteriors)
+        )
         return posteriors
 
-    def _check_possible(self, log_probabilities: np.ndarray) -> None:
-        if len(log_probabilities) and log_probabilities[log_probabilities.argmin()] == -np.inf:
-            raise ValueError(
-                f"Sentence {log_probabilities.argmin()} has no possible path: every tagging needs "
-                f"a word or a transition of probability zero (k={self.k!r}). Fit with k above 0, "
-                "or loosen the lambdas, tag dictionary or given parameters that rule it out."
+    def _check_possible(self, corpus: Corpus, log_probabilities: np.ndarray) -> None:
+        if not len(log_probabilities) or log_probabilities[log_probabilities.argmin()] > -np.inf:
+            return
+        index, model = int(log_probabilities.argmin()), self._model
+        sentence = corpus.part(index, index + 1)
+        unknown = np.flatnonzero(model.vocabulary.lookup(sentence) == UNKNOWN)
+        cause = "every tagging needs a word or a transition of probability zero"
+        if len(unknown) and not model.lexicon.floor.any():
+            cause = (
+                f"no tag emits the unknown word {tokens_of(sentence.spellings(unknown[:1]))[0]!r}"
             )
+        raise ValueError(f"Sentence {index} has no possible path: {cause}. {self._remedy()}")
+
+    def _remedy(self) -> str:
+        if self.k == 0:
+            return "The model has k=0; fit it with k above 0."
+        return "Loosen the tag_dictionary, constraints, lambdas or init that rule it out."
 
     def score_samples(self, X: Any) -> np.ndarray:
         """Return each sentence's log-likelihood, summed over all its taggings.
 
         It is ``-inf`` for an impossible sentence, and 0 for an empty one. An unknown word counts
-        as the event "some unknown word".
+        as "some unknown word" or, with the spelling model, as an upper bound on that word.
 
         Parameters
         ----------
@@ -130,18 +145,19 @@ class HiddenMarkovModel(Tagger):
             It prints as a table; ``to_frames()`` gives data frames.
         """
         self._check_fitted()
-        if isinstance(sentence, str):
+        is_flat = isinstance(sentence, Iterable) and not isinstance(sentence, str)
+        tokens = as_sentences([sentence])[0] if is_flat else ()
+        if not is_flat or any(isinstance(token, list) for token in tokens):
             raise ValueError(
-                "trellis takes one sentence as a list of tokens, such as ['el', 'gato'], not a "
-                "string. Split it with str.split or skseq.preprocessing.Tokenizer."
+                "trellis takes one sentence as a flat list of tokens, such as ['el', 'gato']. "
+                "Split a string with str.split or skseq.preprocessing.Tokenizer."
             )
-        (tokens,) = as_sentences([sentence])
         if not tokens:
             raise ValueError(
                 "The sentence is empty, so it has no trellis. Give at least one token."
             )
         corpus = read_corpus([tokens])
-        self._check_possible(self._model.sum_paths(corpus, self._beam(), None))
+        self._check_possible(corpus, self._model.sum_paths(corpus, self._beam(), None))
         return make_trellis(self._model, corpus, list(tokens), list(self._tagset), self._beam())
 
     def sample(

@@ -11,6 +11,7 @@ from sklearn.utils import Tags, check_random_state
 from tqdm.auto import tqdm
 
 from skseq._corpus import (
+    MAX_TAGS,
     Vocabulary,
     check_choice,
     check_n_jobs,
@@ -24,7 +25,7 @@ from skseq._hmm import em, storage
 from skseq._hmm.base import HiddenMarkovModel, start_first
 from skseq._hmm.model import Model
 from skseq._hmm.problem import Problem, Tally
-from skseq._hmm.settings import DEFAULT_K
+from skseq._hmm.settings import DEFAULT_K, check_k
 from skseq._hmm.spelling import Speller
 from skseq._hmm.spelling_features import N_SHAPES
 from skseq._hmm.supervision import read_labels, read_supervision
@@ -206,8 +207,8 @@ class BaumWelchTagger(HiddenMarkovModel):
         return float(np.average(self._best_tags(corpus)[is_labelled] == truth, weights=by_token))
 
     def _pose(self, X: Any, y: Any) -> Problem:
-        check_number("n_states", self.n_states, 1, integer=True, optional=True)
-        check_number("k", self.k, 0, 1e100)
+        check_number("n_states", self.n_states, 1, MAX_TAGS, integer=True, optional=True)
+        check_k(self.k)
         check_number("max_iter", self.max_iter, integer=True)
         check_number("tol", self.tol)
         check_number("n_init", self.n_init, 1, integer=True)

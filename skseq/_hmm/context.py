@@ -17,7 +17,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from skseq._hmm.counts import Counts
-from skseq._hmm.emissions import Lexicon
+from skseq._hmm.emissions import Lexicon, unknown_by_shape
 from skseq._hmm.grouping import group
 from skseq._hmm.settings import Settings
 from skseq._hmm.smoothing import Level, divide, witten_bell
@@ -193,7 +193,7 @@ def _shape_ratios(
         return np.ones((n_pairs, N_SHAPES, N_SHAPES))
     cells = lexicon.tags * N_SHAPES + lexicon.shapes[lexicon.entry_words()]
     given_tag = np.bincount(cells, lexicon.probabilities, size * N_SHAPES).reshape(size, -1)
-    given_tag[:-1] += (divide(unknown, unknown.sum(axis=0)) * lexicon.floor[:-1]).T
+    given_tag[:-1] += unknown_by_shape(lexicon, unknown).T
 
     shape, context = (
         lexicon.shapes[counts.word],

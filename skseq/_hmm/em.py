@@ -73,11 +73,14 @@ def expect(problem: Problem, tables: Tables, n_jobs: int | None) -> tuple[float,
         for sums, more in zip(total, other):
             sums += more
     if not np.isfinite(log_likelihoods).all():
-        raise ValueError(
-            f"Sentence {problem.sentence_ids[log_likelihoods.argmin()]} has no possible path "
-            "under the starting parameters. Give its words and transitions some probability "
-            "in init, or in each emission row leave some for the words that none lists."
-        )
+        remedy = "Set k or unlabeled_weight above 0."
+        if problem.told.init is not None:
+            remedy = (
+                "Give its words and transitions some probability in init, or leave some in each "
+                "emission row for the words that none lists."
+            )
+        index = problem.sentence_ids[log_likelihoods.argmin()]
+        raise ValueError(f"Sentence {index} has no possible path. {remedy}")
     objective = problem.weight * log_likelihoods.sum() + (
         _log_dot(problem.fixed.transitions, tables.matrix)
         + _log_dot(problem.fixed.entries, lexicon.probabilities[:-1])

@@ -128,14 +128,9 @@ def unknown_counts(
     return table + 0.5 * spread / spread.sum()
 
 
-def unknown_scale(lexicon: Lexicon, unknown: np.ndarray) -> np.ndarray:
-    """The shapes × tags factor that turns a guess into an unknown word's emission.
-
-    By Bayes' rule, and leaving out P(spelling | unknown, shape), which is the same for all tags:
-
-        P(word | tag) ∝ P(unknown, shape | tag) · P(tag | spelling) / P(tag | unknown, shape)
-    """
-    return unknown.sum(axis=1)[:, None] * divide(lexicon.floor[:-1], unknown.sum(axis=0))
+def unknown_by_shape(lexicon: Lexicon, unknown: np.ndarray) -> np.ndarray:
+    """P(unknown word, shape | tag) from its counts, as shapes × tags."""
+    return divide(unknown, unknown.sum(axis=0)) * lexicon.floor[:-1]
 
 
 def narrowed(counts: csr_array, dictionary: csr_array, added: float) -> csr_array:

@@ -19,6 +19,7 @@ from skseq._hmm.lattice import (
     states,
     step_shape,
     tag_of,
+    tightened,
 )
 from skseq._jit import helper, kernel
 
@@ -63,18 +64,18 @@ def forward(
         n_rows, n_groups, width = step_shape(lattice, context, i)
         sums = spread(0.0)
         for group in range(n_groups):
-            fill_arcs(lattice, context, i, group, False)
+            n_filled = n_rows * fill_arcs(lattice, context, i, group, False)
             for j in range(0, width, LANES):
                 # Two running sums, so that neither waits for the other's last addition.
                 even = odd = spread(0.0)
                 source, arc = before + group, j
-                for _ in range(n_rows // 2):
+                for _ in range(n_filled // 2):
                     even += load(block, arc, width - j, 0.0) * alpha[uint64(source)]
                     odd += (
                         load(block, arc + stride, width - j, 0.0) * alpha[uint64(source + n_groups)]
                     )
                     source, arc = source + 2 * n_groups, arc + 2 * stride
-                if n_rows % 2:
+                if n_filled % 2:
                     even += load(block, arc, width - j, 0.0) * alpha[uint64(source)]
                 reached = (even + odd) * _emissions(lattice, context, after + j, width - j)
                 store(alpha, after + group * width + j, width - j, reached)
@@ -87,8 +88,11 @@ def forward(
             continue
         cutoff, inverse = _TINY, 1 / scale
         if ratio and n_states > beam.spare:
+            best = 0.0
             for state in range(after, after + n_states):
-                cutoff = max(cutoff, ratio * (alpha[state] * inverse))
+                best = max(best, alpha[state])
+            least = tightened(alpha[states(lattice, i)], ratio * best, best, False)
+            cutoff = max(cutoff, min(least, best) * inverse)
         for j in range(0, n_states, LANES):
             scaled = load(alpha, after + j, n_states - j, 0.0) * inverse
             store(alpha, after + j, n_states - j, zero_below(scaled, cutoff))
@@ -142,7 +146,7 @@ def backward(
             for r in range(n_rows):
                 source, sums = uint64(before + r * n_groups + group), spread(0.0)
                 weight = alpha[source]
-                for j in range(0, width, LANES):
+                for j in range(0, width if weight or every_state else 0, LANES):
                     arc, coming = r * stride + j, load(ahead, j, LANES, 0.0)
                     sums += load(block, arc, width - j, 0.0) * coming
                     if xi is not None:

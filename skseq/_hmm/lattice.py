@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from skseq._hmm.emissions import Lexicon
     from skseq._hmm.spelling import Guesses
 
+# A beam tightens until about this many states are left, as each costs a row of lookups.
+MOST_LIVE = 150
 MAX_LATTICE_BYTES = 4 << 30
 _TOO_LARGE = (
     f"A sentence's lattice would take over {MAX_LATTICE_BYTES >> 30} GiB. Split the longest "
@@ -260,6 +262,19 @@ def tag_of(lattice: Lattice, context: "Context | None", i: int, state: int) -> i
     return lattice.tags[lattice.first_candidate[i] + column]
 
 
+@helper(forceinline=False)
+def tightened(scores: np.ndarray, cutoff: float, best: float, in_logs: bool) -> float:
+    """Raise a beam's cutoff towards the best score while too many states pass it."""
+    for _ in range(8):
+        n_live = 0
+        for score in scores:
+            n_live += score > cutoff
+        if n_live <= MOST_LIVE:
+            break
+        cutoff = (cutoff + best) / 2 if in_logs else np.sqrt(cutoff * best)
+    return cutoff
+
+
 @helper
 def history_at(lattice: Lattice, context: "Context", i: int, row: int, group: int) -> History:
     """What the arcs into position ``i`` from one state depend on."""
@@ -288,17 +303,20 @@ def fill_arcs(
     i: int,
     group: int,
     in_logs: bool,
-) -> None:
+) -> bool:
     """Write the arcs into position ``i`` from a group's live states to ``lattice.block``.
 
-    They include the emission. Without a context there is nothing to write.
+    They include the emission. Without a context there is nothing to write. Returns whether any
+    state may be alive.
     """
+    any_alive = context is None
     if context is not None:
         n_rows, n_groups, width = step_shape(lattice, context, i)
         scores, dead = lattice.scores[states(lattice, i - 1)], -np.inf if in_logs else 0.0
         for r in range(n_rows):
             if scores[r * n_groups + group] > dead:
-                history = history_at(lattice, context, i, r, group)
+                any_alive, history = True, history_at(lattice, context, i, r, group)
                 for j in range(width):
                     p = arc(lattice, context, history, i, j)
                     lattice.block[r, j] = np.log(p) if in_logs else p
+    return any_alive

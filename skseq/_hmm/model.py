@@ -8,7 +8,7 @@ import numpy as np
 
 from skseq._corpus import Corpus, Vocabulary
 from skseq._hmm.context import Context
-from skseq._hmm.emissions import Lexicon, unknown_scale
+from skseq._hmm.emissions import Lexicon, unknown_by_shape
 from skseq._hmm.forward_backward import sum_paths
 from skseq._hmm.lanes import aligned
 from skseq._hmm.lattice import Batch, Beam
@@ -42,8 +42,9 @@ class Model:
     unknown: np.ndarray = field(default_factory=lambda: np.zeros((0, 0)))
 
     @cached_property
-    def _unknown_scale(self) -> np.ndarray:
-        return unknown_scale(self.lexicon, self.unknown)
+    def unknown_tables(self) -> tuple[np.ndarray, np.ndarray]:
+        """The unknown word's counts, kept above zero, and its emissions."""
+        return np.maximum(self.unknown, 1e-200), unknown_by_shape(self.lexicon, self.unknown)
 
     @cached_property
     def viterbi_tables(self) -> tuple[LogMatrix | None, Lexicon, Context | None]:
@@ -73,7 +74,7 @@ class Model:
         if self.speller is not None:
             tokens, is_initial = number_unknown(words, corpus.offsets, corpus.text, corpus.starts)
             if len(tokens):
-                guesses = self.speller.guess(corpus, tokens, is_initial, self._unknown_scale)
+                guesses = self.speller.guess(corpus, tokens, is_initial, self.unknown_tables)
         return Batch(words, corpus.offsets, guesses, NO_LABELS)
 
     def best_paths(self, corpus: Corpus, beam: float, n_jobs: int | None) -> Arrays:

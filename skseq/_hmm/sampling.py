@@ -80,11 +80,11 @@ class Sampler:
         entries = np.flatnonzero(lexicon.tags == tag)
         own = self._entry_words[entries]
         floored = np.setdiff1d(np.flatnonzero(lexicon.is_open), own, assume_unique=True)
-        shapes, shares = lexicon.shapes[floored], np.ones(len(floored))
+        shapes, floors = lexicon.shapes[floored], np.full(len(floored), lexicon.floor[tag])
         if model.speller is not None and model.unknown[:, tag].any():
             shapes = np.flatnonzero(model.unknown[:, tag]).astype(np.uint8)
             floored = floored.repeat(len(shapes))
-            shares = model.unknown[shapes, tag] / model.unknown[:, tag].sum()
+            floors = model.unknown_tables[1][shapes, tag]
         roots = np.full(len(own) + len(floored), tag + 1)
         if model.context is not None:
             roots[: len(own)] = model.context.entries["root"][entries]
@@ -92,5 +92,5 @@ class Sampler:
             np.concatenate([own, floored]),
             roots,
             np.concatenate([lexicon.shapes[own], shapes]),
-            np.concatenate([lexicon.probabilities[entries], shares * lexicon.floor[tag]]),
+            np.concatenate([lexicon.probabilities[entries], floors]),
         )

@@ -30,12 +30,20 @@ class Settings(NamedTuple):
     constraints: str | None = None
 
 
+def check_k(k: Any) -> None:
+    """Keep k where a product of two probabilities cannot underflow."""
+    check_number("k", k, 0, 1e100)
+    if k:
+        check_number("k, unless it is 0,", k, 1e-100, 1e100)
+
+
 def read_settings(params: Mapping[str, Any]) -> Settings:
     """Check an ``HMMTagger``'s parameters, and resolve those left to choose themselves."""
     order, smoothing, k, lambdas = (params[n] for n in ("order", "smoothing", "k", "lambdas"))
     check_number("order", order, 1, 2, integer=True)
     check_choice("smoothing", smoothing, ("auto", "add_k", "interpolation", "witten_bell"))
-    check_number("k", k, 0, 1e100, optional=True)
+    if k is not None:
+        check_k(k)
     check_number("min_count", params["min_count"], 1, integer=True)
     check_choice("constraints", params["constraints"], (None, "bio"))
     for switch in "spelling", "lexicalize", "end_state":

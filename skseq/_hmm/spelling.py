@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 
 from skseq._corpus import Corpus
 from skseq._hmm import spelling_features, spelling_regression
-from skseq._hmm.spelling_features import CAPITAL, DIGIT, LOWER, N_SHAPES, OTHER
+from skseq._hmm.spelling_features import CAPITAL, DIGIT, LOWER, OTHER
 
 # A guess that is under this share of a word's best is not worth a place in the lattice.
 _LEAST_ODDS = 0.005
@@ -79,13 +79,17 @@ class Speller:
         self._train(self._describe(words, rare, is_initial[rare])[0], shares)
 
     def guess(
-        self, corpus: Corpus, tokens: np.ndarray, is_initial: np.ndarray, scale: np.ndarray
+        self,
+        corpus: Corpus,
+        tokens: np.ndarray,
+        is_initial: np.ndarray,
+        unknown: tuple[np.ndarray, np.ndarray],
     ) -> Guesses:
-        """P(tag | spelling) · scale[shape, tag] for the likely tags of these tokens."""
+        """The likely tags of these tokens, with emissions from the ``unknown`` word's tables."""
         keys, shapes = self._describe(corpus, tokens, is_initial)
         features, _ = spelling_features.number_features(keys, self.features, False)
         rows = spelling_regression.guess(
-            self.weights, self.tags, self.kept_column, _LEAST_ODDS, features, shapes, scale
+            self.weights, self.tags, self.kept_column, _LEAST_ODDS, features, shapes, *unknown
         )
         return Guesses._make([*rows, shapes])
 
@@ -95,7 +99,7 @@ class Speller:
         """P(tag | spelling) as words × tags, and each word's shape."""
         n_words, n_tags = words.n_tokens, len(self.prior)
         starts, tags, values, shapes = self.guess(
-            words, np.arange(n_words), is_initial, np.ones((N_SHAPES, n_tags))
+            words, np.arange(n_words), is_initial, (np.ones((0, 0)),) * 2
         )
         rows = values[: starts[-1]], tags[: starts[-1]], starts
         return csr_array(rows, (n_words, n_tags)), shapes

@@ -88,9 +88,18 @@ def guess(
     least_odds: float,
     features: np.ndarray,
     shapes: np.ndarray,
-    scale: np.ndarray,
+    priors: np.ndarray,
+    emissions: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return P(tag | spelling) · scale[shape, tag] for each word's likely tags, as sparse rows."""
+    """Return P(tag | spelling) for each word's likely tags, as sparse rows.
+
+    Given ``priors`` and ``emissions`` of the unknown word by shape and tag, return emissions:
+
+        P(word | tag) = P(unknown, shape | tag) · P(spelling | unknown, shape, tag)
+
+    By Bayes' rule the last factor is in proportion to guess / prior. Its scale is the same for
+    all tags, and is taken to be the largest that leaves it a probability.
+    """
     starts = np.zeros(len(features) + 1, np.int32)
     tags = np.empty((MAX_GUESSES + 1) * len(features) + 1, np.int32)
     values = np.empty(len(tags), np.float64)
@@ -113,9 +122,13 @@ def guess(
             n -= 1
             for j in range(weakest, n):
                 columns[j] = columns[j + 1]
-        for j in range(n):
-            tag = column_tags[columns[j]]
-            tags[starts[i] + j] = tag
-            values[starts[i] + j] = p[columns[j]] * scale[shapes[i], tag]
-        starts[i + 1] = starts[i] + n
+        first, shape, largest = starts[i], shapes[i], 0.0
+        starts[i + 1] = first + n
+        for g in range(first, first + n):
+            tags[g], values[g] = column_tags[columns[g - first]], p[columns[g - first]]
+            if len(priors):
+                values[g] /= priors[shape, tags[g]]
+                largest = max(largest, values[g])
+        for g in range(first, first + n * (len(priors) > 0)):
+            values[g] *= emissions[shape, tags[g]] / largest
     return starts, tags, values

@@ -13,7 +13,6 @@ from skseq._corpus import (
     Vocabulary,
     as_sentences,
     check_parallel,
-    check_tag_count,
     offsets_of,
     read_corpus,
 )
@@ -103,7 +102,6 @@ def _choose_tags(named: Vocabulary, n_states: int | None, given: Parameters | No
             f"n_states is {n_states}, but y and tag_dictionary name {len(named)} tags. Leave "
             "n_states out, or fit without y to induce states."
         )
-    check_tag_count(n_states)
     return joint_tagset(
         named, islice((n for n in count() if n not in named), n_states - len(named))
     )

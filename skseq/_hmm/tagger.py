@@ -264,6 +264,11 @@ class HMMTagger(HiddenMarkovModel):
         check_number("beam", self.beam, 0, 1)
         return float(self.beam)
 
+    def _remedy(self) -> str:
+        if self._evidence is None:
+            return "Give what it needs some probability in the arguments of from_parameters."
+        return super()._remedy()
+
     def _constraints(self) -> str | None:
         return self._settings.constraints
 
@@ -275,7 +280,7 @@ class HMMTagger(HiddenMarkovModel):
         tags, log_likelihoods = posterior_tags(
             self._model, corpus, self._beam(), self.n_jobs, constrained
         )
-        self._check_possible(log_likelihoods)
+        self._check_possible(corpus, log_likelihoods)
         return tags
 
     def _first_order(self) -> Model:

@@ -10,6 +10,7 @@ import numpy as np
 from numpy import uint64
 
 from skseq._hmm.lattice import (
+    MOST_LIVE,
     Batch,
     Beam,
     Lattice,
@@ -20,6 +21,7 @@ from skseq._hmm.lattice import (
     states,
     step_shape,
     tag_of,
+    tightened,
 )
 from skseq._hmm.plain_viterbi import LogMatrix, plain_predecessor, plain_step
 from skseq._jit import helper, kernel
@@ -99,9 +101,11 @@ def _context_step(
             scores[target] = offer if offer > held else held
             back[target] = np.int32(source) if offer > held else holder
             best = max(best, offer)
-    n_live = 0
+    n_live, cutoff = 0, best + margin
+    if stop - first > MOST_LIVE and margin > -np.inf:
+        cutoff = tightened(scores[here], cutoff, best, True)
     for state in range(first, stop):
-        alive = scores[state] > best + margin
+        alive = scores[state] > cutoff
         scores[state] = scores[state] if alive else -np.inf
         live[uint64(n_live)] = state - first
         n_live += alive

@@ -246,3 +246,34 @@ def test_a_parameter_without_effect_warns(params):
 def test_fit_without_tags_points_to_baum_welch():
     with pytest.raises(ValueError, match="BaumWelchTagger"):
         HMMTagger().fit(X)
+
+
+@pytest.mark.parametrize("params", [{}, {"order": 1, "lexicalize": False}, {"min_count": 10**6}])
+def test_an_unknown_word_gets_no_more_than_the_known_ones_leave(params):
+    tagger = HMMTagger(end_state=False, **params).fit(X[:20], y[:20])
+    known = np.exp(tagger.score_samples([[word] for word in tagger.vocabulary_])).sum()
+    one_of_each_shape = [["zzz"], ["Zzz"], ["ZZZ"], ["777"], ["@@"]]
+    assert 0 < np.exp(tagger.score_samples(one_of_each_shape)).sum() <= 1 - known + 1e-12
+
+
+def test_the_beam_tightens_on_a_crowd_of_states_and_keeps_a_path():
+    chance = np.random.default_rng(0)
+    tags = chance.integers(30, size=(300, 6)).tolist()
+    tagger = HMMTagger(spelling=False).fit(tags, tags)
+    test = [["new"] * 4]
+    ((_, log_joint),), log_likelihood = tagger.decode(test)[0], tagger.score_samples(test)[0]
+    assert tagger.predict_proba(test)[0].sum(axis=1) == pytest.approx(1)
+    tagger.set_params(beam=0)
+    assert -np.inf < log_joint <= tagger.decode(test)[0][0][1]
+    assert log_joint <= log_likelihood < tagger.score_samples(test)[0]
+
+
+def test_errors_name_what_cannot_work():
+    with pytest.raises(ValueError, match="no tag emits the unknown word 'c'.*from_parameters"):
+        HMMTagger.from_parameters(**ABA).predict([["a"], ["b", "c"]])
+    with pytest.raises(ValueError, match="constraints"):
+        HMMTagger(constraints="bio").fit([["a", "b"]], [["B-X", "E-X"]]).predict([["a"]])
+    with pytest.raises(ValueError, match="sample_weight is 1e.308 for sentence 0"):
+        HMMTagger().fit([["a"]], [["A"]], sample_weight=[1e308])
+    with pytest.raises(ValueError, match="flat list"):
+        HMMTagger.from_parameters(**ABA).trellis([["a", "b"]])

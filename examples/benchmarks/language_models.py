@@ -1,7 +1,5 @@
 """NGramLanguageModel beside KenLM: speed, memory and perplexity.
 
-    python examples/benchmarks/language_models.py [L1 ... L7] [--corpus PTB] [--n-jobs 2]
-
 It needs the ``kenlm`` module, KenLM's ``lmplz`` and ``build_binary`` on the PATH, the Penn Treebank
 in SKSEQ_DATA, and Debian's ``dict-gcide``.
 """

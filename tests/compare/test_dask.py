@@ -1,8 +1,9 @@
 import os
+from concurrent.futures import CancelledError
 
 import joblib
 import pytest
-from sklearn.model_selection import GridSearchCV, KFold
+from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
@@ -52,13 +53,19 @@ def test_compare_survives_a_killed_worker(tmp_path):
     assert result.p_values == expected.p_values
 
 
-def test_a_search_over_lists_survives_a_killed_worker(tmp_path):
-    # joblib would scatter index arrays, and Dask cannot make scattered data again.
-    cv = [(train.tolist(), test.tolist()) for train, test in KFold().split(X)]
-    search = GridSearchCV(mortal_tagger(tmp_path), GRID, cv=cv, scoring=get_scorer("f1_macro"))
-    expected, scores = here_and_on_dask(lambda: search.fit(X, y).cv_results_["mean_test_score"])
+def test_a_killed_worker_may_stop_a_bare_search_but_never_changes_its_result(tmp_path):
+    search = GridSearchCV(mortal_tagger(tmp_path), GRID, scoring=get_scorer("f1_macro"))
+
+    def scores():
+        try:
+            search.fit(X, y)
+        except CancelledError:  # joblib scatters arguments, and Dask cannot make those again.
+            search.fit(X, y)
+        return search.cv_results_["mean_test_score"].tolist()
+
+    expected, found = here_and_on_dask(scores)
     assert (tmp_path / "2").exists()
-    assert scores.tolist() == expected.tolist()
+    assert found == expected
 
 
 def test_language_models_and_their_searches_run_unchanged():

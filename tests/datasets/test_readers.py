@@ -196,7 +196,7 @@ def test_samples(language):
     ],
 )
 def test_real_corpora(data, name, n_sentences, n_tokens):
-    X, y = read_file(data / f"{name}.gz", encoding="latin-1" if "esp" in name else "utf-8")
+    X, y = read_file(data / f"{name}.gz")
     assert (len(X), sum(map(len, X))) == (len(y), sum(map(len, y))) == (n_sentences, n_tokens)
 
 

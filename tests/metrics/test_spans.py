@@ -37,8 +37,8 @@ def test_strict_mode_equals_seqeval(prefixes, ours, theirs, data):
 
 @pytest.mark.parametrize("mode", ["conlleval", "strict"])
 def test_spanish_entities_score_as_in_seqeval(data, mode):
-    X, y = read_conll(data / "conll2002-esp.testa.gz", encoding="latin-1")
-    X_test, y_test = read_conll(data / "conll2002-esp.testb.gz", encoding="latin-1")
+    X, y = read_conll(data / "conll2002-esp.testa.gz")
+    X_test, y_test = read_conll(data / "conll2002-esp.testb.gz")
     y_pred = MostFrequentTagBaseline().fit(X, y).predict(X_test)
     options = {"mode": "strict", "scheme": IOB2} if mode == "strict" else {}
     expected = seqeval.classification_report(y_test, y_pred, output_dict=True, **options)

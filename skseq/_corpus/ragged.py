@@ -52,5 +52,8 @@ def split_arrays(values: Any, offsets: np.ndarray) -> Ragged:
 
 def split_labels(labels: np.ndarray, ids: np.ndarray, offsets: np.ndarray) -> Ragged:
     """Turn flat ids into one list a sentence of the objects in ``labels``."""
+    flat = labels.take(ids).tolist()
+    if len(offsets) == 2:
+        return Ragged([flat])
     with gc_paused():
-        return split_arrays(labels.take(ids).tolist(), offsets)
+        return split_arrays(flat, offsets)

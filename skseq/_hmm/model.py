@@ -114,7 +114,7 @@ class Model:
 
 
 def _in_parts(run: Callable[[Corpus], Arrays], corpus: Corpus, n_jobs: int | None) -> Arrays:
-    if n_jobs is None:
+    if n_jobs is None or n_jobs == 1:  # The microseconds count when there is one sentence.
         return run(corpus)
     parts = in_threads(lambda *ends: run(corpus.part(*ends)), corpus.offsets, n_jobs)
     return parts[0] if len(parts) == 1 else tuple(map(np.hstack, zip(*parts)))

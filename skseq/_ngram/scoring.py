@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sized
 from concurrent.futures import ThreadPoolExecutor
+from functools import wraps
 from itertools import chain
 from typing import Any
 
@@ -21,6 +22,22 @@ _BATCH = 1024
 _FEATURES = ("mean_log_prob", "unknown_rate")
 
 
+def _features_keep_index(cls: Any) -> Any:
+    """Give a data frame of features its Series' index, which scikit-learn 1.6 would drop."""
+    transform = cls.transform
+
+    @wraps(transform)
+    def with_index(self: Any, X: Any) -> Any:
+        features = transform(self, X)
+        if hasattr(features, "iloc") and hasattr(X, "iloc"):
+            features.index = X.index
+        return features
+
+    cls.transform = with_index
+    return cls
+
+
+@_features_keep_index
 class SentenceScorer(DensityMixin, TransformerMixin, SequenceEstimator):
     """Scores sentences. A variant supplies ``fit``, ``_outcomes`` and ``_probabilities``."""
 

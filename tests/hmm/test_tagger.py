@@ -176,7 +176,7 @@ def test_a_million_tokens_in_one_sentence():
     )
     # Each further "a b" multiplies the likelihood by the leading eigenvalue of its matrix.
     A = np.array([[0.7, 0.3], [0.4, 0.6]])
-    growth = np.linalg.eigvals((A * [0.9, 0.2]) @ (A * [0.1, 0.8])).max()
+    growth = abs(np.linalg.eigvals((A * [0.9, 0.2]) @ (A * [0.1, 0.8]))).max()
     long, short = tagger.score_samples([sentence, sentence[:200]])
     assert long - short == pytest.approx((n - 100) * math.log(growth), rel=1e-10)
     assert np.abs(tagger.predict_proba([sentence])[0].sum(axis=1) - 1).max() < 1e-9

@@ -65,9 +65,8 @@ def check_number(
     """Refuse a parameter unless it is a finite number from ``low`` to ``high``."""
     if optional and value is None:
         return
-    kinds = (
-        (int, Integral) if integer else (float, int, Real)
-    )  # The plain types are quicker to test.
+    # The plain types come first, as they are quicker to test.
+    kinds = (int, Integral) if integer else (float, int, Real)
     is_number = isinstance(value, kinds) and not isinstance(value, bool)
     if not (is_number and low <= value <= high and value < math.inf):
         span = f"of at least {low}" if high == math.inf else f"from {low} to {high}"

@@ -81,6 +81,12 @@ def only_unknown(n_words: int) -> np.ndarray:
     return np.arange(n_words + 1) == n_words
 
 
+def with_unknown_row(matrix: csr_array) -> csr_array:
+    """Words × tags with an empty last row, for the unknown word."""
+    rows = matrix.data, matrix.indices, np.append(matrix.indptr, matrix.indptr[-1])
+    return csr_array(rows, (matrix.shape[0] + 1, matrix.shape[1]))
+
+
 def with_values(matrix: csr_array, values: np.ndarray) -> csr_array:
     """A matrix with the same entries, explicit zeros included, and these values."""
     return csr_array((values, matrix.indices, matrix.indptr), matrix.shape)

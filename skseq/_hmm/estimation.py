@@ -88,8 +88,7 @@ def estimate(settings: Settings, evidence: Evidence) -> Model:
             dictionary,
             emissions.LISTED_COUNT,
         )
-        blended = blended[known]
-        blended.resize(len(known) + 1, n_tags)
+        blended = emissions.with_unknown_row(blended[known])
         is_open, shapes = emissions.only_unknown(len(known)), np.pad(shapes[known], (0, 1))
         lexicon = emissions.make_lexicon(blended, is_open, unknown.sum(axis=0), shapes)
         lexicon = lexicon.normalised(lexicon.probabilities, lexicon.floor)

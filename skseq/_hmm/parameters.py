@@ -15,7 +15,7 @@ from skseq._corpus import (
     sorted_vocabulary,
 )
 from skseq._hmm.counts import BOUNDARY
-from skseq._hmm.emissions import make_lexicon, only_unknown
+from skseq._hmm.emissions import make_lexicon, only_unknown, with_unknown_row
 from skseq._hmm.model import Model
 
 _TOLERANCE = 1e-6
@@ -36,8 +36,7 @@ class Parameters(NamedTuple):
         return rest * (rest > 1e-13)
 
     def model(self) -> Model:
-        emissions = self.emissions.copy()
-        emissions.resize(len(self.words) + 1, len(self.tags))
+        emissions = with_unknown_row(self.emissions)
         lexicon = make_lexicon(emissions, only_unknown(len(self.words)), self.leftover())
         return Model(self.words, self.matrix, lexicon, self.end_state)
 

@@ -47,7 +47,7 @@ class Problem:
         self.pattern = _possible_entries(told)
         self.entry_words = by_entry(self.pattern, np.arange(n_words))
         self.layout = make_lexicon(
-            _with_unknown(self.pattern), only_unknown(n_words), np.zeros(n_tags)
+            emissions.with_unknown_row(self.pattern), only_unknown(n_words), np.zeros(n_tags)
         )
 
         labels = told.labels.copy()
@@ -138,8 +138,3 @@ def _possible_entries(told: Supervision) -> csr_array:
     tags = np.broadcast_to(np.arange(n_tags, dtype=np.int32), possible.shape)[possible]
     starts = offsets_of(possible.sum(axis=1)).astype(np.int32)
     return csr_array((np.ones(len(tags)), tags, starts), possible.shape)
-
-
-def _with_unknown(matrix: csr_array) -> csr_array:
-    rows = matrix.data, matrix.indices, np.append(matrix.indptr, matrix.indptr[-1])
-    return csr_array(rows, (matrix.shape[0] + 1, matrix.shape[1]))

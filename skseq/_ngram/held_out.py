@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from skseq._corpus import offsets_of
 from skseq._ngram.counts import Counts
 from skseq._ngram.kernels import START
 
@@ -66,7 +67,7 @@ def _left_out_estimates(
     picks = np.linspace(0, ends[-1], min(ends[-1], _MAX_EVENTS), endpoint=False)
     nodes = np.searchsorted(ends, picks.astype(np.int64), "right")
 
-    cumulative = np.concatenate([[0], np.cumsum(values, dtype=np.int64)])
+    cumulative = offsets_of(values)
     estimates = np.empty((trie.order, len(nodes)))
     usable = np.ones(estimates.shape, bool)
     for n in range(trie.order, 1, -1):

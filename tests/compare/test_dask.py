@@ -12,9 +12,14 @@ from skseq.datasets import load_sample
 from skseq.metrics import get_scorer
 from tests.cluster import cluster  # noqa: F401
 
-pytestmark = pytest.mark.usefixtures("cluster")
 X, y = load_sample("es")
 GRID = {"mostfrequenttagbaseline__unknown": ["most_frequent", "rare", "suffix"]}
+
+
+@pytest.fixture(autouse=True)
+def whole_cluster(cluster):  # noqa: F811
+    """With a killed worker not yet back, joblib would see one thread and run the job here."""
+    cluster.wait_for_workers(2, timeout=60)
 
 
 def mortal_tagger(folder):

@@ -38,5 +38,5 @@ def outputs(model, sentences=PROBE):
         "predict_proba": probabilities[:: 1 + len(probabilities) // 100].tolist(),
     }
     if hasattr(model, "score_samples"):
-        result["score_samples"] = model.score_samples(sentences[:2]).tolist()
+        result["score_samples"] = model.score_samples([s for s in sentences if s]).tolist()
     return result

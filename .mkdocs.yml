@@ -7,6 +7,7 @@ nav:
   - comparisons.md
   - pipelines.md
   - files.md
+  - storing.md
   - tagger-formulas.md
   - language-model-formulas.md
   - scale.md

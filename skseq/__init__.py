@@ -6,25 +6,31 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from skseq._baselines.crf import CRFTagger
     from skseq._baselines.most_frequent import MostFrequentTagBaseline
+    from skseq._compare.result import Comparison
     from skseq._compare.running import compare
     from skseq._grid import lambda_grid
     from skseq._hmm.baum_welch import BaumWelchTagger
     from skseq._hmm.tagger import HMMTagger
+    from skseq._hmm.trellis import Trellis
+    from skseq._matrix import Matrix
     from skseq._ngram.classifier import LanguageModelClassifier
     from skseq._ngram.mixture import LanguageModelMixture
     from skseq._ngram.model import NGramLanguageModel
-    from skseq._persistence import load, save
+    from skseq._persistence.archive import load, save
 
 __version__ = "0.1.0"
 
 __all__ = [
     "BaumWelchTagger",
     "CRFTagger",
+    "Comparison",
     "HMMTagger",
     "LanguageModelClassifier",
     "LanguageModelMixture",
+    "Matrix",
     "MostFrequentTagBaseline",
     "NGramLanguageModel",
+    "Trellis",
     "compare",
     "lambda_grid",
     "load",
@@ -35,15 +41,18 @@ __all__ = [
 _HOMES = {
     "BaumWelchTagger": "_hmm.baum_welch",
     "CRFTagger": "_baselines.crf",
+    "Comparison": "_compare.result",
     "HMMTagger": "_hmm.tagger",
     "LanguageModelClassifier": "_ngram.classifier",
     "LanguageModelMixture": "_ngram.mixture",
+    "Matrix": "_matrix",
     "MostFrequentTagBaseline": "_baselines.most_frequent",
     "NGramLanguageModel": "_ngram.model",
+    "Trellis": "_hmm.trellis",
     "compare": "_compare.running",
     "lambda_grid": "_grid",
-    "load": "_persistence",
-    "save": "_persistence",
+    "load": "_persistence.archive",
+    "save": "_persistence.archive",
 }
 _MODULES = ("datasets", "metrics", "plot", "preprocessing")
 

@@ -1,31 +1,77 @@
-"""What every estimator shares, and what every tagger shares."""
+"""What every estimator shares: one fitted state that never changes, and hooks for storing it."""
 
-from collections.abc import Iterable
-from itertools import chain
-from typing import Any, NamedTuple
+import inspect
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, ClassVar, Self, TypeVar, cast
 
 import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
-from sklearn.utils import Tags, TransformerTags
+from sklearn.utils import Tags
 
-from skseq._corpus import (
-    Corpus,
-    Ragged,
-    Vocabulary,
-    check_dense_size,
-    check_parallel,
-    check_sample_weight,
-    check_tag_count,
-    read_corpus,
-    sorted_vocabulary,
-    split_arrays,
-    split_labels,
-)
+from skseq._validation import check_n_jobs, warn_unused
+
+Fit = TypeVar("Fit", bound=Callable[..., Any])
 
 
-class SequenceEstimator(BaseEstimator):
-    """An estimator whose samples are sentences, and which is fitted once it has ``classes_``."""
+class SequenceEstimator(BaseEstimator, ABC):
+    """An estimator whose samples are sentences.
+
+    All that it has learned is one immutable record, ``_state``. A fit builds a new record aside,
+    and assigns it as its last step. So an error or Ctrl-C leaves the old model whole, and copies
+    and threads can share a state. Fitted attributes are properties that hand out copies.
+    """
+
+    _state: Any
+    # The parameters that are read when predicting. The others matter only to the next fit.
+    _live_parameters: ClassVar[tuple[str, ...]] = ("n_jobs", "verbose")
+    # On a copy that `fit` must leave as it is: the parameters that it was made with.
+    _kept_parameters: dict[str, Any] | None = None
+
+    @abstractmethod
+    def _stored_state(self, counts: bool | str) -> dict[str, Any]:
+        """Return the model as plain values, under keys of its own. ``counts`` is as in `save`."""
+
+    @abstractmethod
+    def _restore_state(self, state: dict[str, Any], version: int) -> None:
+        """Check all that a file of this format version holds, and make it the fitted state."""
+
+    def _check_live_parameters(self) -> None:
+        """Refuse a value that would make predicting fail. Fitting and loading call this."""
+        check_n_jobs(getattr(self, "n_jobs", None))
+
+    @property
+    def _is_given(self) -> bool:
+        """Whether the model came from outside, so that its parameters could not make it again."""
+        return False
+
+    @property
+    def _fitted(self) -> Any:
+        self._check_fitted()
+        return self._state
+
+    def _check_fitted(self) -> None:
+        # check_is_fitted builds the tags on each call, which takes longer than a sentence does.
+        if not self.__sklearn_is_fitted__():
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_state")
+
+    def _kept_copy(self) -> Self:
+        """Return a copy that holds this fitted model, and whose ``fit`` leaves it as it is."""
+        copy = super().__sklearn_clone__()
+        copy._state = self._fitted
+        copy._kept_parameters = self._kept_parameters or copy.get_params(deep=False)
+        return copy
+
+    def __sklearn_clone__(self) -> Self:
+        # A search fits each clone. It would score some other model than the one it was given.
+        if self._is_given or self._kept_parameters is not None:
+            return self._kept_copy()
+        return super().__sklearn_clone__()
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -33,150 +79,48 @@ class SequenceEstimator(BaseEstimator):
         tags.input_tags.string = True
         return tags
 
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "classes_")
 
-    def _check_fitted(self) -> None:
-        # check_is_fitted builds the tags on each call, which takes longer than a sentence does.
-        if not self.__sklearn_is_fitted__():
-            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
+def fit_method(fit: Fit) -> Fit:
+    """Wrap a method that trains a `SequenceEstimator` in the checks that all such methods share."""
 
+    @wraps(fit)
+    def checked_fit(self: SequenceEstimator, *args: Any, **kwargs: Any) -> Any:
+        self._check_live_parameters()
+        _refuse_a_search_without_scores()
+        if self._kept_parameters is None:
+            return fit(self, *args, **kwargs)
+        if fit.__name__ == "partial_fit":
+            raise ValueError(
+                "This is a clone of a given model, which stays as it is. Call partial_fit on a "
+                "model that was fitted on text."
+            )
+        for name, value in self._kept_parameters.items():
+            if name not in self._live_parameters and repr(getattr(self, name)) != repr(value):
+                warn_unused(name, "on a given model, which is never trained again")
+        return self
 
-class TaggedCorpus(NamedTuple):
-    """Checked training data: the words, each token's id in the sorted ``tagset``, and weights."""
-
-    words: Corpus
-    tags: np.ndarray
-    tagset: Vocabulary
-    weights: np.ndarray
-
-
-def joint_tagset(*groups: Iterable[Any]) -> Vocabulary:
-    """The tags of all the groups, sorted."""
-    names = dict.fromkeys(chain(*groups))
-    check_tag_count(len(names))
-    return sorted_vocabulary(names)
+    return cast(Fit, checked_fit)
 
 
-def read_tagged_corpus(
-    X: Any, y: Any, sample_weight: Any = None, known_tags: Any = ()
-) -> TaggedCorpus:
-    """Check training data, leaving out sentences of weight zero as if they were never given."""
-    if y is None:
-        raise ValueError(
-            "This tagger requires y to be passed, but the target y is None. Give one tag for "
-            "each token, or learn from untagged text with skseq.BaumWelchTagger."
-        )
-    words, tags = read_corpus(X), read_corpus(y, "y")
-    check_parallel(words.offsets, tags.offsets)
-    weights = check_sample_weight(sample_weight, words.n_sentences)
-    extreme = np.flatnonzero((weights > 1e50) | (weights < 1e-50) & (weights > 0))
-    if len(extreme):
-        raise ValueError(
-            f"sample_weight is {weights[extreme[0]]} for sentence {extreme[0]}. Weights are "
-            "counts: give 0, or a number from 1e-50 to 1e50."
-        )
-    if not weights.all():
-        words, tags, weights = (
-            words.select(weights > 0),
-            tags.select(weights > 0),
-            weights[weights > 0],
-        )
-    if not words.n_tokens and not len(known_tags):
-        raise ValueError(
-            "X has no tokens to learn from. Give at least one non-empty sentence, with a weight "
-            "above zero."
-        )
-    seen = Vocabulary()
-    tag_ids = seen.add(tags)
-    tagset = joint_tagset(known_tags, seen)
-    return TaggedCorpus(words, tagset.lookup(seen.as_corpus())[tag_ids], tagset, weights)
+def _refuse_a_search_without_scores() -> None:
+    """Stop a search from returning its first candidate when every candidate has scored NaN.
 
-
-class Tagger(SequenceEstimator):
-    """Gives each token a tag. A variant supplies ``fit``, ``_best_tags`` and ``_posteriors``.
-
-    This is no ``ClassifierMixin``: scikit-learn would try to stratify folds on ragged ``y``.
+    scikit-learn has no hook for this. But it ends by fitting the winner, and that fit can find
+    the search among its callers.
     """
-
-    classes_: np.ndarray
-    vocabulary_: Vocabulary
-    _tagset: Vocabulary
-
-    def _best_tags(self, corpus: Corpus) -> np.ndarray:
-        """Return each token's index into ``classes_``."""
-        raise NotImplementedError
-
-    def _posteriors(self, corpus: Corpus) -> np.ndarray:
-        """Return tag probabilities as one array of tokens × ``classes_``."""
-        raise NotImplementedError
-
-    def _set_tagset(self, tagset: Vocabulary) -> None:
-        self._tagset = tagset
-        all_integers = all(type(tag) is int and abs(tag) < 2**63 for tag in tagset)
-        self.classes_ = tagset.tokens.astype(np.int64 if all_integers else object)
-
-    def predict(self, X: Any) -> Ragged:
-        """Tag sentences.
-
-        Parameters
-        ----------
-        X : sequence of sequences of tokens
-
-        Returns
-        -------
-        list of lists
-            One tag for each token.
-        """
-        self._check_fitted()
-        corpus = read_corpus(X)
-        return split_labels(self._tagset.tokens, self._best_tags(corpus), corpus.offsets)
-
-    def predict_proba(self, X: Any) -> Ragged:
-        """Give each token's probability of having each tag.
-
-        Parameters
-        ----------
-        X : sequence of sequences of tokens
-
-        Returns
-        -------
-        list of arrays
-            For each sentence, tokens × ``classes_``.
-        """
-        self._check_fitted()
-        corpus = read_corpus(X)
-        check_dense_size(
-            (corpus.n_tokens, len(self.classes_)), "Use predict, or pass fewer sentences a call."
-        )
-        return split_arrays(self._posteriors(corpus), corpus.offsets)
-
-    def transform(self, X: Any) -> Ragged:
-        """Return the predicted tags, so that they can be the tokens of a later pipeline step."""
-        return self.predict(X)
-
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Return the share of tokens tagged correctly.
-
-        Parameters
-        ----------
-        X : sequence of sequences of tokens
-        y : sequence of sequences of tags
-        sample_weight : array of shape (n_sentences,), optional
-            Each token counts with its sentence's weight.
-        """
-        self._check_fitted()
-        corpus, truth = read_corpus(X), read_corpus(y, "y")
-        check_parallel(corpus.offsets, truth.offsets)
-        weights = check_sample_weight(sample_weight, corpus.n_sentences)
-        weights = weights.repeat(np.diff(corpus.offsets))
-        if not weights.any():
-            raise ValueError("X has no tokens to score. Give a non-empty sentence, with weight.")
-        correct = self._best_tags(corpus) == self._tagset.lookup(truth)
-        return float(np.average(correct, weights=weights))
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.required = True
-        tags.transformer_tags = TransformerTags(preserves_dtype=[])
-        return tags
+    frame, being_fitted = inspect.currentframe(), list[Any]()
+    while frame is not None:
+        if frame.f_code.co_name in ("fit", "checked_fit"):
+            caller = frame.f_locals.get("self")
+            results = getattr(caller, "__dict__", {})
+            winner = results.get("best_estimator_")
+            is_refit = winner is not None and any(winner is each for each in being_fitted)
+            if is_refit and np.isnan(results.get("best_score_", 0)):
+                raise ValueError(
+                    "Every candidate of this search scored NaN, so there is no best one. "
+                    "scikit-learn's own scorers, such as scoring='accuracy', cannot read "
+                    "sentences: leave scoring out, or pass skseq.metrics.get_scorer(name). If "
+                    "you did, error_score='raise' shows why scoring failed."
+                )
+            being_fitted.append(caller)
+        frame = frame.f_back

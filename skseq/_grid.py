@@ -3,7 +3,7 @@
 import math
 from itertools import combinations, pairwise
 
-from skseq._corpus import check_number
+from skseq._validation import check_number
 
 _MAX_WEIGHTS = 10_000_000
 

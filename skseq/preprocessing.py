@@ -11,7 +11,8 @@ import regex
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, TransformerTags
 
-from skseq._corpus import Ragged, Vocabulary, check_choice, gc_paused, read_corpus, split_labels
+from skseq._corpus import Ragged, Vocabulary, gc_paused, read_corpus, split_labels
+from skseq._validation import check_choice
 
 __all__ = ["TokenNormalizer", "Tokenizer"]
 

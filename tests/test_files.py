@@ -9,8 +9,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skseq import _files
-from skseq._files import atomic_write, read_blocks
+from skseq._io import files as _files
+from skseq._io.files import atomic_write, read_blocks
 
 
 def text_of(source, *args, **options):
@@ -123,7 +123,7 @@ def test_a_kill_or_a_full_disk_leaves_the_old_file(tmp_path, mishap, status):
     path = tmp_path / "a"
     path.write_text("old")
     script = (
-        "import os, resource, sys; from skseq._files import atomic_write\n"
+        "import os, resource, sys; from skseq._io.files import atomic_write\n"
         f"with atomic_write(sys.argv[1]) as file: file.write(b'new'); file.flush(); {mishap}"
     )
     result = subprocess.run([sys.executable, "-B", "-c", script, path], capture_output=True)

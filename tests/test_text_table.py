@@ -1,6 +1,6 @@
 from xml.etree import ElementTree
 
-from skseq._text_table import Table
+from skseq._io.text_table import Table
 
 AWKWARD = ["<b>", "$", "PRP$", "|", "_", "%", "a&b", "\\", "[x]", "*", "--"]
 TABLE = Table(["<tag>", "n"], [[tag, "1"] for tag in AWKWARD])

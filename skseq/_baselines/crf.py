@@ -7,23 +7,15 @@ from typing import Any, Self
 import numpy as np
 from scipy.sparse import csr_array
 
-from skseq._base import Tagger, read_tagged_corpus
 from skseq._baselines.crf_features import FeatureFunction, feature_matrix
 from skseq._baselines.crf_kernels import forward_backward, viterbi
 from skseq._baselines.crf_training import train
 from skseq._baselines.entries import LARGEST, Entries, stored_entries
-from skseq._corpus import (
-    Corpus,
-    Vocabulary,
-    check_choice,
-    check_number,
-    check_stored,
-    split_labels,
-    stored_tagset,
-    stored_vocabulary,
-    warn_unused,
-)
+from skseq._corpus import Corpus, Vocabulary, split_labels
 from skseq._corpus.corpus import tokens_of
+from skseq._persistence.checks import check_stored, stored_tagset, stored_vocabulary
+from skseq._tagger import Labels, Tagger, read_tagged_corpus
+from skseq._validation import check_choice, check_number, warn_unused
 
 _C1, _C2 = 0.01, 0.02
 _PENALTIES = {"lbfgs": ("c1", "c2"), "l2sgd": ("c2",), "ap": (), "pa": (), "arow": ()}
@@ -105,8 +97,7 @@ class CRFTagger(Tagger):
         weights, transitions = train(features, tags, words.offsets, len(tagset), **options)
         used = np.flatnonzero(np.diff(weights.indptr))
         self._set_model(self.features, names.select(used), weights[used], transitions)
-        self.vocabulary_ = vocabulary
-        self._set_tagset(tagset)
+        self._state = Labels(vocabulary, tagset)
         return self
 
     def _training_options(self) -> dict[str, Any]:
@@ -172,7 +163,7 @@ class CRFTagger(Tagger):
 
         return self._decode(corpus, decode, np.empty((corpus.n_tokens, len(self.classes_))))
 
-    def _stored_state(self) -> dict[str, Any]:
+    def _stored_state(self, counts: bool | str) -> dict[str, Any]:
         weights = self._weights.tocoo()
         rows, tag_ids = np.array(weights.coords, np.int32)
         return {
@@ -184,15 +175,15 @@ class CRFTagger(Tagger):
             **Entries(rows, tag_ids, weights.data)._asdict(),
         }
 
-    def _restore_state(self, state: dict[str, Any]) -> None:
+    def _restore_state(self, state: dict[str, Any], version: int) -> None:
         names, tagset = stored_vocabulary(state, "feature_names"), stored_tagset(state)
         shape = len(names), len(tagset)
         weights = stored_entries(state, *shape, low=-LARGEST).as_table(*shape)
         square = len(tagset), len(tagset)
         transitions = check_stored(state, "transitions", np.float64, square, -LARGEST, LARGEST)
-        self.vocabulary_ = stored_vocabulary(state, "words")
+        words = stored_vocabulary(state, "words")
         self._set_model(None, names, weights, transitions)
-        self._set_tagset(tagset)
+        self._state = Labels(words, tagset)
 
 
 def _factors(scores: np.ndarray, axis: int | None) -> np.ndarray:

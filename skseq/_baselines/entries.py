@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from skseq._corpus import check_stored
+from skseq._persistence.checks import check_stored
 
 # Far past any real count or weight, yet sums of such numbers cannot overflow.
 LARGEST = 1e200

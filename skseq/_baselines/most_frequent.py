@@ -6,19 +6,11 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from scipy.sparse import csc_array
 
-from skseq._base import Tagger, read_tagged_corpus
 from skseq._baselines.entries import Entries, stored_entries
-from skseq._corpus import (
-    MAX_TAGS,
-    UNKNOWN,
-    Corpus,
-    Vocabulary,
-    check_choice,
-    check_number,
-    read_tokens,
-    stored_tagset,
-    stored_vocabulary,
-)
+from skseq._corpus import UNKNOWN, Corpus, Vocabulary, read_tokens
+from skseq._persistence.checks import stored_tagset, stored_vocabulary
+from skseq._tagger import Labels, Tagger, read_tagged_corpus
+from skseq._validation import MAX_TAGS, check_choice, check_number
 
 _LONGEST_SUFFIX = 4
 
@@ -142,8 +134,8 @@ class MostFrequentTagBaseline(Tagger):
 
         self._settings, self._counts, self._suffixes = settings, counts, suffixes
         self._table, self._best = table, best
-        self.vocabulary_, self.emission_counts_ = vocabulary, table[: len(vocabulary)].T
-        self._set_tagset(tagset)
+        self.emission_counts_ = table[: len(vocabulary)].T
+        self._state = Labels(vocabulary, tagset)
 
     def _rows(self, corpus: Corpus) -> np.ndarray:
         """Each token's row of the table. ``UNKNOWN`` is -1, which is the last."""
@@ -175,7 +167,7 @@ class MostFrequentTagBaseline(Tagger):
         counts /= counts.sum(axis=1, keepdims=True)
         return counts
 
-    def _stored_state(self) -> dict[str, Any]:
+    def _stored_state(self, counts: bool | str) -> dict[str, Any]:
         return {
             "words": self.vocabulary_.to_bytes(),
             "tags": self._tagset.to_bytes(),
@@ -183,7 +175,7 @@ class MostFrequentTagBaseline(Tagger):
             **self._settings._asdict(),
         }
 
-    def _restore_state(self, state: dict[str, Any]) -> None:
+    def _restore_state(self, state: dict[str, Any], version: int) -> None:
         settings = _Settings.checked(*map(state.get, _Settings._fields))
         vocabulary, tagset = stored_vocabulary(state, "words"), stored_tagset(state)
         counts = stored_entries(state, len(vocabulary), len(tagset), low=math.ulp(0))

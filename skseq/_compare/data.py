@@ -8,7 +8,8 @@ from sklearn.base import is_classifier
 from sklearn.model_selection import check_cv
 from sklearn.pipeline import Pipeline
 
-from skseq._corpus import as_sentences, check_parallel, read_corpus, warn_unused
+from skseq._corpus import as_sentences, read_corpus
+from skseq._validation import check_parallel, warn_unused
 from skseq.preprocessing import Tokenizer
 
 

@@ -11,7 +11,8 @@ from sklearn.metrics import get_scorer, get_scorer_names
 from skseq._compare.data import Data
 from skseq._compare.table import COLUMNS
 from skseq._compare.trial import Likelihoods
-from skseq._corpus import Vocabulary, check_choice, ranges, read_corpus
+from skseq._corpus import Vocabulary, ranges, read_corpus
+from skseq._validation import check_choice
 from skseq.metrics._alignment import Alignment
 from skseq.metrics._scorers import ALIASES, Scorer
 from skseq.metrics._spans import check_span_tags, marks_spans

@@ -12,8 +12,9 @@ from skseq._compare.data import Data, take
 from skseq._compare.measures import measure_likelihoods, measure_tags, why_unranked
 from skseq._compare.table import comparison_table
 from skseq._compare.trial import Outcome
-from skseq._corpus import Ragged, check_choice, check_number
-from skseq._text_table import Table, Tabular
+from skseq._corpus import Ragged
+from skseq._io.text_table import Table, Tabular
+from skseq._validation import check_choice, check_number
 from skseq.metrics._alignment import Alignment, align_all
 
 

@@ -13,8 +13,8 @@ from skseq._compare.measures import numbered, read_scoring
 from skseq._compare.progress import with_progress
 from skseq._compare.result import Comparison
 from skseq._compare.trial import Outcome, Trial
-from skseq._corpus import check_number
-from skseq._text_table import visible
+from skseq._io.text_table import visible
+from skseq._validation import check_number
 
 
 def compare(

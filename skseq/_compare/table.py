@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from typing import Any, NamedTuple
 
-from skseq._text_table import Table
+from skseq._io.text_table import Table
 
 
 class Column(NamedTuple):

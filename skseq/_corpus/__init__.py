@@ -1,58 +1,32 @@
-"""From sentences to ids and offsets, and from flat arrays back to ragged results."""
+"""From sentences to ids and offsets, and from flat arrays back to ragged results.
+
+Read ``corpus`` first: it checks sentences and lays their tokens end to end. ``vocabulary`` turns
+those tokens into ids, and ``ragged`` cuts a flat result into one row for each sentence.
+"""
 
 from skseq._corpus.corpus import (
     Corpus,
     Token,
     as_sentences,
     corpus_of,
+    each_sentence,
     read_corpus,
     read_tokens,
     tokens_of,
 )
-from skseq._corpus.ragged import (
-    Matrix,
-    Ragged,
-    gc_paused,
-    offsets_of,
-    ranges,
-    split_arrays,
-    split_labels,
-)
-from skseq._corpus.stored import stored_tagset, stored_vocabulary
-from skseq._corpus.validation import (
-    MAX_TAGS,
-    check_choice,
-    check_dense_size,
-    check_lambdas,
-    check_n_jobs,
-    check_number,
-    check_parallel,
-    check_sample_weight,
-    check_stored,
-    check_tag_count,
-    warn_unused,
-)
-from skseq._corpus.vocabulary import UNKNOWN, Vocabulary, sorted_vocabulary
+from skseq._corpus.kernels import UNKNOWN
+from skseq._corpus.ragged import Ragged, gc_paused, offsets_of, ranges, split_arrays, split_labels
+from skseq._corpus.vocabulary import Vocabulary, sorted_vocabulary
 
 __all__ = [
-    "MAX_TAGS",
     "UNKNOWN",
     "Corpus",
-    "Matrix",
     "Ragged",
     "Token",
     "Vocabulary",
     "as_sentences",
-    "check_choice",
-    "check_dense_size",
-    "check_lambdas",
-    "check_n_jobs",
-    "check_number",
-    "check_parallel",
-    "check_sample_weight",
-    "check_stored",
-    "check_tag_count",
     "corpus_of",
+    "each_sentence",
     "gc_paused",
     "offsets_of",
     "ranges",
@@ -61,8 +35,5 @@ __all__ = [
     "sorted_vocabulary",
     "split_arrays",
     "split_labels",
-    "stored_tagset",
-    "stored_vocabulary",
     "tokens_of",
-    "warn_unused",
 ]

@@ -1,17 +1,18 @@
 """Checked sentences, laid end to end as bytes that kernels can read.
 
-One ``str.join`` and a kernel over its bytes are several times faster than a dict lookup a token.
+One ``str.join`` and a kernel over its bytes are several times faster than a dict lookup per token.
+Two tokens are the same when Python finds them equal: ``True`` is ``1``, and neither is ``"1"``.
 """
 
 import reprlib
-from collections.abc import Iterable, Mapping, Sequence, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from itertools import accumulate, chain
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from skseq._corpus.kernels import find_starts
-from skseq._corpus.ragged import offsets_of, ranges
+from skseq._corpus.ragged import gc_paused, offsets_of, ranges
 
 Token = str | int
 
@@ -61,16 +62,23 @@ class Corpus(NamedTuple):
 
 def as_sentences(X: Any, name: str = "X", first_index: int = 0) -> list[Sequence[Any]]:
     """Return ``X`` as a list of lists or tuples, refusing any other shape."""
-    if not isinstance(X, list):
-        if not _is_sequence(X) or hasattr(X, "columns"):
-            raise _shape_error(X, f"{name} is", name)
-        X = list(X)
-    if set(map(type, X)) <= {list, tuple}:
+    if isinstance(X, list) and set(map(type, X)) <= {list, tuple}:
         return X
+    with gc_paused():
+        return list(each_sentence(X, name, first_index))
+
+
+def each_sentence(X: Any, name: str = "X", first_index: int = 0) -> Iterator[Sequence[Any]]:
+    """Copy each sentence as soon as ``X`` yields it: a generator may use the same list again."""
+    if not _is_sequence(X) or hasattr(X, "columns"):
+        raise _shape_error(X, f"{name} is", name)
     for index, sentence in enumerate(X, first_index):
-        if not _is_sequence(sentence):
+        if type(sentence) is list:
+            yield sentence.copy()
+        elif _is_sequence(sentence):
+            yield sentence.tolist() if hasattr(sentence, "tolist") else list(sentence)
+        else:
             raise _shape_error(sentence, f"Sentence {index} of {name} is", name)
-    return [s.tolist() if hasattr(s, "tolist") else list(s) for s in X]
 
 
 def read_corpus(X: Any, name: str = "X", first_index: int = 0) -> Corpus:

@@ -7,7 +7,8 @@ eight bytes is its own key. A longer one has a hash for a key, and is compared b
 import numpy as np
 from numpy import uint64
 
-from skseq._jit import helper, kernel, prefetch
+from skseq._native.jit import helper, kernel
+from skseq._native.simd import prefetch
 
 UNKNOWN = -1
 _MIXER = uint64(0x9E3779B97F4A7C15)
@@ -41,7 +42,8 @@ def _read(text: np.ndarray, start: int, length: int) -> uint64:
 def _key(text: np.ndarray, start: int, length: int) -> uint64:
     key = _read(text, start, length)
     if length < 8:
-        return key
+        # True and False open with the byte FE, and get the keys of 1 and 0, which open with FF.
+        return key | uint64(key & uint64(0xFF) == uint64(0xFE))
     for i in range(8, length, 8):
         key *= _MIXER
         key ^= (key >> uint64(29)) ^ _read(text, start + i, length - i)
@@ -111,7 +113,9 @@ def find_words(
             row = _home(table, key)
             while table[row, 1]:
                 word = np.int64(table[row, 1]) - 1
-                if table[row, 0] == key and _spells(words, word_starts, word, text, start, length):
+                if table[row, 0] == key and (
+                    key < _HASHED or _spells(words, word_starts, word, text, start, length)
+                ):
                     break
                 row = (row + uint64(1)) & uint64(len(table) - 1)
             if add and not table[row, 1]:

@@ -2,7 +2,7 @@
 
 import gc
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -12,14 +12,6 @@ class Ragged(list):
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         return np.fromiter(self, object, len(self))
-
-
-class Matrix(NamedTuple):
-    """A labelled table: ``values[i, j]`` is of the outcome ``columns[j]`` given ``rows[i]``."""
-
-    values: Any
-    rows: list[Any]
-    columns: list[Any]
 
 
 class gc_paused:

@@ -1,13 +1,13 @@
 """The mapping between tokens and integer ids."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from skseq._corpus.corpus import PADDING, Corpus, corpus_of, read_tokens, tokens_of
 from skseq._corpus.kernels import UNKNOWN, find_words
+from skseq._immutable import derived
 
 __all__ = ["UNKNOWN", "Vocabulary", "sorted_vocabulary"]
 
@@ -28,7 +28,11 @@ class Vocabulary(Mapping[Any, int]):
             self.add(read_tokens(tokens))
 
     def add(self, corpus: Corpus) -> np.ndarray:
-        """Return each token's id, giving new tokens the next ones."""
+        """Return each token's id, giving new tokens the next ones.
+
+        Only the code that is building a vocabulary may call this. Once a model holds it, the
+        model's tables have one row for each word, and kernels rely on that.
+        """
         ids = np.empty(corpus.n_tokens, np.int32)
         done = 0
         while True:
@@ -66,12 +70,14 @@ class Vocabulary(Mapping[Any, int]):
         vocabulary.__setstate__({"spellings": spellings})
         return vocabulary
 
-    @cached_property
+    @derived
     def tokens(self) -> np.ndarray:
         """The words in id order, as an array of Python objects."""
-        return np.fromiter(tokens_of(self.to_bytes()), object, self._size)
+        tokens = np.fromiter(tokens_of(self.to_bytes()), object, self._size)
+        tokens.flags.writeable = False
+        return tokens
 
-    @cached_property
+    @derived
     def _ids(self) -> dict[Any, int]:
         return dict(zip(self, range(self._size)))
 

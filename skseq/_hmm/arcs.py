@@ -9,7 +9,7 @@ import numpy as np
 from numpy import uint64
 
 from skseq._hmm.trie import MASK_BITS, child
-from skseq._jit import helper, kernel
+from skseq._native.jit import helper, kernel
 
 if TYPE_CHECKING:
     from skseq._hmm.context import Context

@@ -6,15 +6,11 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_random_state
 
-from skseq._base import Tagger
 from skseq._corpus import (
     UNKNOWN,
     Corpus,
-    Matrix,
     Ragged,
     as_sentences,
-    check_dense_size,
-    check_number,
     gc_paused,
     offsets_of,
     ranges,
@@ -28,6 +24,9 @@ from skseq._hmm.model import Model
 from skseq._hmm.parameters import write_parameters
 from skseq._hmm.sampling import Sampler
 from skseq._hmm.trellis import Trellis, make_trellis
+from skseq._matrix import Matrix
+from skseq._tagger import Tagger
+from skseq._validation import check_dense_size, check_number
 
 
 class HiddenMarkovModel(Tagger):

@@ -10,17 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags, check_random_state
 from tqdm.auto import tqdm
 
-from skseq._corpus import (
-    MAX_TAGS,
-    Vocabulary,
-    check_choice,
-    check_n_jobs,
-    check_number,
-    check_sample_weight,
-    check_stored,
-    read_corpus,
-    warn_unused,
-)
+from skseq._corpus import Vocabulary, read_corpus
 from skseq._hmm import em, storage
 from skseq._hmm.base import HiddenMarkovModel, start_first
 from skseq._hmm.model import Model
@@ -29,6 +19,16 @@ from skseq._hmm.settings import DEFAULT_K, check_k
 from skseq._hmm.spelling import Speller
 from skseq._hmm.spelling_features import N_SHAPES
 from skseq._hmm.supervision import read_labels, read_supervision
+from skseq._persistence.checks import check_stored
+from skseq._tagger import Labels
+from skseq._validation import (
+    MAX_TAGS,
+    check_choice,
+    check_n_jobs,
+    check_number,
+    check_sample_weight,
+    warn_unused,
+)
 
 
 class _Run(NamedTuple):
@@ -260,12 +260,12 @@ class BaumWelchTagger(HiddenMarkovModel):
         if spelling is not None:
             speller = Speller(model.vocabulary.as_corpus(), spelling.counts, spelling.is_initial)
             model = replace(model, speller=speller, unknown=spelling.unknown)
-        self._model, self._spelling, self.vocabulary_ = model, spelling, model.vocabulary
+        self._model, self._spelling = model, spelling
         self.emission_counts_, self.transition_counts_ = word_tag.T, transition_counts
         self.history_, self.n_iter_, self.converged_ = history, len(history), converged
-        self._set_tagset(tags)
+        self._state = Labels(model.vocabulary, tags)
 
-    def _stored_state(self) -> dict[str, Any]:
+    def _stored_state(self, counts: bool | str) -> dict[str, Any]:
         state = {
             **storage.store_tables(self._model, self._tagset),
             **storage.store_sparse("emission_counts", self.emission_counts_.T),
@@ -278,7 +278,7 @@ class BaumWelchTagger(HiddenMarkovModel):
             state |= {"is_initial": self._spelling.is_initial, "unknown": self._spelling.unknown}
         return state
 
-    def _restore_state(self, state: dict[str, Any]) -> None:
+    def _restore_state(self, state: dict[str, Any], version: int) -> None:
         model, tags = storage.restore_tables(state)
         shape, spelling = (len(model.vocabulary), len(tags)), None
         if "unknown" in state:

@@ -11,13 +11,13 @@ from scipy.sparse import csr_array
 from skseq._hmm.counts import BOUNDARY
 from skseq._hmm.emissions import Lexicon, with_values
 from skseq._hmm.forward_backward import ExpectedCounts, sum_paths
-from skseq._hmm.lanes import aligned
 from skseq._hmm.lattice import Beam
 from skseq._hmm.problem import Problem, Tally
 from skseq._hmm.settings import DEFAULT_K, Settings
 from skseq._hmm.smoothing import divide
 from skseq._hmm.transitions import bigram_matrix
-from skseq._jit import in_threads
+from skseq._native.simd import aligned
+from skseq._native.threads import in_threads
 
 
 class Tables(NamedTuple):

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy import uint64
 
-from skseq._hmm.lanes import LANES, load, smaller, spread, store, total, zero_below
 from skseq._hmm.lattice import (
     Batch,
     Beam,
@@ -21,7 +20,8 @@ from skseq._hmm.lattice import (
     tag_of,
     tightened,
 )
-from skseq._jit import helper, kernel
+from skseq._native.jit import helper, kernel
+from skseq._native.simd import LANES, load, smaller, spread, store, total, zero_below
 
 if TYPE_CHECKING:
     from skseq._hmm.context import Context

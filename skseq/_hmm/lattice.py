@@ -16,8 +16,8 @@ import numpy as np
 from numpy import uint64
 
 from skseq._hmm.arcs import History, emission_in_context, history_of, transition_in_context
-from skseq._hmm.lanes import LANES, load, store
-from skseq._jit import helper, prefetch
+from skseq._native.jit import helper
+from skseq._native.simd import LANES, load, prefetch, store
 
 if TYPE_CHECKING:
     from skseq._hmm.context import Context

@@ -10,14 +10,14 @@ from skseq._corpus import Corpus, Vocabulary
 from skseq._hmm.context import Context
 from skseq._hmm.emissions import Lexicon, unknown_by_shape
 from skseq._hmm.forward_backward import sum_paths
-from skseq._hmm.lanes import aligned
 from skseq._hmm.lattice import Batch, Beam
 from skseq._hmm.n_best import n_best_paths
 from skseq._hmm.plain_viterbi import LogMatrix, log_matrix
 from skseq._hmm.spelling import Guesses, Speller
 from skseq._hmm.spelling_features import number_unknown
 from skseq._hmm.viterbi import best_paths
-from skseq._jit import in_threads
+from skseq._native.simd import aligned
+from skseq._native.threads import in_threads
 
 NO_GUESSES = Guesses(
     np.zeros(1, np.int32), np.zeros(0, np.int32), np.zeros(0), np.zeros(0, np.uint8)

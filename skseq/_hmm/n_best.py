@@ -17,7 +17,7 @@ from skseq._hmm.lattice import (
 )
 from skseq._hmm.plain_viterbi import LogMatrix
 from skseq._hmm.viterbi import predecessor, viterbi
-from skseq._jit import helper, kernel
+from skseq._native.jit import helper, kernel
 
 if TYPE_CHECKING:
     from skseq._hmm.context import Context

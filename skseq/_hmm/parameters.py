@@ -7,16 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from skseq._corpus import (
-    Vocabulary,
-    check_dense_size,
-    check_tag_count,
-    read_tokens,
-    sorted_vocabulary,
-)
+from skseq._corpus import Vocabulary, read_tokens, sorted_vocabulary
 from skseq._hmm.counts import BOUNDARY
 from skseq._hmm.emissions import make_lexicon, only_unknown, with_unknown_row
 from skseq._hmm.model import Model
+from skseq._validation import check_dense_size, check_tag_count
 
 _TOLERANCE = 1e-6
 

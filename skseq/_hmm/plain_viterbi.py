@@ -6,7 +6,9 @@ import numpy as np
 from numpy import uint64
 
 from skseq._corpus import offsets_of
-from skseq._hmm.lanes import (
+from skseq._hmm.lattice import Lattice
+from skseq._native.jit import helper
+from skseq._native.simd import (
     LANES,
     aligned,
     at_least,
@@ -17,8 +19,6 @@ from skseq._hmm.lanes import (
     spread,
     store,
 )
-from skseq._hmm.lattice import Lattice
-from skseq._jit import helper
 
 # Under this share of peaks, visiting them beats sweeping whole rows with vector instructions.
 _SPARSE = 0.15

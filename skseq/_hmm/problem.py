@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from skseq._corpus import check_dense_size, offsets_of
+from skseq._corpus import offsets_of
 from skseq._hmm import emissions
 from skseq._hmm.constraints import allowed_transitions
 from skseq._hmm.counts import list_events
@@ -19,6 +19,7 @@ from skseq._hmm.settings import DEFAULT_K
 from skseq._hmm.spelling import Speller
 from skseq._hmm.spelling_features import N_SHAPES
 from skseq._hmm.supervision import UNLABELLED, Supervision
+from skseq._validation import check_dense_size
 
 # By default all unlabelled tokens together count for this many labelled ones. Given more say, EM
 # drifts from the tags towards whatever classes fit the words best.

@@ -5,15 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from skseq._corpus import (
-    Vocabulary,
-    check_choice,
-    check_lambdas,
-    check_number,
-    read_corpus,
-    read_tokens,
-    warn_unused,
-)
+from skseq._corpus import Vocabulary, read_corpus, read_tokens
+from skseq._validation import check_choice, check_lambdas, check_number, warn_unused
 
 DEFAULT_K = 0.01
 

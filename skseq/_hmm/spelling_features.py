@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 from numpy import uint64
 
-from skseq._jit import helper, kernel, prefetch
+from skseq._native.jit import helper, kernel
+from skseq._native.simd import prefetch
 
 # A character's kind, which is also the shape of a word; the last is the sentence boundary's.
 LOWER, CAPITAL, UPPER, DIGIT, OTHER, BOUNDARY_SHAPE = range(6)

@@ -3,7 +3,8 @@
 import numpy as np
 from numpy import float32
 
-from skseq._jit import helper, kernel, prefetch
+from skseq._native.jit import helper, kernel
+from skseq._native.simd import prefetch
 
 MAX_GUESSES = 12
 

@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
-from skseq._corpus import Vocabulary, check_stored, stored_tagset, stored_vocabulary
+from skseq._corpus import Vocabulary
 from skseq._hmm.counts import BOUNDARY, Counts
 from skseq._hmm.emissions import make_lexicon, only_unknown
 from skseq._hmm.estimation import Evidence
 from skseq._hmm.model import Model
 from skseq._hmm.settings import Settings, read_settings
+from skseq._persistence.checks import check_stored, stored_tagset, stored_vocabulary
 
 State = Mapping[str, Any]
 # Far past any real count, yet sums of such numbers cannot overflow.

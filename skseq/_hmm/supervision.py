@@ -7,17 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from skseq._base import joint_tagset
-from skseq._corpus import (
-    Corpus,
-    Vocabulary,
-    as_sentences,
-    check_parallel,
-    offsets_of,
-    read_corpus,
-)
+from skseq._corpus import Corpus, Vocabulary, as_sentences, offsets_of, read_corpus
 from skseq._hmm.parameters import Parameters, read_parameters
 from skseq._hmm.settings import read_tag_dictionary
+from skseq._tagger import joint_tagset
+from skseq._validation import check_parallel
 
 UNLABELLED = -2
 

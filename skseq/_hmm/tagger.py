@@ -6,8 +6,7 @@ from typing import Any, Self
 import numpy as np
 from scipy.sparse import csr_array
 
-from skseq._base import joint_tagset, read_tagged_corpus
-from skseq._corpus import Corpus, Vocabulary, check_choice, check_n_jobs, check_number
+from skseq._corpus import Corpus, Vocabulary
 from skseq._hmm import storage
 from skseq._hmm.base import HiddenMarkovModel, start_first
 from skseq._hmm.constraints import allowed_transitions
@@ -17,6 +16,8 @@ from skseq._hmm.model import Model
 from skseq._hmm.parameters import read_parameters
 from skseq._hmm.posterior_decoding import posterior_tags
 from skseq._hmm.settings import Settings, read_settings, read_tag_dictionary
+from skseq._tagger import Labels, joint_tagset, read_tagged_corpus
+from skseq._validation import check_choice, check_n_jobs, check_number
 
 
 class HMMTagger(HiddenMarkovModel):
@@ -249,7 +250,7 @@ class HMMTagger(HiddenMarkovModel):
         self, settings: Settings, evidence: Evidence | None, tags: Vocabulary, model: Model | None
     ) -> None:
         self._settings, self._evidence, self._pending = settings, evidence, []
-        self._set_tagset(tags)
+        self._state = Labels(tags, tags)
         self.__dict__.pop("_model", None)
         if model is not None:
             self._model = model
@@ -296,12 +297,12 @@ class HMMTagger(HiddenMarkovModel):
             state.pop("_model", None)
         return state
 
-    def _stored_state(self) -> dict[str, Any]:
+    def _stored_state(self, counts: bool | str) -> dict[str, Any]:
         if self._evidence is None:
             return storage.store_tables(self._model, self._tagset)
         return storage.store_settings(self._settings) | storage.store_evidence(self._all_evidence())
 
-    def _restore_state(self, state: dict[str, Any]) -> None:
+    def _restore_state(self, state: dict[str, Any], version: int) -> None:
         if "transitions" in state:
             model, tags = storage.restore_tables(state)
             self._adopt(Settings(), None, tags, model)

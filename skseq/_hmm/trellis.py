@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from skseq._corpus import Corpus, check_dense_size
+from skseq._corpus import Corpus
 from skseq._hmm.forward_backward import sum_tables
 from skseq._hmm.lattice import Beam, Lattice
 from skseq._hmm.model import EXACT_STATES, Model
 from skseq._hmm.smoothing import divide
 from skseq._hmm.viterbi import viterbi_table
-from skseq._text_table import Table, Tabular
+from skseq._io.text_table import Table, Tabular
+from skseq._validation import check_dense_size
 
 
 @dataclass(repr=False, eq=False)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy import uint64
 
 from skseq._hmm.grouping import group
-from skseq._jit import helper, kernel
+from skseq._native.jit import helper, kernel
 
 # Bit ``symbol % 64`` of a node's mask is set for each of its children.
 NODE = np.dtype(

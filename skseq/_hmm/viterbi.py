@@ -24,7 +24,7 @@ from skseq._hmm.lattice import (
     tightened,
 )
 from skseq._hmm.plain_viterbi import LogMatrix, plain_predecessor, plain_step
-from skseq._jit import helper, kernel
+from skseq._native.jit import helper, kernel
 
 if TYPE_CHECKING:
     from skseq._hmm.context import Context

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from skseq._corpus import Corpus, Vocabulary, corpus_of
-from skseq._files import name_of, read_blocks
+from skseq._io.files import name_of, read_blocks
 from skseq._ngram.arpa_writer import LOG_ZERO
 from skseq._ngram.file_kernels import read_decimals
 from skseq._ngram.files import split_lines

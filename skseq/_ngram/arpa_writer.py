@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from skseq._corpus import Corpus, Vocabulary, read_tokens
-from skseq._files import atomic_write
+from skseq._io.files import atomic_write
 from skseq._ngram.file_kernels import NUMBER_WIDTH, write_ngrams
 from skseq._ngram.kernels import UNK
 from skseq._ngram.tables import Tables

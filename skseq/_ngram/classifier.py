@@ -9,13 +9,14 @@ from sklearn.utils import column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
 from skseq._base import SequenceEstimator
-from skseq._corpus import Vocabulary, as_sentences, check_dense_size, read_corpus
+from skseq._corpus import Vocabulary, as_sentences, read_corpus
 from skseq._ngram.counts import count_words
 from skseq._ngram.estimation import choose_lexicon
 from skseq._ngram.kernels import N_MARKERS
 from skseq._ngram.model import NGramLanguageModel
 from skseq._ngram.panel import Panel, stored_panel, stored_weights
 from skseq._ngram.settings import check_settings, check_weights
+from skseq._validation import check_dense_size
 
 
 class LanguageModelClassifier(ClassifierMixin, SequenceEstimator):
@@ -50,6 +51,9 @@ class LanguageModelClassifier(ClassifierMixin, SequenceEstimator):
     def __init__(self, estimator: NGramLanguageModel | None = None, *, class_prior: Any = None):
         self.estimator = estimator
         self.class_prior = class_prior
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "classes_")
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """Return the parameters; with ``deep``, also those of the model, default or given."""
@@ -140,7 +144,7 @@ class LanguageModelClassifier(ClassifierMixin, SequenceEstimator):
         with np.errstate(divide="ignore"):
             return np.log(self.class_prior_)
 
-    def _stored_state(self) -> dict[str, Any]:
+    def _stored_state(self, counts: bool | str) -> dict[str, Any]:
         is_text = self.classes_.dtype.kind in "OU"
         return {
             "estimators": self.estimators_,
@@ -148,7 +152,7 @@ class LanguageModelClassifier(ClassifierMixin, SequenceEstimator):
             "classes": self.classes_.tolist() if is_text else self.classes_,
         }
 
-    def _restore_state(self, state: dict[str, Any]) -> None:
+    def _restore_state(self, state: dict[str, Any], version: int) -> None:
         panel, classes = stored_panel(state), state.get("classes")
         prior = stored_weights(state, "class_prior", panel)
         if isinstance(classes, list) and all(isinstance(label, str) for label in classes):

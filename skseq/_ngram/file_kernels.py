@@ -3,7 +3,7 @@
 import numpy as np
 from numpy import uint64
 
-from skseq._jit import helper, kernel
+from skseq._native.jit import helper, kernel
 
 _TAB, _NEWLINE, _SPACE, _MINUS, _POINT, _ZERO = b"\t\n -.0"
 _DECIMALS = 7

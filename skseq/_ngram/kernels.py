@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 from numpy import uint32, uint64
 
-from skseq._jit import helper, kernel, prefetch
+from skseq._native.jit import helper, kernel
+from skseq._native.simd import prefetch
 
 # Every vocabulary opens with the three markers.
 START, UNK, END = 0, 1, 2

@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_random_state
 
-from skseq._corpus import Ragged, check_dense_size, check_number, read_corpus, read_tokens
+from skseq._corpus import Ragged, read_corpus, read_tokens
 from skseq._ngram.kernels import END, START, UNK
 from skseq._ngram.sampling import pick, tempered_sums
 from skseq._ngram.scoring import SentenceScorer
 from skseq._ngram.text import MARKERS
 from skseq._ngram.trie import MAX_ORDER
+from skseq._validation import check_dense_size, check_number
 
 
 class LanguageModel(SentenceScorer):

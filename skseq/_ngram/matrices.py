@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from skseq._corpus import Matrix, gc_paused
+from skseq._corpus import gc_paused
+from skseq._matrix import Matrix
 from skseq._ngram.outcomes import Outcomes
 from skseq._ngram.tables import Tables
 from skseq._ngram.trie import Trie

@@ -172,10 +172,10 @@ class LanguageModelMixture(LanguageModel):
     def _average(self, probs: Iterable[np.ndarray]) -> np.ndarray:
         return reduce(np.add, map(np.multiply, self.weights_, probs))
 
-    def _stored_state(self) -> dict[str, Any]:
+    def _stored_state(self, counts: bool | str) -> dict[str, Any]:
         return {"estimators": self.estimators_, "weights": self.weights_}
 
-    def _restore_state(self, state: dict[str, Any]) -> None:
+    def _restore_state(self, state: dict[str, Any], version: int) -> None:
         panel = stored_panel(state)
         self._panel, self.weights_ = panel, stored_weights(state, "weights", panel)
 

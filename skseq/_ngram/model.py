@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from skseq._corpus import check_number
+from skseq._matrix import Matrix
 from skseq._ngram.arpa_reader import read_arpa
 from skseq._ngram.arpa_writer import write_arpa
 from skseq._ngram.counts import Counts, batches, count, stack_up
@@ -13,12 +13,13 @@ from skseq._ngram.estimation import Training
 from skseq._ngram.files import count_files
 from skseq._ngram.kernels import START
 from skseq._ngram.language_model import LanguageModel
-from skseq._ngram.matrices import Matrix, count_matrix, labelled, seen_histories
+from skseq._ngram.matrices import count_matrix, labelled, seen_histories
 from skseq._ngram.outcomes import Outcomes
 from skseq._ngram.sampling import Sampler
 from skseq._ngram.settings import Settings, check_settings
 from skseq._ngram.storage import source_of, state_of
 from skseq._ngram.tables import Tables
+from skseq._validation import check_number
 
 
 class NGramLanguageModel(LanguageModel):
@@ -307,11 +308,11 @@ class NGramLanguageModel(LanguageModel):
     def _sampler(self, temperature: float, rng: Any) -> Callable[[np.ndarray], int | None]:
         return Sampler(self._tables, temperature, rng)
 
-    def _stored_state(self) -> dict[str, Any]:
+    def _stored_state(self, counts: bool | str) -> dict[str, Any]:
         self._check_fitted()
         return state_of(self._source)
 
-    def _restore_state(self, state: dict[str, Any]) -> None:
+    def _restore_state(self, state: dict[str, Any], version: int) -> None:
         self._source = source_of(state, self.n_jobs)
 
     def _score_sum(self, context: np.ndarray) -> float:

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from skseq._corpus import check_stored
 from skseq._ngram.kernels import UNK
 from skseq._ngram.language_model import LanguageModel
 from skseq._ngram.outcomes import Outcomes
 from skseq._ngram.text import new_lexicon, translation
+from skseq._persistence.checks import check_stored
 
 
 class Panel:

@@ -13,10 +13,11 @@ from sklearn.base import DensityMixin, TransformerMixin
 from sklearn.utils import Tags
 
 from skseq._base import SequenceEstimator
-from skseq._corpus import Ragged, Vocabulary, as_sentences, check_sample_weight, read_corpus
+from skseq._corpus import Ragged, Vocabulary, as_sentences, read_corpus
 from skseq._ngram.kernels import UNK
 from skseq._ngram.outcomes import Outcomes
 from skseq._ngram.text import Text
+from skseq._validation import check_sample_weight
 
 _BATCH = 1024
 _FEATURES = ("mean_log_prob", "unknown_rate")

@@ -7,16 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from skseq._corpus import (
-    check_choice,
-    check_lambdas,
-    check_number,
-    read_tokens,
-    sorted_vocabulary,
-    warn_unused,
-)
+from skseq._corpus import read_tokens, sorted_vocabulary
 from skseq._ngram.text import new_lexicon
 from skseq._ngram.trie import MAX_ORDER
+from skseq._validation import check_choice, check_lambdas, check_number, warn_unused
 
 # Each smoother, with the parameter that it reads.
 SMOOTHERS = {

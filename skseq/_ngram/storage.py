@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from skseq._corpus import Vocabulary, check_stored
+from skseq._corpus import Vocabulary
 from skseq._ngram.counts import Counts
 from skseq._ngram.estimation import Training
 from skseq._ngram.file_kernels import is_sorted_trie
@@ -20,6 +20,7 @@ from skseq._ngram.settings import SMOOTHERS, Settings, check_settings
 from skseq._ngram.tables import Tables
 from skseq._ngram.text import new_lexicon
 from skseq._ngram.trie import MAX_ORDER, Trie
+from skseq._persistence.checks import check_stored
 
 State = Mapping[str, Any]
 _LARGE = 255

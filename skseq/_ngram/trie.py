@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skseq._jit import in_threads
+from skseq._native.threads import in_threads
 from skseq._ngram.kernels import ROOT, find_children, number_pairs
 
 MAX_ORDER = 32

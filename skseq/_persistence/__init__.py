@@ -1,5 +1,5 @@
-"""Stored models: ``values`` turns an estimator into JSON and buffers, ``archive`` files them."""
+"""Stored models: an estimator goes in, and a file that holds no code comes out.
 
-from skseq._persistence.archive import load, save
-
-__all__ = ["load", "save"]
+Read ``archive`` first: it has `save` and `load`. ``values`` turns what an estimator stores into
+JSON and buffers, and ``checks`` is what an estimator uses to test what it is given back.
+"""

@@ -11,10 +11,11 @@ from typing import IO, Any
 import numpy as np
 
 import skseq
-from skseq._files import atomic_write, name_of, open_binary
+from skseq._io.files import atomic_write, name_of, open_binary
 from skseq._persistence.values import Decoder, Encoder, is_ours
+from skseq._validation import check_choice
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _MANIFEST = "skseq.json"
 # Small enough that a piece is read, checksummed and copied without leaving the processor's cache.
 _PIECE = 1 << 18
@@ -24,7 +25,7 @@ class _NewerFormatError(ValueError):
     pass
 
 
-def save(estimator: Any, path: str | os.PathLike[str]) -> None:
+def save(estimator: Any, path: str | os.PathLike[str], *, counts: bool | str = "auto") -> None:
     """Store a fitted estimator in a file that later releases can read, and that holds no code.
 
     An existing file is replaced only once the new one is whole.
@@ -34,6 +35,10 @@ def save(estimator: Any, path: str | os.PathLike[str]) -> None:
     estimator : a fitted skseq estimator
     path : path
         Gzipped if it ends in ``.gz``, which is smaller and slower.
+    counts : {"auto", True, False}, default="auto"
+        Whether to keep all the training counts, which ``partial_fit`` needs. They include the
+        words and n-grams that ``min_count``, ``prune`` and the like left out of the model, so
+        ``"auto"`` keeps them only if nothing was left out.
 
     Examples
     --------
@@ -53,14 +58,16 @@ def save(estimator: Any, path: str | os.PathLike[str]) -> None:
             "save best_estimator_; of a Pipeline, its last step, pipeline[-1]. To keep the whole "
             "object, use joblib.dump or skops."
         )
+    check_choice("counts", counts, ("auto", True, False))
     estimator._check_fitted()
-    encoder = Encoder()
+    encoder = Encoder(counts)
     manifest = {
         "format_version": FORMAT_VERSION,
         "written_by": f"skseq {skseq.__version__}",
         "model": encoder.encode(estimator, "the estimator"),
     }
     members = {_MANIFEST: json.dumps(manifest).encode(), **encoder.buffers}
+    _check_readable(members)
     with atomic_write(path) as file:
         # Shown no seek, zipfile writes straight through, as gzip needs.
         stream: Any = SimpleNamespace(write=file.write, flush=file.flush)
@@ -70,6 +77,18 @@ def save(estimator: Any, path: str | os.PathLike[str]) -> None:
                 info.file_size, info.external_attr = len(data), 0o644 << 16
                 with archive.open(info, "w") as member:
                     member.write(data)
+
+
+def _check_readable(members: dict[str, Any]) -> None:
+    """Read the model back from memory, so that no file is replaced by one that `load` refuses."""
+    decoder = Decoder(lambda name: np.frombuffer(members[name], np.uint8).copy(), FORMAT_VERSION)
+    try:
+        decoder.decode(json.loads(members[_MANIFEST])["model"])
+    except ValueError as error:
+        raise ValueError(
+            f"Cannot save this model, as it would not load again: {str(error).rstrip('.')}. "
+            "Correct it with set_params, or fit it again."
+        ) from error
 
 
 def load(path: str | os.PathLike[str]) -> Any:
@@ -82,7 +101,8 @@ def load(path: str | os.PathLike[str]) -> Any:
     Returns
     -------
     estimator
-        It gives the same scores as the one that was saved, and ``partial_fit`` carries on.
+        It gives the same scores as the one that was saved. If its counts were kept,
+        ``partial_fit`` carries on.
 
     Raises
     ------
@@ -127,7 +147,7 @@ def _read(file: IO[bytes]) -> Any:
                 f"it has format version {version}, which is newer than the {FORMAT_VERSION} that "
                 f"skseq {skseq.__version__} reads. Upgrade skseq."
             )
-        estimator = Decoder(read_member).decode(manifest["model"])
+        estimator = Decoder(read_member, version).decode(manifest["model"])
     if not (is_ours(estimator) and estimator.__sklearn_is_fitted__()):
         raise ValueError("it holds no fitted estimator")
     return estimator

@@ -42,7 +42,8 @@ def is_ours(value: Any) -> bool:
 class Encoder:
     """Turns values into JSON, collecting in ``buffers`` the bytes that it refers to by name."""
 
-    def __init__(self) -> None:
+    def __init__(self, counts: bool | str) -> None:
+        self._counts = counts
         self.buffers: dict[str, Any] = {}
 
     def encode(self, value: Any, place: str) -> Any:
@@ -101,7 +102,9 @@ class Encoder:
             return {key: self.encode(value, f"{name}'s {key!r}") for key, value in values.items()}
 
         parameters = fields(estimator.get_params(deep=False))
-        state = fields(estimator._stored_state()) if estimator.__sklearn_is_fitted__() else None
+        state = None
+        if estimator.__sklearn_is_fitted__():
+            state = fields(estimator._stored_state(self._counts))
         return {"type": "estimator", "class": name, "parameters": parameters, "state": state}
 
     def _set_aside(self, data: Any) -> str:
@@ -113,8 +116,8 @@ class Encoder:
 class Decoder:
     """Undoes `Encoder`, given a function from a buffer's name to its bytes as an array."""
 
-    def __init__(self, read_buffer: Callable[[str], np.ndarray]) -> None:
-        self._read_buffer = read_buffer
+    def __init__(self, read_buffer: Callable[[str], np.ndarray], version: int) -> None:
+        self._read_buffer, self._version = read_buffer, version
 
     def decode(self, value: Any) -> Any:
         if isinstance(value, list):
@@ -154,8 +157,11 @@ class Decoder:
             return {key: self.decode(value) for key, value in values.items()}
 
         estimator = getattr(skseq, name)(**fields(parameters))
+        if self._version == 1 and parameters.get("n_jobs") == 0:  # It meant one thread.
+            estimator.n_jobs = None
         if state is not None:
-            estimator._restore_state(fields(state))
+            estimator._restore_state(fields(state), self._version)
+            estimator._check_live_parameters()
         return estimator
 
 

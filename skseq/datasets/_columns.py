@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skseq._corpus import check_number
-from skseq._files import Source
+from skseq._io.files import Source
+from skseq._validation import check_number
 from skseq.datasets._text_file import Sentences, TextFile, as_rows
 
 # A lone "#" is a token; "# sent_id = 1" is not.

@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from skseq._corpus import Corpus, Vocabulary, check_choice, offsets_of, split_labels
+from skseq._corpus import Corpus, Vocabulary, offsets_of, split_labels
 from skseq._corpus.corpus import PADDING, tokens_of
-from skseq._files import Source
+from skseq._io.files import Source
+from skseq._validation import check_choice
 from skseq.datasets._kernels import copy_cells
 from skseq.datasets._text_file import Sentences, TextFile
 

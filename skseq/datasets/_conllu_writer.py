@@ -7,8 +7,9 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, zip_longest
 from typing import Any
 
-from skseq._corpus import as_sentences, check_choice, check_parallel, read_corpus
-from skseq._files import LINE_ENDS, Source, atomic_write, name_of, read_blocks, with_plain_lines
+from skseq._corpus import as_sentences, read_corpus
+from skseq._io.files import LINE_ENDS, Source, atomic_write, name_of, read_blocks, with_plain_lines
+from skseq._validation import check_choice, check_parallel
 from skseq.datasets._conllu import FORM, N_COLUMNS, TAG_COLUMNS, read_words, split_row
 from skseq.datasets._text_file import Sentences, TextFile
 

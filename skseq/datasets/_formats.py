@@ -4,8 +4,8 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
-from skseq._corpus import check_choice
-from skseq._files import Source
+from skseq._io.files import Source
+from skseq._validation import check_choice
 from skseq.datasets._columns import read_conll
 from skseq.datasets._conllu import read_conllu
 from skseq.datasets._lines import read_tagged

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from skseq._jit import kernel
+from skseq._native.jit import kernel
 
 
 @kernel

@@ -5,7 +5,7 @@ import reprlib
 from itertools import chain
 
 from skseq._corpus import gc_paused
-from skseq._files import Source
+from skseq._io.files import Source
 from skseq.datasets._text_file import Sentences, TextFile
 
 

@@ -2,7 +2,7 @@
 
 from importlib.resources import files
 
-from skseq._corpus import check_choice
+from skseq._validation import check_choice
 from skseq.datasets._lines import read_tagged
 from skseq.datasets._text_file import Sentences
 

@@ -8,7 +8,7 @@ from itertools import chain, islice
 import numpy as np
 
 from skseq._corpus import gc_paused, split_arrays
-from skseq._files import Source, name_of, read_blocks
+from skseq._io.files import Source, name_of, read_blocks
 
 Sentences = list[list[str]]
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from skseq._corpus import check_choice
+from skseq._validation import check_choice
 from skseq.datasets._conllu import TAG_COLUMNS, read_conllu
 from skseq.datasets._text_file import Sentences
 

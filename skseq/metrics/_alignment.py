@@ -5,13 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from skseq._corpus import (
-    Vocabulary,
-    check_parallel,
-    check_sample_weight,
-    read_corpus,
-    sorted_vocabulary,
-)
+from skseq._corpus import Vocabulary, read_corpus, sorted_vocabulary
+from skseq._validation import check_parallel, check_sample_weight
 
 
 class Alignment(NamedTuple):

@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from skseq._corpus import UNKNOWN, Vocabulary, check_choice, check_dense_size
-from skseq._text_table import Table, Tabular
+from skseq._corpus import UNKNOWN, Vocabulary
+from skseq._io.text_table import Table, Tabular
+from skseq._validation import check_choice, check_dense_size
 from skseq.metrics._alignment import Alignment, align
 from skseq.metrics._spans import find_spans, marks_spans
 

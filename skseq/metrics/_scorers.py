@@ -8,7 +8,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import MetadataRequest
 
-from skseq._corpus import check_choice
+from skseq._validation import check_choice
 from skseq.metrics import _scores
 from skseq.preprocessing import TokenNormalizer
 

@@ -7,7 +7,8 @@ from typing import Any
 
 from sklearn.exceptions import UndefinedMetricWarning
 
-from skseq._corpus import UNKNOWN, Vocabulary, check_parallel, read_corpus
+from skseq._corpus import UNKNOWN, Vocabulary, read_corpus
+from skseq._validation import check_parallel
 from skseq.metrics import _tallies
 from skseq.metrics._alignment import align
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from skseq._corpus import check_choice
+from skseq._validation import check_choice
 from skseq.metrics._alignment import Alignment
 
 _SPAN_TAG = re.compile(r"[OBIES]|[BIESLU]-.+")

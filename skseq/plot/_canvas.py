@@ -9,8 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from sklearn.utils.validation import check_is_fitted
 
-from skseq._corpus import check_number
-from skseq._text_table import visible
+from skseq._io.text_table import visible
+from skseq._validation import check_number
 from skseq.metrics._scorers import final_step
 
 INK, ACCENT, SHADES = "#1f5c99", "#d1495b", "Blues"

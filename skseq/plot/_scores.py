@@ -11,7 +11,7 @@ from scipy.spatial import KDTree
 
 from skseq._compare.result import Comparison
 from skseq._compare.table import column_of
-from skseq._corpus import check_choice
+from skseq._validation import check_choice
 from skseq.plot._canvas import (
     ACCENT,
     INK,

@@ -8,7 +8,7 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
-from skseq._corpus import check_choice
+from skseq._validation import check_choice
 from skseq.plot._canvas import (
     ACCENT,
     SHADES,

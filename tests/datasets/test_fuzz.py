@@ -6,7 +6,7 @@ from io import BytesIO
 
 import pytest
 
-from skseq import _files
+from skseq._io import files as _files
 from skseq.datasets import read_conllu, read_file, read_sentences, write_conllu
 from tests.datasets.corpus import FORMATS
 

@@ -3,7 +3,7 @@ from io import BytesIO, StringIO
 
 import pytest
 
-from skseq import _files
+from skseq._io import files as _files
 from skseq.datasets import (
     load_sample,
     read_conll,

@@ -12,7 +12,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from joblib import parallel_config
 
-from skseq import NGramLanguageModel, _files
+from skseq import NGramLanguageModel
+from skseq._io import files as _files
 from skseq.datasets import read_sentences
 from tests.cluster import cluster  # noqa: F401
 from tests.ngram.corpora import assert_same_model, write_text, zipf_text

@@ -17,7 +17,7 @@ TRAIN, TEST = zipf_text(1500), zipf_text(100, seed=1, n_words=900)
 
 def restored(estimator, state=None):
     copy = clone(estimator)
-    copy._restore_state(state or estimator._stored_state())
+    copy._restore_state(state or estimator._stored_state("auto"), 2)
     return copy
 
 
@@ -69,7 +69,7 @@ def test_a_damaged_state_is_refused_or_harmless(kind):
         lm = NGramLanguageModel.from_arpa(io.StringIO(ARPA))
     else:
         lm = NGramLanguageModel(smoothing=kind, prune=(0, 0, 1)).fit(TINY)
-    rng, state, n_refused = np.random.default_rng(0), lm._stored_state(), 0
+    rng, state, n_refused = np.random.default_rng(0), lm._stored_state("auto"), 0
     for name in list(state) * 20:
         try:
             with warnings.catch_warnings(action="ignore"):

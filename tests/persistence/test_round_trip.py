@@ -47,7 +47,7 @@ def path(tmp_path):
 
 
 def test_every_estimator_is_storable_and_tested():
-    public = {name for name in skseq.__all__ if name[0].isupper()}
+    public = {name for name in skseq.__all__ if hasattr(getattr(skseq, name), "fit")}
     assert {type(make()).__name__ for make in MODELS.values()} == set(ESTIMATORS) == public
 
 

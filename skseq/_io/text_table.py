@@ -3,6 +3,7 @@
 import html
 import re
 import unicodedata
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -127,11 +128,12 @@ class Table(NamedTuple):
         return list(zip(*columns))
 
 
-class Tabular:
+class Tabular(ABC):
     """A result that prints as the table which ``_table`` supplies."""
 
+    @abstractmethod
     def _table(self) -> Table:
-        raise NotImplementedError
+        """Return the cells to show."""
 
     def to_text(self) -> str:
         """Return the table aligned for a terminal, as ``print`` shows it."""

@@ -1,4 +1,4 @@
-"""Eight floats at a time, for kernels.
+"""Processor instructions that Numba does not offer: eight floats at a time, and prefetching.
 
 Numba vectorises a loop well only when it is long, and a row of 17 tags is not. These few
 operations say it outright; LLVM then uses whatever vector instructions the processor has.
@@ -135,6 +135,28 @@ def largest(_: Any, value: Any) -> Any:
         return _call(builder, name, ir.DoubleType(), values[0], fastmath=["nnan"])
 
     return types.float64(lanes), emit
+
+
+@intrinsic
+def prefetch(typing_context: Any, array: Any, index: Any) -> Any:
+    """In a kernel, start fetching row ``index`` of a contiguous array into the cache.
+
+    It is only a hint: it does not wait, and an index out of range does no harm.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        view = context.make_array(array)(context, builder, arguments[0])
+        row = context.cast(builder, arguments[1], index, types.intp)
+        start = builder.bitcast(view.data, ir.IntType(8).as_pointer())
+        address = builder.gep(start, [builder.mul(row, builder.extract_value(view.strides, 0))])
+        flags = [ir.IntType(32)(flag) for flag in (0, 3, 1)]  # To read, into every level, as data.
+        kind = ir.FunctionType(ir.VoidType(), [value.type for value in (address, *flags)])
+        builder.call(
+            builder.module.declare_intrinsic("llvm.prefetch.p0", fnty=kind), [address, *flags]
+        )
+        return context.get_dummy_value()
+
+    return types.void(array, index), emit
 
 
 def aligned(matrix: np.ndarray) -> np.ndarray:

@@ -1,9 +1,9 @@
-"""Checks on parameters, parallel inputs, stored arrays and sizes."""
+"""Checks on parameters, parallel inputs and sizes."""
 
 import inspect
 import math
 import warnings
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from numbers import Integral, Real
 from pathlib import Path
 from typing import Any
@@ -104,12 +104,17 @@ def check_lambdas(lambdas: Any, n: int) -> np.ndarray:
     return weights / weights.sum()
 
 
-def warn_unused(name: str, reason: str) -> None:
-    """Warn that a parameter is set but has no effect, pointing at the caller's own line."""
-    package, level, frame = str(Path(__file__).parents[1]), 1, inspect.currentframe()
+def warn(message: str, category: type[Warning] = UserWarning) -> None:
+    """Give a warning that points at the caller's own line, not at one of this package."""
+    package, level, frame = str(Path(__file__).parent), 1, inspect.currentframe()
     while frame is not None and frame.f_code.co_filename.startswith(package):
         level, frame = level + 1, frame.f_back
-    warnings.warn(f"{name} has no effect {reason}.", UserWarning, stacklevel=level)
+    warnings.warn(message, category, stacklevel=level)
+
+
+def warn_unused(name: str, reason: str) -> None:
+    """Warn that a parameter is set but has no effect."""
+    warn(f"{name} has no effect {reason}.")
 
 
 def check_tag_count(n_tags: int) -> None:
@@ -129,30 +134,3 @@ def check_dense_size(shape: tuple[int, ...], remedy: str) -> None:
             f"The result would be {' × '.join(f'{n:,}' for n in shape)} numbers "
             f"({n_bytes / 2**30:,.1f} GiB), over the limit of {MAX_DENSE_BYTES >> 30} GiB. {remedy}"
         )
-
-
-def check_stored(
-    state: Mapping[str, Any],
-    name: str,
-    dtype: Any,
-    shape: tuple[int | None, ...],
-    low: float | None = None,
-    high: float | None = None,
-) -> np.ndarray:
-    """Return an array of a loaded model once it is safe for kernels, which check no index.
-
-    ``None`` in ``shape`` is any length; ``low`` and ``high`` are inclusive and exclude NaN.
-    """
-    array = state.get(name)
-    if not (
-        isinstance(array, np.ndarray)
-        and array.dtype == dtype
-        and array.ndim == len(shape)
-        and all(wanted in (None, found) for wanted, found in zip(shape, array.shape))
-    ):
-        raise ValueError(f"its {name!r} is missing, or has the wrong type or shape")
-    if array.size and not (
-        (low is None or array.min() >= low) and (high is None or array.max() <= high)
-    ):
-        raise ValueError(f"its {name!r} holds a value out of range")
-    return array

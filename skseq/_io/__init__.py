@@ -1,0 +1,1 @@
+"""Bytes in and out: ``files`` reads and writes them, and ``text_table`` renders results."""

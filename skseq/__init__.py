@@ -13,9 +13,9 @@ if TYPE_CHECKING:
     from skseq._hmm.tagger import HMMTagger
     from skseq._hmm.trellis import Trellis
     from skseq._matrix import Matrix
-    from skseq._ngram.classifier import LanguageModelClassifier
-    from skseq._ngram.mixture import LanguageModelMixture
-    from skseq._ngram.model import NGramLanguageModel
+    from skseq._ngram.ensemble.classifier import LanguageModelClassifier
+    from skseq._ngram.ensemble.mixture import LanguageModelMixture
+    from skseq._ngram.estimator import NGramLanguageModel
     from skseq._persistence.archive import load, save
 
 __version__ = "0.1.0"
@@ -43,11 +43,11 @@ _HOMES = {
     "CRFTagger": "_baselines.crf",
     "Comparison": "_compare.result",
     "HMMTagger": "_hmm.tagger",
-    "LanguageModelClassifier": "_ngram.classifier",
-    "LanguageModelMixture": "_ngram.mixture",
+    "LanguageModelClassifier": "_ngram.ensemble.classifier",
+    "LanguageModelMixture": "_ngram.ensemble.mixture",
     "Matrix": "_matrix",
     "MostFrequentTagBaseline": "_baselines.most_frequent",
-    "NGramLanguageModel": "_ngram.model",
+    "NGramLanguageModel": "_ngram.estimator",
     "Trellis": "_hmm.trellis",
     "compare": "_compare.running",
     "lambda_grid": "_grid",

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sized
 from concurrent.futures import ThreadPoolExecutor
 from functools import wraps
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from joblib import effective_n_jobs
@@ -21,6 +21,16 @@ from skseq._validation import check_sample_weight
 
 _BATCH = 1024
 _FEATURES = ("mean_log_prob", "unknown_rate")
+
+
+class SentenceScores(NamedTuple):
+    """One value for each sentence. A log probability includes that of the closing ``</s>``."""
+
+    log_probs: np.ndarray  # With <unk> as one word.
+    fair_log_probs: np.ndarray  # With <unk> shared among all that it stands for.
+    known_log_probs: np.ndarray  # Without the unknown words.
+    n_tokens: np.ndarray  # Without </s>.
+    n_unknown: np.ndarray
 
 
 def _features_keep_index(cls: Any) -> Any:
@@ -90,6 +100,18 @@ class SentenceScorer(DensityMixin, TransformerMixin, SequenceEstimator):
             ]
 
         return np.concatenate(self._in_batches(X, summarise), axis=1)
+
+    def _sentence_scores(self, X: Any) -> SentenceScores:
+        """Score the sentences in every way, in one pass."""
+        log_probs, known_log_probs, n_tokens, n_unknown = self._summarise(X)
+        fair_log_probs = log_probs - n_unknown * math.log(self._outcomes.n_unknown)
+        counts = n_tokens.astype(np.int64), n_unknown.astype(np.int64)
+        return SentenceScores(log_probs, fair_log_probs, known_log_probs, *counts)
+
+    @property
+    def _has_given_member(self) -> bool:
+        """Whether some part of the model was trained elsewhere, on text that `fit` never sees."""
+        return False
 
     def _log_probs(self, text: Text) -> np.ndarray:
         """One value a place in the stream, with zero at each ``<s>``."""

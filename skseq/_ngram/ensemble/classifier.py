@@ -12,8 +12,8 @@ from skseq._base import SequenceEstimator
 from skseq._corpus import Vocabulary, as_sentences, read_corpus
 from skseq._ngram.counts import count_words
 from skseq._ngram.estimation import choose_lexicon
+from skseq._ngram.estimator import NGramLanguageModel
 from skseq._ngram.kernels import N_MARKERS
-from skseq._ngram.model import NGramLanguageModel
 from skseq._ngram.panel import Panel, stored_panel, stored_weights
 from skseq._ngram.settings import check_settings, check_weights
 from skseq._validation import check_dense_size

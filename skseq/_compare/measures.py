@@ -12,10 +12,10 @@ from skseq._compare.data import Data
 from skseq._compare.table import COLUMNS
 from skseq._compare.trial import Likelihoods
 from skseq._corpus import Vocabulary, ranges, read_corpus
+from skseq._spans import check_span_tags, marks_spans
 from skseq._validation import check_choice
 from skseq.metrics._alignment import Alignment
 from skseq.metrics._scorers import ALIASES, Scorer
-from skseq.metrics._spans import check_span_tags, marks_spans
 from skseq.metrics._tallies import TALLIES, Tally, accuracy_among, ratio, ratio_of
 
 _WORD_MEASURES = ["known_word_accuracy", "unknown_word_accuracy", "ambiguous_word_accuracy"]

@@ -12,6 +12,7 @@ from skseq.metrics._scores import (
     unknown_word_accuracy,
     weighted_f1,
 )
+from skseq.metrics._spans import spans
 
 __all__ = [
     "Report",
@@ -23,6 +24,7 @@ __all__ = [
     "many_to_one_accuracy",
     "sentence_accuracy",
     "span_f1",
+    "spans",
     "tagging_report",
     "token_accuracy",
     "unknown_word_accuracy",

@@ -7,9 +7,10 @@ import numpy as np
 
 from skseq._corpus import UNKNOWN, Vocabulary
 from skseq._io.text_table import Table, Tabular
+from skseq._spans import marks_spans
 from skseq._validation import check_choice, check_dense_size
 from skseq.metrics._alignment import Alignment, align
-from skseq.metrics._spans import find_spans, marks_spans
+from skseq.metrics._spans import find_spans
 
 
 class Scores(NamedTuple):

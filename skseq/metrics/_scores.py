@@ -86,12 +86,13 @@ def span_f1(
     Parameters
     ----------
     y_true, y_pred : sequence of sequences of str
-        BIO or IOBES tags; BILOU is read as IOBES. Any other tag is an error.
+        BIO, IOB1, IO, IOBES, BILOU, BILO or BMES tags. Any other tag is an error.
     mode : {"conlleval", "strict"}, default="conlleval"
         With ``"conlleval"``, a tag that cannot continue a span starts one, as ``I-PER`` does
-        after ``O``. With ``"strict"``, an ill-formed span is no span.
-    scheme : {"bio", "iobes"}, optional
-        What is well formed in strict mode. By default, IOBES if any tag ends a span.
+        after ``O``. With ``"strict"``, an ill-formed span is no span. Strict mode refuses IOB1
+        and IO tags: convert them with `skseq.datasets.convert_spans`.
+    scheme : {"bio", "iobes", "bilou", "bilo", "bmes"}, optional
+        What is well formed in strict mode. By default, the scheme that ``y_true`` follows.
     sample_weight : array of shape (n_sentences,), optional
         Each span counts with its sentence's weight.
 

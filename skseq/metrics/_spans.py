@@ -1,18 +1,49 @@
-"""The spans that BIO and IOBES tags mark."""
+"""The true and the predicted spans, read by the grammar in `skseq._spans`."""
 
-import re
-import warnings
-from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from skseq._validation import check_choice
+from skseq._corpus import Vocabulary, read_tokens
+from skseq._spans import (
+    END,
+    OUTSIDE,
+    SpanTags,
+    count_pairs,
+    find_scheme,
+    read_span_tags,
+    share_broken,
+    span_bounds,
+)
+from skseq._validation import check_choice, warn
 from skseq.metrics._alignment import Alignment
 
-_SPAN_TAG = re.compile(r"[OBIES]|[BIESLU]-.+")
-_OUTSIDE, _BEGIN, _INSIDE, _END, _SINGLE = range(5)
-_ROLES = dict(zip("OBIESLU", [_OUTSIDE, _BEGIN, _INSIDE, _END, _SINGLE, _END, _SINGLE]))
+
+def spans(tags: Any) -> list[tuple[str, int, int]]:
+    """List the spans of one sentence as ``(type, start, stop)``.
+
+    Parameters
+    ----------
+    tags : sequence of str
+        BIO, IOB1, IO, IOBES, BILOU, BILO or BMES tags. A tag that cannot continue a span starts
+        one. The type of a bare ``B`` or ``I`` is ``""``.
+
+    Returns
+    -------
+    list of tuples
+        The words of a span are ``tokens[start:stop]``.
+
+    Examples
+    --------
+    >>> spans(["B-PER", "I-PER", "O", "B-LOC"])
+    [('PER', 0, 2), ('LOC', 3, 4)]
+    """
+    corpus, tagset = read_tokens(tags, "tags"), Vocabulary()
+    ids = tagset.add(corpus)
+    span_tags = read_span_tags(tagset)
+    first, last = span_bounds(span_tags, ids, corpus.offsets)
+    types = [span_tags.types[type_id] for type_id in span_tags.type_ids[ids[first]]]
+    return list(zip(types, first.tolist(), (last + 1).tolist()))
 
 
 class Spans(NamedTuple):
@@ -27,75 +58,48 @@ class Spans(NamedTuple):
     types: list[str]
 
 
-def _is_span_tag(tag: Any) -> bool:
-    return isinstance(tag, str) and _SPAN_TAG.fullmatch(tag) is not None
-
-
-def marks_spans(tags: Iterable[Any]) -> bool:
-    """Whether a tag set is BIO or IOBES, with something besides ``O``."""
-    others = set(tags) - {"O"}
-    return bool(others) and all(map(_is_span_tag, others))
-
-
-def check_span_tags(tags: Iterable[Any]) -> None:
-    """Refuse a tag set that is neither BIO nor IOBES."""
-    for tag in tags:
-        if not _is_span_tag(tag):
-            raise ValueError(
-                f"Spans need BIO or IOBES tags such as 'B-PER', 'I-PER' and 'O', but {tag!r} is "
-                "among the tags. For part-of-speech tags, use token_accuracy or macro_f1."
-            )
-
-
 def find_spans(tags: Alignment, mode: str = "conlleval", scheme: str | None = None) -> Spans:
     """Find the true and the predicted spans, and those that match."""
     check_choice("mode", mode, ("conlleval", "strict"))
-    check_choice("scheme", scheme, (None, "bio", "iobes"))
-    check_span_tags(tags.tagset)
-    roles = np.array([_ROLES[tag[0]] for tag in tags.tagset], np.int8)
-    types = sorted({tag[2:] for tag in tags.tagset if tag != "O"})
-    numbers = {name: number for number, name in enumerate(types)}
-    type_ids = np.array([numbers.get(tag[2:], -1) for tag in tags.tagset], np.int32)
-    scheme = _strict_scheme(scheme, roles, tags.true) if mode == "strict" else None
-    (true, true_ends), (predicted, predicted_ends) = (
-        _spans_of(roles[ids], type_ids[ids], tags.offsets, scheme)
-        for ids in (tags.true, tags.predicted)
-    )
+    check_choice("scheme", scheme, (None, "bio", "iobes", "bilou", "bilo", "bmes"))
+    span_tags = read_span_tags(tags.tagset)
+    scheme = _strict_scheme(tags, span_tags, scheme) if mode == "strict" else None
+
+    def types_and_ends(ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        first, last = span_bounds(span_tags, ids, tags.offsets, scheme)
+        types, ends = np.full((2, len(ids)), -1)
+        types[first], ends[first] = span_tags.type_ids[ids[first]], last
+        return types, ends
+
+    true, true_ends = types_and_ends(tags.true)
+    predicted, predicted_ends = types_and_ends(tags.predicted)
     matched = (true >= 0) & (true == predicted) & (true_ends == predicted_ends)
-    return Spans(true, predicted, matched, types)
+    return Spans(true, predicted, matched, list(span_tags.types))
 
 
-def _strict_scheme(scheme: str | None, roles: np.ndarray, true: np.ndarray) -> str:
-    has_ends = (roles >= _END).any()
-    if scheme == "bio" and has_ends:
+def _strict_scheme(tags: Alignment, span_tags: SpanTags, scheme: str | None) -> str:
+    """The scheme to hold spans to. Refuses a truth whose own spans would mostly be dropped."""
+    has_closing_tags = (span_tags.roles >= END).any()
+    if scheme == "bio" and has_closing_tags:
         raise ValueError("scheme is 'bio', but there are E- or S- tags. Give scheme='iobes'.")
-    if scheme is None and has_ends and _OUTSIDE < roles[true].max() < _END:
-        warnings.warn(
-            "y_pred has IOBES tags but y_true seems to be BIO, so none of its spans is well "
-            "formed. To compare across schemes, use mode='conlleval'.",
-            stacklevel=2,
+    pairs = count_pairs(tags.true, tags.offsets, len(tags.tagset))
+    found = find_scheme(tags.tagset, pairs)
+    remedy = "Convert both taggings with skseq.datasets.convert_spans, or use mode='conlleval'."
+    if found in ("iob1", "io"):
+        raise ValueError(
+            f"y_true has {found.upper()} tags, whose spans open with I-. Strict scoring would "
+            f"leave those spans out. {remedy}"
         )
-    return scheme or ("iobes" if has_ends else "bio")
-
-
-def _spans_of(
-    roles: np.ndarray, types: np.ndarray, offsets: np.ndarray, scheme: str | None
-) -> tuple[np.ndarray, np.ndarray]:
-    """Per token, the type and the last token of the span that starts there, or -1."""
-    continues = np.zeros(len(roles) + 1, bool)
-    continues[1:-1] = (
-        ((roles[:-1] == _BEGIN) | (roles[:-1] == _INSIDE))
-        & ((roles[1:] == _INSIDE) | (roles[1:] == _END))
-        & (types[:-1] == types[1:])
-    )
-    continues[offsets] = False
-    first = np.flatnonzero((roles != _OUTSIDE) & ~continues[:-1])
-    last = np.flatnonzero((roles != _OUTSIDE) & ~continues[1:])
-    if scheme:
-        well_formed = roles[first] == _BEGIN
-        if scheme == "iobes":
-            well_formed = well_formed & (roles[last] == _END) | (roles[first] == _SINGLE)
-        first, last = first[well_formed], last[well_formed]
-    span_types, ends = np.full((2, len(roles)), -1)
-    span_types[first], ends[first] = types[first], last
-    return span_types, ends
+    if scheme is not None:
+        return scheme
+    if share_broken(tags.tagset, pairs, found) > 0.5:
+        raise ValueError(
+            f"Most spans of y_true are not well formed in {found.upper()}, the nearest scheme. "
+            f"Strict scoring would leave them out. {remedy}"
+        )
+    if has_closing_tags and OUTSIDE < span_tags.roles[tags.true].max() < END:
+        warn(
+            "y_pred has IOBES tags but y_true seems to be BIO, so the spans of y_pred are not "
+            f"well formed. {remedy}"
+        )
+    return found

@@ -2,8 +2,10 @@
 
 Read ``corpus`` first: it checks sentences and lays their tokens end to end. ``vocabulary`` turns
 those tokens into ids, and ``ragged`` cuts a flat result into one row for each sentence.
+``columns`` reads tokens that are tuples or dicts.
 """
 
+from skseq._corpus.columns import column_names, read_column, read_words
 from skseq._corpus.corpus import (
     Corpus,
     Token,
@@ -12,6 +14,7 @@ from skseq._corpus.corpus import (
     each_sentence,
     read_corpus,
     read_tokens,
+    text_of,
     tokens_of,
 )
 from skseq._corpus.kernels import UNKNOWN
@@ -25,15 +28,19 @@ __all__ = [
     "Token",
     "Vocabulary",
     "as_sentences",
+    "column_names",
     "corpus_of",
     "each_sentence",
     "gc_paused",
     "offsets_of",
     "ranges",
+    "read_column",
     "read_corpus",
     "read_tokens",
+    "read_words",
     "sorted_vocabulary",
     "split_arrays",
     "split_labels",
+    "text_of",
     "tokens_of",
 ]

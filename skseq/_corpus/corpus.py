@@ -84,19 +84,29 @@ def each_sentence(X: Any, name: str = "X", first_index: int = 0) -> Iterator[Seq
 def read_corpus(X: Any, name: str = "X", first_index: int = 0) -> Corpus:
     """Check sentences and lay them end to end. Errors number them from ``first_index``."""
     sentences = as_sentences(X, name, first_index)
-    offsets = np.fromiter(accumulate(map(len, sentences), initial=0), np.int64, len(sentences) + 1)
-    starts = np.empty(offsets[-1] + 1, np.int64)
+    corpus = read_strings(sentences)
+    if corpus is None:
+        corpus = corpus_of(_spell_each(sentences, name, first_index))
+        return corpus._replace(offsets=_offsets(sentences))
+    return corpus
+
+
+def read_strings(sentences: list[Sequence[Any]]) -> Corpus | None:
+    """The quick way to read. It gives None if a token is not a string, or has a NUL of its own."""
     try:
         lines = [*map("\0".join, filter(None, sentences)), "\0" * PADDING]
-        text = np.frombuffer("\0".join(lines).encode("utf-8", "surrogatepass"), np.uint8)
-        if find_starts(text, starts) == len(starts) - 1 + PADDING:
-            return Corpus(text, starts, offsets)
     except TypeError:
-        pass
-    # Some token is not a string, or has a NUL of its own.
-    text = np.frombuffer(_spell_each(sentences, name, first_index), np.uint8)
-    find_starts(text, starts)
+        return None
+    text = np.frombuffer("\0".join(lines).encode("utf-8", "surrogatepass"), np.uint8)
+    offsets = _offsets(sentences)
+    starts = np.empty(offsets[-1] + 1, np.int64)
+    if find_starts(text, starts) != len(starts) - 1 + PADDING:
+        return None
     return Corpus(text, starts, offsets)
+
+
+def _offsets(sentences: list[Sequence[Any]]) -> np.ndarray:
+    return np.fromiter(accumulate(map(len, sentences), initial=0), np.int64, len(sentences) + 1)
 
 
 def read_tokens(tokens: Iterable[Any], name: str = "tokens") -> Corpus:
@@ -119,6 +129,11 @@ def tokens_of(spellings: bytes) -> list[Any]:
         return spellings.decode("utf-8", "surrogatepass").split("\0")[:-1]
     except UnicodeDecodeError:
         return [_token_of(spelling) for spelling in spellings.split(b"\0")[:-1]]
+
+
+def text_of(token: Token) -> str:
+    """The letters of a token, for spelling features. ``True`` has those of ``1``, its equal."""
+    return token if isinstance(token, str) else str(int(token))
 
 
 def _token_of(spelling: bytes) -> Token:
@@ -144,7 +159,7 @@ def _spell_each(sentences: list[Sequence[Any]], name: str, first_index: int) -> 
                 if not isinstance(token, allowed):
                     raise _token_error(token, f"Sentence {index} of {name}", position)
     spellings = {token: _spelling_of(token) for token in dict.fromkeys(tokens)}
-    return b"\0".join([*map(spellings.__getitem__, tokens), bytes(PADDING)])
+    return b"\0".join([*map(spellings.__getitem__, tokens), b""])
 
 
 def _is_sequence(value: Any) -> bool:

@@ -2,7 +2,6 @@
 
 import codecs
 import errno
-import gzip
 import os
 import re
 import secrets
@@ -10,8 +9,14 @@ import shutil
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
+from importlib import import_module
 from pathlib import Path
 from typing import IO, Any
+
+try:
+    from lzma import LZMAError
+except ImportError:  # Python can be built without xz.
+    LZMAError = EOFError  # type: ignore[assignment, misc]
 
 Source = str | os.PathLike[str] | IO[Any]
 
@@ -20,6 +25,8 @@ MAX_LINE_BYTES = 256 << 20
 BLOCK_SIZE = 1 << 18
 # Longest first. "\r\r\n" is what Windows makes of a "\r\n" written in text mode.
 LINE_ENDS = ("\r\r\n", "\r\n", "\r", "\n")
+# For each ending of a name: the module that handles it, and what people call the format.
+_COMPRESSIONS = {".gz": ("gzip", "gzip"), ".bz2": ("bz2", "bzip2"), ".xz": ("lzma", "xz")}
 # Joining files leaves their byte-order marks at the starts of lines. One that stands alone before
 # a gap may be a token, as in text from the web.
 _INNER_MARK = re.compile(r"^\ufeff(?![\t ])", re.MULTILINE)
@@ -31,9 +38,20 @@ def name_of(source: Source) -> str:
     return os.fspath(name) if name and isinstance(name, str | os.PathLike) else "<open file>"
 
 
+def is_compressed(path: str | os.PathLike[str]) -> bool:
+    """Whether the name ends in ``.gz``, ``.bz2`` or ``.xz``."""
+    return _suffix(path) in _COMPRESSIONS
+
+
+def format_suffix(name: str) -> str:
+    """The ending that tells what a file holds: ``.conllu`` for ``a.CONLLU.gz``."""
+    return _suffix(Path(name).stem if is_compressed(name) else name)
+
+
 def open_binary(path: str | os.PathLike[str]) -> Any:
-    """Open a path for reading, through gzip if it ends in ``.gz``."""
-    return (gzip.open if _is_gzip(path) else open)(Path(path).expanduser(), "rb")
+    """Open a path for reading, and decompress it if its name says that it is compressed."""
+    opener = _compressor(path).open if is_compressed(path) else open
+    return opener(Path(path).expanduser(), "rb")
 
 
 def read_blocks(
@@ -55,10 +73,14 @@ def read_blocks(
                 text = chunk if isinstance(chunk, str) else decoder.decode(chunk, not chunk)
             except UnicodeError as error:
                 raise _decoding_error(error, file, name, line, encoding) from None
-            except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+            except (OSError, EOFError, zlib.error, LZMAError) as error:
+                # The system's errors have a number, and those of the decompressors have none.
+                if getattr(error, "errno", None) or not is_compressed(name):
+                    raise
                 raise ValueError(
-                    f"{name} is not a whole gzip file ({error}). Copy or download it again, or "
-                    "drop the .gz from its name if it is not compressed."
+                    f"{name} is not a whole {_COMPRESSIONS[_suffix(name)][1]} file ({error}). Copy "
+                    f"or download it again, or drop the {_suffix(name)} from its name if it is "
+                    "not compressed."
                 ) from None
 
             first_line, cut = _first_line_and_cut(text) if chunk else (text, len(text))
@@ -94,15 +116,19 @@ def with_plain_lines(block: str, line: int) -> str:
 
 @contextmanager
 def atomic_write(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
-    """Give a binary file, gzipped if the name ends in ``.gz``, that replaces ``path`` once whole.
+    """Give a binary file, compressed if its name says so, that replaces ``path`` once whole.
 
     An error, a kill or a full disk leaves the old file as it was.
     """
     with _replacement(Path(path).expanduser()) as file:
-        # With no name or time in the header, the same contents give the same file.
-        compressed: Any = _is_gzip(path) and gzip.GzipFile("", "wb", 6, file, mtime=0)
-        with compressed or nullcontext(file) as output:
-            yield output
+        output: Any = nullcontext(file)
+        if _suffix(path) == ".gz":
+            # With no name or time in the header, the same contents give the same file.
+            output = _compressor(path).GzipFile("", "wb", 6, file, mtime=0)
+        elif is_compressed(path):
+            output = _compressor(path).open(file, "wb")
+        with output as stream:
+            yield stream
 
 
 @contextmanager
@@ -130,8 +156,12 @@ def _replacement(path: Path) -> Iterator[IO[bytes]]:
             temporary.unlink()
 
 
-def _is_gzip(path: str | os.PathLike[str]) -> bool:
-    return Path(path).suffix.lower() == ".gz"
+def _suffix(path: str | os.PathLike[str]) -> str:
+    return Path(path).suffix.lower()
+
+
+def _compressor(path: str | os.PathLike[str]) -> Any:
+    return import_module(_COMPRESSIONS[_suffix(path)][0])
 
 
 def _n_bytes(text: str) -> int:
@@ -167,5 +197,6 @@ def _decoding_error(
     return ValueError(
         f"{name}: this is not {encoding} text ({getattr(error, 'reason', error)}). Set the "
         "encoding option to the one that it was saved in, such as encoding='latin-1', 'cp1252' "
-        "or 'utf-16'. A gzip file needs a name that ends in .gz."
+        "or 'utf-16'. A compressed file needs a name that ends in .gz, .bz2 or .xz. Unpack a "
+        "zip file first, and save a spreadsheet as CSV."
     )

@@ -6,6 +6,7 @@ from skseq.datasets._conllu_writer import write_conllu
 from skseq.datasets._convert import from_frame, from_pairs
 from skseq.datasets._formats import read_file
 from skseq.datasets._lines import read_sentences, read_tagged
+from skseq.datasets._paragraphs import read_paragraphs
 from skseq.datasets._sample import load_sample
 from skseq.datasets._ud import fetch_ud
 
@@ -17,6 +18,7 @@ __all__ = [
     "read_conll",
     "read_conllu",
     "read_file",
+    "read_paragraphs",
     "read_sentences",
     "read_tagged",
     "write_conllu",

@@ -10,7 +10,7 @@ import numpy as np
 
 from skseq._io.files import Source
 from skseq._validation import check_number
-from skseq.datasets._text_file import Sentences, TextFile, as_rows
+from skseq.datasets._text_file import Sentences, TextFile, as_rows, check_some_tags
 
 # A lone "#" is a token; "# sent_id = 1" is not.
 _NOT_A_TOKEN = re.compile(r"\n[ \t]*(?:(-DOCSTART-)|# [\w.]+(?: id)? = |# new(?:doc|par)\b)[^\n]*")
@@ -81,7 +81,7 @@ def read_conll(
         raise file.empty_error()
     offsets = np.unique(np.concatenate([[0, len(tokens)], *breaks]).clip(skip))
     _check_tokens(tokens, width, file, first_row)
-    file.check_tags(tags[skip:], first_row, "Choose another tag_column.")
+    check_some_tags(file, first_row, tags[skip:], "Choose another tag_column.")
     return as_rows(tokens, offsets), as_rows(tags, offsets)
 
 

@@ -6,7 +6,7 @@ from itertools import chain
 
 from skseq._corpus import gc_paused
 from skseq._io.files import Source
-from skseq.datasets._text_file import Sentences, TextFile
+from skseq.datasets._text_file import Sentences, TextFile, check_some_tags
 
 
 def read_sentences(path: Source, *, encoding: str = "utf-8") -> Sentences:
@@ -84,7 +84,7 @@ def read_tagged(
                 numbers.append(number)
     if not X:
         raise file.empty_error()
-    file.check_tags(chain.from_iterable(y), numbers[0], "Give a file with tags.")
+    check_some_tags(file, numbers[0], chain.from_iterable(y), "Give a file with tags.")
     _check_fractions(X, y, sep, file, numbers)
     return X, y
 

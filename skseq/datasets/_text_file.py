@@ -1,84 +1,69 @@
-"""What the readers share: a file's blocks, a guess at its format, and errors that name a line."""
+"""What the readers of text files share: the shape of a result, and checks that it makes sense."""
 
 import re
-from collections import Counter
-from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from collections.abc import Collection, Iterable
+from typing import Any
 
 import numpy as np
 
 from skseq._corpus import gc_paused, split_arrays
-from skseq._io.files import Source, name_of, read_blocks
+from skseq._io.text_file import TextFile
 
-Sentences = list[list[str]]
+Sentences = list[list[Any]]
 
-_LOOKS = {
-    "conllu": "CoNLL-U: use read_conllu (format 'conllu')",
-    "conll": "one token a line, in columns: use read_conll (format 'conll')",
-    "tagged": "word/tag text: use read_tagged (format 'tagged')",
-}
-# An id and nine more columns, of which the seventh is the id of the word's head. Not ten numbers.
-_CONLLU_ROW = re.compile(
-    r"(?![\d\s]*$)\d+([-.]\d+)?((\t[^\t]*){9}|(\s+\S+){5}\s+(\d+|_)(\s+\S+){3})"
-)
+NO_VALUE = "_"
+
+_SPAN_TAG = re.compile(r"O|[BIESLUM][-_]\S+")
+_UPOS = re.compile("ADJ|ADP|ADV|AUX|[CS]?CONJ|DET|INTJ|NOUN|NUM|PART|PRON|PROPN|PUNCT|SYM|VERB|X")
 
 
-class TextFile:
-    """Numbered blocks of lines, to be read once, with a look at the first rows beforehand."""
-
-    def __init__(self, name: str, blocks: Iterable[tuple[int, str]]) -> None:
-        self.name = name
-        rest = iter(blocks)
-        head = list(islice(rest, 1))
-        self._blocks = chain(head, rest)
-        lines = head[0][1].split("\n", 1000)[:-1] if head else []
-        rows = (line[:10_000].strip() for line in lines)
-        self._rows = [row for row in rows if row and not row.startswith("# ")][:100]
-
-    @classmethod
-    def open(cls, source: "Source | TextFile", encoding: str) -> "TextFile":
-        if isinstance(source, TextFile):
-            return source
-        return cls(name_of(source), read_blocks(source, encoding))
-
-    def __iter__(self) -> Iterator[tuple[int, str]]:
-        for line, text in self._blocks:
-            if "\0" in text:
-                raise self.error(
-                    line + text.count("\n", 0, text.index("\0")),
-                    "there is a NUL character, so this is not text in the encoding given. Check "
-                    "the file, or set the encoding option, such as encoding='utf-16-le'.",
-                )
-            yield line, text
-
-    def guess_format(self, sep: str = "/") -> str | None:
-        """The format that most of the first rows have, if any."""
-        half = len(self._rows) / 2
-        if sum(bool(_CONLLU_ROW.fullmatch(row)) for row in self._rows) > half:
-            return "conllu"
-        items = [row.split() for row in self._rows]
-        if sum(sep in row[0] and sep in row[-1] for row in items) > half:
-            return "tagged"
-        widths = Counter(row.count("\t") or len(row.split()) - 1 for row in self._rows)
-        return "conll" if any(n > half and gaps for gaps, n in widths.items()) else None
-
-    def error(self, line: int, problem: str, reading: str | None = None) -> ValueError:
-        """An error at a line; given the format being read, it names one that fits better."""
-        guess = self.guess_format() if reading else None
-        if guess and guess != reading:
-            problem += f" The file looks like {_LOOKS[guess]}."
-        return ValueError(f"{self.name}, line {line}: {problem}")
-
-    def empty_error(self) -> ValueError:
-        return ValueError(f"{self.name} holds no sentences. Check that it is the right file.")
-
-    def check_tags(self, tags: Iterable[str], line: int, remedy: str) -> None:
-        """Refuse a file that has a placeholder for every tag, the first of them at ``line``."""
-        if all(tag == "_" for tag in tags):
-            raise self.error(line, f"this tag and all the others are '_'. {remedy}")
-
-
-def as_rows(flat: list[str], offsets: np.ndarray) -> Sentences:
+def as_rows(flat: list[Any], offsets: np.ndarray) -> Sentences:
     """Cut tokens or tags into a plain list of sentences."""
     with gc_paused():
         return list(split_arrays(flat, offsets))
+
+
+def check_some_tags(file: TextFile, line: int, tags: Iterable[Any], remedy: str) -> None:
+    """Refuse a file that has a placeholder for every tag, the first of them at ``line``."""
+    if all(tag in (NO_VALUE, None) for tag in tags):
+        raise file.error(line, f"this tag and all the others are '_'. {remedy}")
+
+
+def check_not_blanked(file: TextFile, line: int, n_blanked: int, n_words: int) -> None:
+    """Refuse a file in which too many words are ``_`` for them to be real underscores."""
+    if n_blanked > max(1, n_words / 2) or n_blanked > max(50, n_words / 10):
+        raise file.error(
+            line,
+            f"{n_blanked:,} of the {n_words:,} words are blanked ('_'), as a corpus does when its "
+            "licence does not cover the text. Restore the words as the corpus's README says, or "
+            "use another corpus.",
+        )
+
+
+def lost_word_error(file: TextFile, line: int, previous: int, id: int) -> ValueError:
+    return file.error(
+        line,
+        f"the id {id} follows {previous}, so a word is lost or out of place. Restore it, or "
+        "number the words again.",
+    )
+
+
+def are_span_tags(cells: Collection[Any]) -> bool:
+    """Whether these distinct cells are tags such as ``O`` and ``B-PER``, and not ``O`` alone."""
+    return all(_SPAN_TAG.fullmatch(str(cell)) for cell in cells) and any(c != "O" for c in cells)
+
+
+def is_usual_tag(cell: Any) -> bool:
+    """Whether this is a span tag or a universal part of speech."""
+    return bool(_SPAN_TAG.fullmatch(str(cell)) or _UPOS.fullmatch(str(cell)))
+
+
+def look_swapped(words: Collection[Any], tags: Collection[Any], min_tags: int) -> bool:
+    """Whether the distinct words are more like a tag set than the distinct tags are.
+
+    Numbers alone tell only from ``min_tags`` tags upward.
+    """
+    if len(tags) >= min_tags and len(tags) > 2 * len(words):
+        return True
+    is_tag_set = len(words) > 1 and all(map(is_usual_tag, words))
+    return is_tag_set and len(tags) >= len(words) and not all(map(is_usual_tag, tags))

@@ -3,7 +3,9 @@
 import re
 import reprlib
 import unicodedata
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Set
+from itertools import chain, groupby, pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -11,7 +13,15 @@ import regex
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, TransformerTags
 
-from skseq._corpus import Ragged, Vocabulary, gc_paused, read_corpus, split_labels
+from skseq._corpus import (
+    Ragged,
+    Vocabulary,
+    as_sentences,
+    column_names,
+    gc_paused,
+    read_words,
+    split_labels,
+)
 from skseq._validation import check_choice
 
 __all__ = ["TokenNormalizer", "Tokenizer"]
@@ -29,6 +39,42 @@ _CHARACTER = regex.compile(r"\X")
 _MAY_COMBINE = re.compile("[\r\u0300-\U0010ffff]")
 _DIGIT = regex.compile(r"\d")
 
+# Python's normalisation sorts a run of combining marks in quadratic time. This finds all long runs
+# of marks, and some harmless ones of symbols. The two half-width letters become marks in NFKC.
+_MAY_BE_MANY_MARKS = re.compile(r"[^\x00-\u02ff](?:[^\x00-\u02ff\w]|[\uff9e\uff9f]){32,}")
+# A flag is two of these letters. At each flag, \X counts back to the start of the whole run.
+_MANY_FLAGS = re.compile("[\U0001f1e6-\U0001f1ff]{34,}")
+
+
+def _normalized(form: Any, text: str) -> str:
+    """The same as ``unicodedata.normalize``, in linear time."""
+    if len(text) >= 32 and not text.isascii():
+        decomposed = "NFKD" if "K" in form else "NFD"
+        text = _MAY_BE_MANY_MARKS.sub(lambda run: _sort_marks(decomposed, run[0]), text)
+    return unicodedata.normalize(form, text)
+
+
+def _sort_marks(form: Any, text: str) -> str:
+    characters = "".join(unicodedata.normalize(form, character) for character in text)
+    runs = groupby(characters, lambda character: unicodedata.combining(character) > 0)
+    return "".join("".join(sorted(run, key=unicodedata.combining)) for _, run in runs)
+
+
+def _tokens(split: Callable[[str], list[str]], text: str) -> list[str]:
+    """Compose a text and split it. Long runs of flags are first cut, between two flags."""
+    if text.isascii():
+        return split(text)
+    text = _normalized("NFC", text)
+    cuts = [
+        cut
+        for run in _MANY_FLAGS.finditer(text)
+        for cut in range(run.start() + 32, run.end() - 1, 32)
+    ]
+    if not cuts:
+        return split(text)
+    pieces = (text[start:stop] for start, stop in pairwise([0, *cuts, len(text)]))
+    return list(chain.from_iterable(map(split, pieces)))
+
 
 def _characters(text: str) -> list[str]:
     return _CHARACTER.findall(text) if _MAY_COMBINE.search(text) else list(text)
@@ -40,7 +86,7 @@ _SPLITTERS: dict[str, Callable[[str], list[str]]] = {
 }
 
 
-class _TextStep(BaseEstimator):
+class _TextStep(BaseEstimator, ABC):
     """A transformer that learns nothing. ``TransformerMixin`` would make tables of its output."""
 
     def fit(self, X: Any, y: Any = None) -> Self:
@@ -48,15 +94,17 @@ class _TextStep(BaseEstimator):
         self._check_parameters()
         return self
 
+    @abstractmethod
     def transform(self, X: Any) -> Any:
-        raise NotImplementedError
+        """Return sentences of tokens."""
 
     def fit_transform(self, X: Any, y: Any = None) -> Any:
         """The same as `transform`."""
         return self.transform(X)
 
+    @abstractmethod
     def _check_parameters(self) -> None:
-        raise NotImplementedError
+        """Refuse a parameter that has no meaning."""
 
     def set_output(self, *, transform: str | None = None) -> Self:
         """Do nothing: tokens make no table. This lets a pipeline set the output of later steps."""
@@ -124,7 +172,7 @@ class Tokenizer(_TextStep):
             texts = [text.lower() for text in texts]
         split = _SPLITTERS[self.unit]
         with gc_paused():
-            return _like(X, Ragged([split(unicodedata.normalize("NFC", text)) for text in texts]))
+            return _like(X, Ragged([_tokens(split, text) for text in texts]))
 
 
 class TokenNormalizer(_TextStep):
@@ -155,7 +203,7 @@ class TokenNormalizer(_TextStep):
         check_choice("form", self.form, ("NFC", "NFKC", "NFD", "NFKD", None))
 
     def transform(self, X: Any) -> Any:
-        """Respell the tokens that are strings; integers pass through.
+        """Respell the words that are strings. Integers and a token's other columns pass through.
 
         Parameters
         ----------
@@ -167,18 +215,31 @@ class TokenNormalizer(_TextStep):
             Or a pandas Series of them, if ``X`` is one.
         """
         self._check_parameters()
-        corpus, words = read_corpus(X), Vocabulary()
+        sentences = as_sentences(X)
+        corpus, words = read_words(sentences), Vocabulary()
         ids = words.add(corpus)
         respelled = (self._respell(word) if isinstance(word, str) else word for word in words)
         spellings = np.fromiter(respelled, object, len(words))
-        return _like(X, split_labels(spellings, ids, corpus.offsets))
+        result = split_labels(spellings, ids, corpus.offsets)
+        if columns := column_names(sentences):
+            result = Ragged(
+                [_with_word(token, columns[0], word) for token, word in zip(tokens, new_words)]
+                for tokens, new_words in zip(sentences, result)
+            )
+        return _like(X, result)
 
     def _respell(self, word: str) -> str:
         if self.form:
-            word = unicodedata.normalize(self.form, word)
+            word = _normalized(self.form, word)
         if self.lowercase:
             word = word.lower()
         return _DIGIT.sub("0", word) if self.digits and not word.isalpha() else word
+
+
+def _with_word(token: Any, column: Any, word: Any) -> Any:
+    if isinstance(token, Mapping):
+        return {**token, column: word}
+    return (word, *token[1:])
 
 
 def _like(X: Any, sentences: Ragged) -> Any:

@@ -1,4 +1,6 @@
 import pickle
+import subprocess
+import sys
 import unicodedata
 
 import numpy as np
@@ -12,7 +14,7 @@ from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import make_pipeline
 
 from skseq import NGramLanguageModel
-from skseq.preprocessing import Tokenizer, TokenNormalizer
+from skseq.preprocessing import _SPLITTERS, Tokenizer, TokenNormalizer
 
 
 @pytest.mark.parametrize(
@@ -111,3 +113,33 @@ def test_normalizer_keeps_lengths_and_obeys_each_option():
     assert TokenNormalizer(lowercase=False, digits=False, form=None).transform(X) == X
     with pytest.raises(ValueError, match="Tokenizer"):
         TokenNormalizer().transform(["raw text"])
+
+
+PIECES = [*"\U0001f1ea\U0001f1f8\u0301\u0316\u0f73\u0344\u200d\u0600\uff9eaé1 .猫", "\u0301\u0316"]
+RUNS = st.lists(st.tuples(st.sampled_from(PIECES), st.sampled_from([1, 2, 33, 34, 35, 66, 99])))
+
+
+@given(RUNS.map(lambda runs: "".join(piece * n for piece, n in runs)))
+def test_long_runs_give_the_same_tokens_as_the_plain_method(text):
+    for unit, split in _SPLITTERS.items():
+        assert Tokenizer(unit=unit).transform([text]) == [split(unicodedata.normalize("NFC", text))]
+    for form in ("NFC", "NFKC", "NFD", "NFKD"):
+        normalizer = TokenNormalizer(lowercase=False, digits=False, form=form)
+        assert normalizer.transform([[text]]) == [[unicodedata.normalize(form, text)]]
+
+
+def test_long_runs_of_flags_and_marks_finish():
+    # In quadratic time these would take many minutes, inside calls that nothing can interrupt.
+    code = r"""if True:
+        from skseq.preprocessing import Tokenizer
+        texts = ["\U0001f1ea\U0001f1f8" * 300_000, "a" + "\u0301\u0316" * 300_000]
+        for unit in ("word", "char"):
+            assert list(map(len, Tokenizer(unit=unit).transform(texts))) == [300_000, 1]
+    """
+    subprocess.run([sys.executable, "-c", code], check=True, timeout=120)
+
+
+def test_normalizer_respells_only_the_word_of_a_token_with_columns():
+    normalize = TokenNormalizer().transform
+    assert normalize([[("El", "DET")], []]) == [[("el", "DET")], []]
+    assert normalize([[{"pos": "DET", "word": "El"}]]) == [[{"pos": "DET", "word": "el"}]]

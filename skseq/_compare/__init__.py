@@ -1,1 +1,6 @@
-"""Comparing estimators: running them on the same folds, the statistics, and the result."""
+"""From estimators and sentences to a table of scores, with intervals and tests.
+
+Read ``running`` first. It checks the ``data``, cuts it into ``folds``, and runs one ``trial`` for
+each estimator and fold (``fitting`` deals with searches). Then ``result`` turns the outputs into
+``measures``, adds the ``statistics`` and prints a ``table``. ``corpora`` joins several results.
+"""

@@ -1,5 +1,6 @@
 """From what the estimators put out to the scores of a comparison."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
@@ -11,16 +12,23 @@ from sklearn.metrics import get_scorer, get_scorer_names
 from skseq._compare.data import Data
 from skseq._compare.table import COLUMNS
 from skseq._compare.trial import Likelihoods
-from skseq._corpus import Vocabulary, ranges, read_corpus
+from skseq._corpus import Vocabulary, ranges, read_corpus, read_words
 from skseq._spans import check_span_tags, marks_spans
 from skseq._validation import check_choice
 from skseq.metrics._alignment import Alignment
 from skseq.metrics._scorers import ALIASES, Scorer
-from skseq.metrics._tallies import TALLIES, Tally, accuracy_among, ratio, ratio_of
+from skseq.metrics._tallies import TALLIES, Tally, accuracy_among, accuracy_of_part, ratio, ratio_of
 
 _WORD_MEASURES = ["known_word_accuracy", "unknown_word_accuracy", "ambiguous_word_accuracy"]
 _LIKELIHOOD_MEASURES = ["fair_perplexity", "perplexity", "known_word_perplexity", "unknown_rate"]
 _STOCK_SCORERS = set(get_scorer_names()) - set(TALLIES)
+
+# The two parts of a tag such as NOUN|Gender=Masc|Number=Sing.
+_UPOS_AND_FEATURES = re.compile(r"[A-Z]+(\|[^|=]+=[^|]+)*")
+_PARTS: dict[str, Callable[[Any], Any]] = {
+    "upos_accuracy": lambda tag: str(tag).split("|")[0],
+    "features_accuracy": lambda tag: frozenset(str(tag).split("|")[1:]) - {"_"},
+}
 
 
 class Scoring(NamedTuple):
@@ -52,28 +60,40 @@ def read_scoring(scoring: Any, data: Data) -> Scoring:
         else:
             asked.append(score.name if isinstance(score, Scorer) else score)
 
-    if name := next(filter(COLUMNS.__contains__, scorers), None):
-        raise ValueError(
-            f"scoring has a scorer named {name!r}, and so has the table. Rename yours, as in "
-            f"scoring={{'my {name}': scorer}}."
-        )
+    for name in scorers:
+        if name in COLUMNS:
+            raise ValueError(
+                f"scoring has a scorer named {name!r}, and so has the table. Rename yours, as in "
+                f"scoring={{'my {name}': scorer}}."
+            )
 
-    if data.tags is None:
+    if data.sentences.tags is None:
         for name in asked:
             check_choice("Without y, scoring", name, ["neg_perplexity", *_LIKELIHOOD_MEASURES])
         return Scoring(_LIKELIHOOD_MEASURES, scorers)
-    offered = [*TALLIES, *_WORD_MEASURES * (not data.classifies)]
     asked = [ALIASES.get(name, name) if isinstance(name, str) else name for name in asked]
-    for name in asked:
-        check_choice("scoring", name, offered)
     tagset = Vocabulary()
-    tagset.add(read_corpus(data.tags))
+    tagset.add(read_corpus(data.sentences.labelled()[1]))
+    usual = ["accuracy"] if data.classifies else _usual_measures(tagset)
+    for name in asked:
+        check_choice("scoring", name, dict.fromkeys([*TALLIES, *usual]))
     if any("span" in name for name in asked):
         check_span_tags(tagset)
-    usual = ["accuracy"]
-    if not data.classifies:
-        usual = ["span_f1"] * marks_spans(tagset) + [*usual, *_WORD_MEASURES, "sentence_accuracy"]
     return Scoring(list(dict.fromkeys([*asked, *usual])), scorers)
+
+
+def _usual_measures(tagset: Vocabulary) -> list[str]:
+    measures = ["accuracy"]
+    if marks_spans(tagset):
+        measures.insert(0, "span_f1")
+    elif _has_features(tagset):
+        measures.extend(_PARTS)
+    return [*measures, *_WORD_MEASURES, "sentence_accuracy"]
+
+
+def _has_features(tagset: Vocabulary) -> bool:
+    tags = list(map(str, tagset))
+    return all(map(_UPOS_AND_FEATURES.fullmatch, tags)) and any("|" in tag for tag in tags)
 
 
 def numbered(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
@@ -99,7 +119,11 @@ def measure_tags(
         chosen = dict(zip(_WORD_MEASURES, [n_tags > 0, n_tags == 0, n_tags > 1]))
 
     def tally(tags: Alignment, name: str) -> Tally:
-        return accuracy_among(tags, chosen[name]) if name in chosen else TALLIES[name](tags)
+        if name in chosen:
+            return accuracy_among(tags, chosen[name])
+        if name in _PARTS:
+            return accuracy_of_part(tags, _PARTS[name])
+        return TALLIES[name](tags)
 
     return {
         estimator: Measured({name: tally(tags, name) for name in measures}, {})
@@ -109,8 +133,9 @@ def measure_tags(
 
 def _tags_seen_in_training(data: Data) -> np.ndarray:
     """For each token tested, how many different tags its word had in that fold's training part."""
-    corpus, vocabulary, tagset = read_corpus(data.words), Vocabulary(), Vocabulary()
-    words, tags = vocabulary.add(corpus), tagset.add(read_corpus(data.tags))
+    tokens, labels = data.sentences.labelled()
+    corpus, vocabulary, tagset = read_words(tokens), Vocabulary(), Vocabulary()
+    words, tags = vocabulary.add(corpus), tagset.add(read_corpus(labels))
     lengths = np.diff(corpus.offsets)
     n_tags = []
     for split in data.splits:
@@ -123,12 +148,16 @@ def _tags_seen_in_training(data: Data) -> np.ndarray:
 
 def measure_likelihoods(folds: list[Likelihoods]) -> Measured:
     """Score a language model on all its folds together."""
-    log_probs, fair_log_probs, n_events, n_unknown = map(np.concatenate, list(zip(*folds))[:4])
-    known = np.array([sum(fold.known_log_prob for fold in folds), (n_events - n_unknown).sum()])
+    log_probs, fair_log_probs, known_log_probs, n_tokens, n_unknown = (
+        np.concatenate([getattr(fold.sentences, field) for fold in folds])
+        for field in ("log_probs", "fair_log_probs", "known_log_probs", "n_tokens", "n_unknown")
+    )
+    n_events = n_tokens + 1  # The end of a sentence is predicted too.
+    known = np.array([known_log_probs.sum(), (n_events - n_unknown).sum()])
     tallies = {
         "fair_perplexity": Tally(np.column_stack([fair_log_probs, n_events]), _perplexity),
         "perplexity": Tally(np.column_stack([log_probs, n_events]), _perplexity),
-        "unknown_rate": ratio_of(n_unknown, n_events - 1),
+        "unknown_rate": ratio_of(n_unknown, n_tokens),
     }
     figures = {
         "known_word_perplexity": float(_perplexity(known)),
@@ -147,9 +176,11 @@ def why_unranked(models: list[list[Likelihoods]]) -> str | None:
     for fold in zip(*models):
         if len({model.text_checksum for model in fold}) > 1:
             return "their pipelines give them different tokens"
-        same_unknown = all(np.array_equal(model.n_unknown, fold[0].n_unknown) for model in fold)
+        n_unknown = [model.sentences.n_unknown for model in fold]
+        same_unknown = all(np.array_equal(counts, n_unknown[0]) for counts in n_unknown)
         if any(model.has_other_words for model in fold) and not same_unknown:
             return "their vocabularies differ, and one does not come from the training text"
-    if not any(all(np.isfinite(fold.log_probs).all() for fold in folds) for folds in models):
+    totals = [sum(fold.sentences.log_probs.sum() for fold in folds) for folds in models]
+    if not np.isfinite(totals).any():
         return "each gives some sentence probability zero"
     return None

@@ -1,7 +1,6 @@
 """The result of a comparison."""
 
 from collections import Counter
-from functools import cached_property
 from itertools import chain, combinations
 from typing import Any, NamedTuple
 
@@ -12,7 +11,8 @@ from skseq._compare.data import Data, take
 from skseq._compare.measures import measure_likelihoods, measure_tags, why_unranked
 from skseq._compare.table import comparison_table
 from skseq._compare.trial import Outcome
-from skseq._corpus import Ragged
+from skseq._corpus import Ragged, column_names, read_column
+from skseq._immutable import derived
 from skseq._io.text_table import Table, Tabular
 from skseq._validation import check_choice, check_number
 from skseq.metrics._alignment import Alignment, align_all
@@ -58,6 +58,7 @@ class Comparison(Tabular):
         What each search chose in each fold.
     indices : array
         The place in ``X`` or ``X_test`` of each sentence tested, in increasing order.
+        Sentences without tags are never tested.
     predictions : dict of name to list
         The tags for those sentences; for language models, their log probabilities.
     y_true : list or None
@@ -70,20 +71,20 @@ class Comparison(Tabular):
         tested = data.tested
         self._order = np.argsort(tested, kind="stable")
         self._seed, self._n_folds, self._classifies = seed, len(data.splits), data.classifies
-        self._words = take(data.words, tested)
+        self._sentences = data.sentences.part(tested)
         self._unranked = None
         self._alignments: dict[str, Alignment] = {}
         self.measure = measures[0]
         self.indices = tested[self._order] - data.first_test_index
-        self.y_true = take(data.y, tested[self._order])
+        self.y_true = take(self._sentences.y, self._order)
         self.predictions: dict[str, Any] = {}
 
         outputs = {name: [fold.output for fold in folds] for name, folds in outcomes.items()}
-        if data.y is None:
+        if self._sentences.y is None:
             measured = {name: measure_likelihoods(folds) for name, folds in outputs.items()}
             self._unranked = why_unranked(list(outputs.values()))
             for name, folds in outputs.items():
-                log_probs = np.concatenate([fold.log_probs for fold in folds])
+                log_probs = np.concatenate([fold.sentences.log_probs for fold in folds])
                 self.predictions[name] = log_probs[self._order]
         else:
             predicted = {name: list(chain(*folds)) for name, folds in outputs.items()}
@@ -91,7 +92,7 @@ class Comparison(Tabular):
                 self.predictions[name] = Ragged(take(rows, self._order))
                 if data.classifies:
                     predicted[name] = [[label] for label in rows]
-            self._alignments = align_all(take(data.tags, tested), predicted)
+            self._alignments = align_all(self._sentences.tags, predicted)
             measured = measure_tags(self._alignments, data, measures)
 
         # A sentence that several folds test is still one piece of evidence.
@@ -115,13 +116,26 @@ class Comparison(Tabular):
 
     @property
     def best(self) -> str | None:
+        return self._leader(self.measure)
+
+    def _leader(self, measure: str) -> str | None:
         if self._unranked:
             return None
-        sign = 1 if self._alignments else -1
-        values = [sign * scores[self.measure] for scores in self.scores.values()]
+        sign = 1 if self._alignments else -1  # A lower perplexity is better.
+        values = [sign * scores[measure] for scores in self.scores.values()]
         return list(self.scores)[np.nan_to_num(values, nan=-np.inf).argmax()]
 
-    @cached_property
+    def _clear_winner(self, measure: str) -> str | None:
+        """The estimator that is significantly better than each of the others, if there is one."""
+        leader = self._leader(measure)
+        can_rank = bool(self._alignments) or measure == "fair_perplexity"
+        if not can_rank or (leader, measure) not in self._tallies or len(self.scores) < 2:
+            return None
+        p_values = self.p_values if measure == self.measure else self._test_pairs(measure)
+        against = [p for (name, _), p in p_values.items() if name == leader]
+        return leader if all(p < statistics.SIGNIFICANCE for p in against) else None
+
+    @derived
     def intervals(self) -> dict[str, dict[str, tuple[float, float]]]:
         rng = np.random.default_rng(self._seed)
         bounds = statistics.intervals(list(self._tallies.values()), rng)
@@ -130,11 +144,14 @@ class Comparison(Tabular):
             intervals[name][measure] = (low, high)
         return intervals
 
-    @cached_property
+    @derived
     def p_values(self) -> dict[tuple[str, str], float]:
+        return self._test_pairs(self.measure)
+
+    def _test_pairs(self, measure: str) -> dict[tuple[str, str], float]:
         rng = np.random.default_rng(self._seed)
         pairs = [] if self._unranked else list(combinations(self.scores, 2))
-        tallies = {name: self._tallies[name, self.measure] for name in self.scores}
+        tallies = {name: self._tallies[name, measure] for name in self.scores}
         raw = [statistics.permutation_p_value(tallies[a], tallies[b], rng) for a, b in pairs]
         corrected = statistics.holm(np.array(raw)).tolist()
         return {key: p for pair, p in zip(pairs, corrected) for key in (pair, pair[::-1])}
@@ -149,7 +166,10 @@ class Comparison(Tabular):
         """
         check_number("n", n, integer=True)
         tags = self._alignment(name)
-        words = list(chain.from_iterable(self._words))
+        sentences = self._sentences.labelled()[0]
+        if not self._classifies and (columns := column_names(sentences)):
+            sentences = read_column(sentences, columns[0])
+        words = list(chain.from_iterable(sentences))
         wrong = np.flatnonzero(~tags.correct)
         pairs = zip(*(tags.tagset.tokens[ids[wrong]] for ids in (tags.true, tags.predicted)))
         affected: dict[tuple[Any, Any], list[Any]] = {}
@@ -179,7 +199,7 @@ class Comparison(Tabular):
         return [
             Disagreement(
                 int(self.indices[row]),
-                self._words[self._order[row]],
+                self._sentences.tokens[self._order[row]],
                 self.y_true[row],
                 self.predictions[first][row],
                 self.predictions[second][row],
@@ -214,7 +234,7 @@ class Comparison(Tabular):
 
     def _table(self) -> Table:
         n_sentences = len(np.unique(self.indices))
-        folds = f" in {self._n_folds} folds" * (self._n_folds > 1)
+        folds = f" in {self._n_folds} folds" if self._n_folds > 1 else ""
         notes = [f"Tested on {n_sentences:,} sentences{folds}; intervals by bootstrap over them."]
         if self._unranked:
             notes.append(f"These models cannot be ranked: {self._unranked}.")
@@ -234,10 +254,10 @@ def _fold_figures(folds: list[Outcome], data: Data) -> dict[str, float]:
     """The caller's own scores, and the timings."""
     figures = {name: np.mean([fold.scores[name] for fold in folds]) for name in folds[0].scores}
     figures["fit_time"] = np.median([fold.fit_seconds for fold in folds])
-    if data.y is None:
-        sizes = [(fold.output.n_events - 1).sum() for fold in folds]
+    if data.sentences.y is None:
+        sizes = [fold.output.sentences.n_tokens.sum() for fold in folds]
     else:
-        sizes = [sum(map(len, take(data.words, test))) for _, test in data.splits]
+        sizes = [sum(map(len, take(data.sentences.tokens, test))) for _, test in data.splits]
     rate = "sentences_per_second" if data.classifies else "tokens_per_second"
     figures[rate] = np.median([size / fold.test_seconds for size, fold in zip(sizes, folds)])
     return {name: float(figure) for name, figure in figures.items()}

@@ -1,20 +1,23 @@
 """Running several estimators on the same folds."""
 
+import reprlib
 from collections.abc import Iterator, Mapping
 from copy import copy
+from math import nan
 from typing import Any
 
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils.parallel import Parallel, delayed
 
-from skseq._compare.data import read_data, take
-from skseq._compare.measures import numbered, read_scoring
+from skseq._compare.data import Data, read_data, read_predictions
+from skseq._compare.fitting import ends_in_search
+from skseq._compare.measures import Scoring, numbered, read_scoring
 from skseq._compare.progress import with_progress
 from skseq._compare.result import Comparison
 from skseq._compare.trial import Outcome, Trial
 from skseq._io.text_table import visible
-from skseq._validation import check_number
+from skseq._validation import check_n_jobs, check_number, warn_unused
 
 
 def compare(
@@ -23,6 +26,8 @@ def compare(
     y: Any = None,
     *,
     test: Any = None,
+    dev: Any = None,
+    predictions: Any = None,
     cv: Any = 5,
     groups: Any = None,
     scoring: Any = None,
@@ -37,23 +42,30 @@ def compare(
     estimators : dict of name to estimator, or list of estimators
         Taggers, language models or classifiers of sentences, perhaps in pipelines or searches.
         Each is cloned for each fold, so a search chooses from the training part alone. A model
-        from an ARPA file or in a ``FrozenEstimator`` is tested as it is.
+        from ``from_parameters`` or an ARPA file, or in a ``FrozenEstimator``, is tested as it is.
     X : sequence of sequences of tokens
-        Or of strings, for pipelines that open with a `Tokenizer`.
+        Tokens may be tuples or dicts. Pipelines that open with a `Tokenizer` take strings.
     y : sequence of sequences of tags, optional
-        One label a sentence for classifiers, and None for language models.
+        For classifiers, one label per sentence. Leave it out for language models. A sentence or a
+        tag may be ``None``: it is then trained on as unlabelled text, and never scored.
     test : (X_test, y_test), optional
         Fit on all of ``X`` and test on this, in place of cross-validation. For language models,
         ``X_test`` alone will do.
+    dev : (X_dev, y_dev), optional
+        With ``test``: each entry that is a search, or a pipeline that ends in one, chooses on this
+        in place of its own ``cv``. The winner is fitted on ``X`` alone. Nothing trains on ``dev``.
+    predictions : dict of name to y_pred, optional
+        With ``test``: the tags that other systems gave ``X_test``. They join the table and the
+        tests, but have no timings and no figure for a scorer of your own.
     cv : int, splitter or iterable of splits, default=5
         As in scikit-learn, where a number of folds does not shuffle.
     groups : array of shape (n_sentences,), optional
         For a splitter such as ``GroupKFold``.
     scoring : str, scorer, or list or dict of them, optional
         Scores to show before the usual ones. The first that `skseq.metrics.get_scorer` knows, or
-        ``"ambiguous_word_accuracy"``, ranks the estimators; by default span F1 does for BIO tags,
-        and otherwise accuracy. Any other scorer is averaged over the folds, with no interval;
-        for classifiers, it may be one of scikit-learn's names, such as ``"roc_auc"``.
+        that is a usual one, ranks the estimators; by default span F1 does for span tags, and
+        otherwise accuracy. Any other scorer is averaged over the folds, with no interval; for
+        classifiers, it may be one of scikit-learn's names, such as ``"roc_auc"``.
     n_jobs : int, optional
         Fits to run at once, on joblib's current backend.
     verbose : int, default=0
@@ -75,15 +87,36 @@ def compare(
     ('suffix', True)
     """
     check_number("random_state", random_state, integer=True)
-    named = _named(estimators)
-    data = read_data(named.values(), X, y, test, cv, groups)
+    check_n_jobs(n_jobs)
+    if predictions is not None and test is None:
+        raise ValueError("predictions needs test=(X_test, y_test), the sentences that were tagged.")
+    named = _named(estimators, may_be_empty=bool(isinstance(predictions, Mapping) and predictions))
+    data = read_data(named.values(), X, y, test, dev, cv, groups)
     scoring = read_scoring(scoring, data)
+    if dev is not None and not any(map(ends_in_search, named.values())):
+        warn_unused("dev", "when no estimator is a search")
+    outside = {} if predictions is None else read_predictions(predictions, data)
+    for name in outside:
+        if name in named:
+            raise ValueError(f"{name!r} is in both estimators and predictions. Rename one of them.")
+
+    outcomes = _run(named, data, scoring, n_jobs, verbose) if named else {}
+    for name, y_pred in outside.items():
+        outcomes[name] = [Outcome(y_pred, nan, nan, None, dict.fromkeys(scoring.scorers, nan))]
+    return Comparison(outcomes, data, scoring.measures, random_state)
+
+
+def _run(
+    named: dict[str, Any], data: Data, scoring: Scoring, n_jobs: int | None, verbose: int
+) -> dict[str, list[Outcome]]:
+    """Return each estimator's outcome on each fold."""
 
     def trials() -> Iterator[Trial]:
+        has_gaps = data.sentences.has_gaps
         for split in data.splits:
-            train, held_out = ((take(data.X, part), take(data.y, part)) for part in split)
+            train, test = ((part.X, part.y) for part in map(data.sentences.part, split))
             for name, estimator in named.items():
-                yield Trial(name, estimator, train, held_out, scoring.scorers)
+                yield Trial(name, estimator, train, data.dev, test, has_gaps, scoring.scorers)
 
     parallel = Parallel(n_jobs, return_as="generator")
     results = parallel(delayed(Trial.run)(trial) for trial in trials())
@@ -92,22 +125,28 @@ def compare(
     outcomes: dict[str, list[Outcome]] = {name: [] for name in named}
     for outcome, name in zip(with_progress(results, labels, verbose), names):
         outcomes[name].append(outcome)
-    return Comparison(outcomes, data, scoring.measures, random_state)
+    return outcomes
 
 
-def _named(estimators: Any) -> dict[str, Any]:
+def _named(estimators: Any, may_be_empty: bool) -> dict[str, Any]:
     if isinstance(estimators, list | tuple):
-        estimators = numbered(
-            entry if isinstance(entry, tuple) else (type(entry).__name__, entry)
-            for entry in estimators
-        )
+        estimators = numbered(map(_with_name, estimators))
     example = "such as {'hmm': HMMTagger(), 'crf': CRFTagger()}"
-    if not isinstance(estimators, Mapping) or not estimators:
+    if not isinstance(estimators, Mapping) or not (estimators or may_be_empty):
         raise ValueError(f"estimators must be a non-empty dict or list, {example}.")
     for name, estimator in estimators.items():
         if isinstance(estimator, type) or not hasattr(estimator, "fit"):
-            raise ValueError(f"{name!r} is {estimator!r}, not an estimator. Give some {example}.")
+            raise ValueError(
+                f"{reprlib.repr(name)} is {reprlib.repr(estimator)}, not an estimator. Give some "
+                f"{example}. Tags from another system go in predictions={{name: y_pred}}."
+            )
     return {name: _keep_files(estimator) for name, estimator in estimators.items()}
+
+
+def _with_name(entry: Any) -> tuple[str, Any]:
+    if isinstance(entry, tuple) and len(entry) == 2:
+        return entry
+    return type(entry).__name__, entry
 
 
 def _keep_files(estimator: Any) -> Any:

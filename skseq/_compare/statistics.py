@@ -1,4 +1,9 @@
-"""Intervals and tests. The unit is the sentence, because its tokens are not independent."""
+"""Intervals and tests. The unit is the sentence, because its tokens are not independent.
+
+See Efron (1979), "Bootstrap methods: another look at the jackknife"; Yeh (2000), "More accurate
+tests for the statistical significance of result differences"; and Holm (1979), "A simple
+sequentially rejective multiple test procedure".
+"""
 
 import warnings
 from typing import Any
@@ -8,7 +13,7 @@ from scipy import sparse, stats
 
 from skseq.metrics._tallies import Tally
 
-CONFIDENCE = 0.95
+CONFIDENCE, SIGNIFICANCE = 0.95, 0.05
 _N_BOOTSTRAPS, _N_PERMUTATIONS, _BATCH = 1999, 9999, 500
 # More sentences than this are dealt at random into as many groups, which then move as wholes.
 # Sums over such groups are as independent as the sentences, and vary as much in total.
@@ -30,7 +35,7 @@ def _is_finite(tally: Tally) -> bool:
 
 
 def intervals(tallies: list[Tally], rng: np.random.Generator) -> np.ndarray:
-    """Percentile bootstrap intervals, a row a tally, all from the same resamples."""
+    """Percentile bootstrap intervals, one for each tally, all from the same resamples."""
     groups = _deal(tallies[0].counts.shape[0], rng)
     n_groups = groups.max() + 1
     if n_groups < 2:

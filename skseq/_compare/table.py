@@ -20,6 +20,8 @@ class Column(NamedTuple):
 
 COLUMNS = {
     "accuracy": Column("accuracy"),
+    "upos_accuracy": Column("UPOS"),
+    "features_accuracy": Column("features"),
     "known_word_accuracy": Column("known"),
     "unknown_word_accuracy": Column("unknown"),
     "ambiguous_word_accuracy": Column("ambiguous"),
@@ -51,7 +53,7 @@ def comparison_table(
     best_params: dict[str, list[Any]],
     notes: list[str],
 ) -> Table:
-    """A row an estimator. The interval and the p-value follow the first score, which is theirs."""
+    """One row per estimator. The interval and the p-value belong to the first score."""
     first, *others = map(column_of, next(iter(scores.values())))
     header = ["model", first.heading, "95% interval", "p", *(column.heading for column in others)]
     rows = []
@@ -73,4 +75,6 @@ def _describe(chosen: list[dict[str, Any]]) -> str:
     )
     if len(chosen) == 1:
         return next(iter(settings))
-    return "; ".join(f"{text} in {n} fold{'s' * (n > 1)}" for text, n in settings.most_common())
+    return "; ".join(
+        f"{text} in {n} {'fold' if n == 1 else 'folds'}" for text, n in settings.most_common()
+    )

@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-_NUMBER = re.compile(r"[-+<\[]?(\d[\d.,%e+\-\[\] ]*|inf|nan)?")
+_NUMBER = re.compile(r"[-+<\[*]?(\d[\d.,%e+\-\[\] ]*|inf|nan)?")
 # Persian, Indic scripts and emoji are spelled with these, though they print nothing themselves.
 _JOINERS = "\u200c\u200d"
 # Stops a notebook from typesetting what lies between two dollar signs.
@@ -42,7 +42,7 @@ def _width(text: str) -> int:
     if text.isascii():
         return len(text)
     spacing = (char for char in text if unicodedata.category(char) not in ("Mn", "Me", "Cf"))
-    return sum(1 + (unicodedata.east_asian_width(char) in "WF") for char in spacing)
+    return sum(2 if unicodedata.east_asian_width(char) in ("W", "F") else 1 for char in spacing)
 
 
 def _escape_markdown(text: str) -> str:
@@ -73,15 +73,17 @@ class Table(NamedTuple):
     def to_text(self) -> str:
         """Align the columns for a terminal."""
         lines = ["  ".join(line).rstrip() for line in self._padded(str)]
-        return "\n".join([*lines, *[""] * bool(self.notes), *map(visible, self.notes)])
+        if self.notes:
+            lines += ["", *map(visible, self.notes)]
+        return "\n".join(lines)
 
     def to_markdown(self) -> str:
         """Write a pipe table."""
         header, *rows = self._padded(_escape_markdown)
-        rule = [
-            (":".rjust if right else ":".ljust)(max(_width(cell), 2), "-")
-            for cell, right in zip(header, self._flush_right())
-        ]
+        rule = []
+        for cell, right in zip(header, self._flush_right()):
+            dashes = "-" * max(_width(cell) - 1, 1)
+            rule.append(f"{dashes}:" if right else f":{dashes}")
         table = "\n".join(f"| {' | '.join(line)} |" for line in [header, rule, *rows])
         return "\n\n".join([table, *(_escape_markdown(visible(note)) for note in self.notes)])
 

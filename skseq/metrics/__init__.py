@@ -1,4 +1,8 @@
-"""Scores for tag sequences, and scorers that bring them to scikit-learn's searches."""
+"""Scores for tag sequences, and scorers that bring them to scikit-learn's searches.
+
+Read ``_scores`` first. Each score lines up the tags (``_alignment``), counts something in each
+sentence (``_tallies``), and applies a formula to the totals.
+"""
 
 from skseq.metrics._report import Report, confusion_matrix, tagging_report
 from skseq.metrics._scorers import get_scorer, get_scorer_names

@@ -5,17 +5,23 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from skseq._corpus import Vocabulary, read_corpus, sorted_vocabulary
+from skseq._corpus import Corpus, Vocabulary, read_corpus, sorted_vocabulary
 from skseq._validation import check_parallel, check_sample_weight
+from skseq.metrics._labelled import Rows, as_rows, has_gaps, keep_labelled, run_offsets
 
 
 class Alignment(NamedTuple):
-    """Each token's true and predicted id in the sorted ``tagset``, and the sentence offsets."""
+    """Each labelled token's true and predicted id in the sorted ``tagset``.
+
+    ``offsets`` cuts the tokens into sentences. ``run_offsets`` also cuts them wherever a token
+    without a label was left out, so that no span reaches across such a gap.
+    """
 
     true: np.ndarray
     predicted: np.ndarray
     offsets: np.ndarray
     tagset: Vocabulary
+    run_offsets: np.ndarray
 
     @property
     def n_sentences(self) -> int:
@@ -34,10 +40,13 @@ class Alignment(NamedTuple):
         return np.diff(np.searchsorted(np.flatnonzero(chosen), self.offsets))
 
     def weights(self, sample_weight: Any) -> np.ndarray:
-        """One checked weight a sentence."""
+        """One checked weight for each sentence."""
         weights = check_sample_weight(sample_weight, self.n_sentences)
         if not weights @ self.lengths:
-            raise ValueError("There are no tags to score. Give a non-empty sentence, with weight.")
+            raise ValueError(
+                "There are no tags to score. Give a non-empty sentence, with weight. If y has None "
+                "for some sentences, give a search cv=skseq.LabeledFolds()."
+            )
         return weights
 
     def confusions(self, sample_weight: Any = None) -> sparse.csr_array:
@@ -52,17 +61,34 @@ def align(y_true: Any, y_pred: Any) -> Alignment:
     return align_all(y_true, {"y_pred": y_pred})["y_pred"]
 
 
-def align_all(y_true: Any, predictions: dict[str, Any]) -> dict[str, Alignment]:
+def read_truth(y: Rows, name: str) -> tuple[Corpus, bool]:
+    """Return the tags that are not ``None``, and whether any are."""
+    try:
+        return read_corpus(y, name), False
+    except ValueError:  # Looking for None only now keeps fully labelled text fast.
+        if not has_gaps(y):
+            raise
+    return read_corpus(keep_labelled(y, y, (name, name)), name), True
+
+
+def align_all(
+    y_true: Any, predictions: dict[str, Any], true_name: str = "y_true"
+) -> dict[str, Alignment]:
     """Align several named taggings with the truth, numbering their tags alike."""
-    seen, truth = Vocabulary(), read_corpus(y_true, "y_true")
+    y_true = as_rows(y_true, true_name)
+    truth, some_are_missing = read_truth(y_true, true_name)
+    seen = Vocabulary()
     true, predicted = seen.add(truth), {}
     for name, y_pred in predictions.items():
+        if some_are_missing:
+            y_pred = keep_labelled(as_rows(y_pred, name), y_true, (name, true_name))
         tags = read_corpus(y_pred, name)
-        check_parallel(truth.offsets, tags.offsets, ("y_true", name))
+        check_parallel(truth.offsets, tags.offsets, (true_name, name))
         predicted[name] = seen.add(tags)
     tagset = sorted_vocabulary(seen)
     rank = tagset.lookup(seen.as_corpus())
-    true = rank[true]
+    true, runs = rank[true], run_offsets(y_true) if some_are_missing else truth.offsets
     return {
-        name: Alignment(true, rank[ids], truth.offsets, tagset) for name, ids in predicted.items()
+        name: Alignment(true, rank[ids], truth.offsets, tagset, runs)
+        for name, ids in predicted.items()
     }

@@ -30,7 +30,7 @@ class Report(Tabular, Mapping[Any, Scores]):
     averages : dict
         The ``"micro"``, ``"macro"`` and ``"weighted"`` averages over the tags.
     spans, span_averages : dict
-        The same for span types. Empty unless the tags are BIO or IOBES.
+        The same for span types. Empty unless the tags mark spans.
     """
 
     def __init__(self, tags: Alignment, mode: str) -> None:
@@ -103,7 +103,7 @@ def _shares(right: np.ndarray, true: np.ndarray, predicted: np.ndarray) -> np.nd
 
 
 def tagging_report(y_true: Any, y_pred: Any, *, mode: str = "conlleval") -> Report:
-    """Give precision, recall and F1 for each tag and, with BIO or IOBES tags, each span type.
+    """Give precision, recall and F1 for each tag and, with span tags such as BIO, each span type.
 
     Parameters
     ----------

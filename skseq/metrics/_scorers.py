@@ -8,6 +8,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import MetadataRequest
 
+from skseq._corpus import as_sentences
 from skseq._validation import check_choice
 from skseq.metrics import _scores
 from skseq.preprocessing import TokenNormalizer
@@ -42,7 +43,8 @@ def final_step(estimator: Any, X: Any) -> tuple[Any, Any]:
         return final_step(estimator.best_estimator_, X)
     if isinstance(estimator, Pipeline):
         for _, step in estimator.steps[:-1]:
-            X = X if step in (None, "passthrough") else step.transform(X)
+            if step not in (None, "passthrough"):
+                X = step.transform(X)
         return final_step(estimator[-1], X)
     return estimator, X
 
@@ -59,10 +61,12 @@ class Scorer:
             return _TAG_SCORES[self.name](y, estimator.predict(X), sample_weight=sample_weight)
         model, X = final_step(estimator, X)
         if self.name in _WORD_SCORES:
+            X = as_sentences(X)
+            y_pred = model.predict(X)
             if getattr(model, "lowercase", False):  # Then so is its vocabulary.
                 X = TokenNormalizer(digits=False, form=None).transform(X)
             score = _WORD_SCORES[self.name]
-            return score(y, model.predict(X), X, model.vocabulary_, sample_weight=sample_weight)
+            return score(y, y_pred, X, model.vocabulary_, sample_weight=sample_weight)
         if not hasattr(model, "perplexity"):
             raise ValueError(
                 f"Perplexity is for language models, not for {type(model).__name__}. "

@@ -5,12 +5,13 @@ import warnings
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
 from sklearn.exceptions import UndefinedMetricWarning
 
-from skseq._corpus import UNKNOWN, Vocabulary, read_corpus
-from skseq._validation import check_parallel
+from skseq._corpus import UNKNOWN, Vocabulary, as_sentences, read_words
 from skseq.metrics import _tallies
 from skseq.metrics._alignment import align
+from skseq.metrics._labelled import as_rows, keep_labelled
 
 
 def token_accuracy(y_true: Any, y_pred: Any, *, sample_weight: Any = None) -> float:
@@ -19,6 +20,7 @@ def token_accuracy(y_true: Any, y_pred: Any, *, sample_weight: Any = None) -> fl
     Parameters
     ----------
     y_true, y_pred : sequence of sequences of tags
+        Here and in every metric, ``None`` in ``y_true`` leaves a sentence or a token unscored.
     sample_weight : array of shape (n_sentences,), optional
         Each token counts with its sentence's weight.
 
@@ -86,7 +88,8 @@ def span_f1(
     Parameters
     ----------
     y_true, y_pred : sequence of sequences of str
-        BIO, IOB1, IO, IOBES, BILOU, BILO or BMES tags. Any other tag is an error.
+        BIO, IOB1, IO, IOBES, BILOU, BILO or BMES tags. Any other tag is an error. Where
+        ``y_true`` has ``None``, true and predicted spans are cut as at the end of a sentence.
     mode : {"conlleval", "strict"}, default="conlleval"
         With ``"conlleval"``, a tag that cannot continue a span starts one, as ``I-PER`` does
         after ``O``. With ``"strict"``, an ill-formed span is no span. Strict mode refuses IOB1
@@ -163,8 +166,10 @@ def many_to_one_accuracy(y_true: Any, y_pred: Any, *, sample_weight: Any = None)
 def _word_accuracy(
     y_true: Any, y_pred: Any, X: Any, vocabulary: Any, sample_weight: Any, known: bool
 ) -> float:
-    tags, corpus = align(y_true, y_pred), read_corpus(X)
-    check_parallel(corpus.offsets, tags.offsets, ("X", "y_true"))
+    y_true, X = as_rows(y_true, "y_true"), as_sentences(X)
+    tags, corpus = align(y_true, y_pred), read_words(X)
+    if not np.array_equal(corpus.offsets, tags.offsets):
+        corpus = read_words(keep_labelled(X, y_true, ("X", "y_true")))
     if isinstance(vocabulary, str) or not isinstance(vocabulary, Iterable):
         raise ValueError("vocabulary must be a set of words, or a fitted tagger's vocabulary_.")
     if not isinstance(vocabulary, Vocabulary):

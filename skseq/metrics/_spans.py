@@ -66,7 +66,7 @@ def find_spans(tags: Alignment, mode: str = "conlleval", scheme: str | None = No
     scheme = _strict_scheme(tags, span_tags, scheme) if mode == "strict" else None
 
     def types_and_ends(ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        first, last = span_bounds(span_tags, ids, tags.offsets, scheme)
+        first, last = span_bounds(span_tags, ids, tags.run_offsets, scheme)
         types, ends = np.full((2, len(ids)), -1)
         types[first], ends[first] = span_tags.type_ids[ids[first]], last
         return types, ends
@@ -82,7 +82,7 @@ def _strict_scheme(tags: Alignment, span_tags: SpanTags, scheme: str | None) -> 
     has_closing_tags = (span_tags.roles >= END).any()
     if scheme == "bio" and has_closing_tags:
         raise ValueError("scheme is 'bio', but there are E- or S- tags. Give scheme='iobes'.")
-    pairs = count_pairs(tags.true, tags.offsets, len(tags.tagset))
+    pairs = count_pairs(tags.true, tags.run_offsets, len(tags.tagset))
     found = find_scheme(tags.tagset, pairs)
     remedy = "Convert both taggings with skseq.datasets.convert_spans, or use mode='conlleval'."
     if found in ("iob1", "io"):

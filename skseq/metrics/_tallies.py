@@ -3,7 +3,7 @@
 Weighting, resampling or swapping sentences is then one matrix product, whatever the score.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -21,7 +21,7 @@ def ratio(totals: np.ndarray) -> np.ndarray:
 
 
 class Tally(NamedTuple):
-    """``counts`` has a row a sentence, dense or sparse. ``formula`` works along the last axis."""
+    """``counts`` has a row per sentence, and may be sparse. ``formula`` uses the last axis."""
 
     counts: Any
     formula: Callable[[np.ndarray], np.ndarray] = ratio
@@ -43,6 +43,13 @@ def accuracy_among(tags: Alignment, chosen: np.ndarray) -> Tally:
     return ratio_of(tags.sentence_counts(tags.correct & chosen), tags.sentence_counts(chosen))
 
 
+def accuracy_of_part(tags: Alignment, part: Callable[[Any], Hashable]) -> Tally:
+    """The accuracy when only some part of each tag has to be right."""
+    numbers: dict[Hashable, int] = {}
+    ids = np.array([numbers.setdefault(part(tag), len(numbers)) for tag in tags.tagset], int)
+    return accuracy(tags._replace(true=ids[tags.true], predicted=ids[tags.predicted]))
+
+
 def sentence_accuracy(tags: Alignment) -> Tally:
     has_tokens = tags.lengths > 0
     return ratio_of(has_tokens & (tags.sentence_counts(~tags.correct) == 0), has_tokens)
@@ -58,7 +65,7 @@ def span_f1(tags: Alignment, mode: str = "conlleval", scheme: str | None = None)
 
 
 def tag_f1(tags: Alignment, weighted: bool) -> Tally:
-    # Three blocks of a column a tag: right, true and predicted.
+    # Three blocks with a column per tag: right, true and predicted.
     shape = (tags.n_sentences, len(tags.tagset))
     every = np.ones(len(tags.true))
     blocks = [

@@ -50,4 +50,4 @@ def largest(weights: np.ndarray, max_tags: int) -> np.ndarray:
 
 
 def part_shown(n_shown: int, n_tags: int) -> str:
-    return f" ({n_shown} of {n_tags:,} tags)" * (n_shown < n_tags)
+    return f" ({n_shown} of {n_tags:,} tags)" if n_shown < n_tags else ""

@@ -9,6 +9,7 @@ from matplotlib.colors import PowerNorm
 from skseq import metrics
 from skseq._corpus import Vocabulary
 from skseq.metrics._alignment import align
+from skseq.metrics._labelled import as_rows
 from skseq.plot._canvas import (
     SHADES,
     axes,
@@ -71,6 +72,8 @@ def confusion_matrix(
         Without ``labels``, show at most this many of the commonest tags.
     ax : matplotlib.axes.Axes, optional
     """
+    # Both are read twice, which would use up a generator.
+    y_true, y_pred = as_rows(y_true, "y_true"), as_rows(y_pred, "y_pred")
     tags = align(y_true, y_pred)
     if labels is None:
         counts = np.bincount(tags.true, minlength=len(tags.tagset))

@@ -54,7 +54,7 @@ def comparison(result: Comparison, *, measure: str | None = None, ax: Axes | Non
         # In the margin, where even an infinite score has a place.
         ax.text(1.02, row, column.write(score), va="center", transform=ax.get_yaxis_transform())
     label_ticks(ax.yaxis, names)
-    unit = " (%)" * (column.scale == 100)
+    unit = " (%)" if column.scale == 100 else ""
     label = f"{measure.replace('_', ' ').replace('f1', 'F1')}{unit}, with 95% intervals"
     ax.set(ylim=(len(names) - 0.5, -0.5), xlabel=label)
     _lighten(ax)

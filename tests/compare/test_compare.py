@@ -27,7 +27,7 @@ from skseq import (
 )
 from skseq import MostFrequentTagBaseline as Baseline
 from skseq._compare import progress
-from skseq._compare.trial import timed
+from skseq._native.stopwatch import timed
 from skseq.datasets import load_sample
 from skseq.preprocessing import Tokenizer
 
@@ -257,6 +257,19 @@ def test_classifiers_of_raw_text():
         ({"X": TEXTS}, "Tokenizer"),
         ({"test": X}, r"\(X_test, y_test\)"),
         ({"test": (X, y[:5])}, "y_test has 5"),
+        ({"n_jobs": 0}, "n_jobs must be"),
+        ({"n_jobs": "2"}, "n_jobs must be"),
+        ({"estimators": {"theirs": y}}, "^.{,600}predictions=.{,30}$"),
+        ({"estimators": [tuple(y)]}, "^.{,600}predictions=.{,30}$"),
+        ({"dev": (X, y)}, "dev needs test"),
+        ({"test": (X, y), "dev": X}, r"\(X_dev, y_dev\)"),
+        ({"test": (X, [None] * len(X))}, "y_test has no tags"),
+        ({"y": [None] * len(X)}, "no labelled sentence"),
+        ({"y": [None, *y[:-1]]}, "Sentence 1 has length"),
+        ({"predictions": {"theirs": y}}, "predictions needs test"),
+        ({"test": (X, y), "predictions": y}, "must be a dict"),
+        ({"test": (X, y), "predictions": {"theirs": y[:5]}}, r"predictions\['theirs'\] has 5"),
+        ({"test": (X, y), "predictions": {"plain": y}}, "Rename one"),
         ({"scoring": "f2"}, "scoring must be one of"),
         ({"scoring": "span_f1"}, "BIO or IOBES"),
         ({"estimators": [NGramLanguageModel()]}, "leave out y"),
@@ -272,17 +285,18 @@ def test_cv_with_a_test_set_warns():
         compare(TAGGERS, X, y, test=(X, y), cv=3)
 
 
-def test_a_job_that_compiled_is_timed_again():
+def test_a_job_runs_once_and_its_compiling_is_not_timed():
     add, calls = numba.njit(lambda a: a + 1), []
-    for expected in ([2, 2], [2, 2, 2]):
-        timed(lambda: calls.append(add(1)))
-        assert calls == expected
+    start = time.perf_counter()
+    _, seconds = timed(lambda: calls.append(add(1)))
+    assert calls == [2]
+    assert 0 < seconds < (time.perf_counter() - start) / 2
 
 
-def test_a_short_job_that_met_a_full_collection_is_timed_again():
-    steps = [gc.collect, int]
-    timed(lambda: steps.pop(0)())
-    assert not steps
+def test_a_full_collection_is_not_timed():
+    callbacks, start = list(gc.callbacks), time.perf_counter()
+    assert 0 < timed(gc.collect)[1] < (time.perf_counter() - start) / 2
+    assert gc.callbacks == callbacks
 
 
 @pytest.mark.parametrize(("verbose", "shown"), [(0, True), (-1, False)])

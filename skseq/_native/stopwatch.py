@@ -1,0 +1,51 @@
+"""Timing a job once, and fairly."""
+
+import gc
+import time
+from collections.abc import Callable
+from typing import Any
+
+from numba.core.event import Listener, install_listener
+
+
+def timed(job: Callable[[], Any]) -> tuple[Any, float]:
+    """Return a job's result and its seconds.
+
+    Compiling or loading kernels is left out, and so are full garbage collections. Either would
+    dwarf a short job, and falls on whichever estimator happens to be running.
+    """
+    pauses = _Pauses()
+    gc.callbacks.append(pauses.on_collection)
+    try:
+        with install_listener("numba:compiler_lock", pauses):
+            start = time.perf_counter()
+            result = job()
+            seconds = time.perf_counter() - start
+    finally:
+        gc.callbacks.remove(pauses.on_collection)
+    return result, max(seconds - pauses.seconds, time.get_clock_info("perf_counter").resolution)
+
+
+class _Pauses(Listener):
+    """Adds up the time in which at least one pause is going on, as pauses can nest."""
+
+    def __init__(self) -> None:
+        self.seconds, self._depth, self._start = 0.0, 0, 0.0
+
+    def on_start(self, event: Any = None) -> None:
+        if self._depth == 0:
+            self._start = time.perf_counter()
+        self._depth += 1
+
+    def on_end(self, event: Any = None) -> None:
+        if self._depth == 1:
+            self.seconds += time.perf_counter() - self._start
+        self._depth = max(self._depth - 1, 0)  # Another thread's pause may have begun before us.
+
+    def on_collection(self, phase: str, details: dict[str, int]) -> None:
+        if details["generation"] < 2:
+            return
+        if phase == "start":
+            self.on_start()
+        else:
+            self.on_end()

@@ -1,1 +1,9 @@
-"""N-gram language models: text → counts → smoothing → back-off tables → lookups."""
+"""Language models: sentences go in; probabilities of words and sentences come out.
+
+    sentences → ids with markers → counts → back-off tables → lookups
+                `markers`          `training`                 `querying`
+
+Read `estimator` first. It is the n-gram model that users see, and `fitted` is what it has learned.
+`base` and `scoring` give every language model its public methods, from three hooks. `arpa` and
+`stored` write models to files, and `ensemble` builds mixtures and classifiers out of them.
+"""

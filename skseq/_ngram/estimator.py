@@ -1,24 +1,31 @@
 """The n-gram language model, as a scikit-learn estimator."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
 
+from skseq._base import fit_method
 from skseq._matrix import Matrix
-from skseq._ngram.arpa_reader import read_arpa
-from skseq._ngram.arpa_writer import write_arpa
-from skseq._ngram.counts import Counts, batches, count, stack_up
-from skseq._ngram.estimation import Training
-from skseq._ngram.files import count_files
-from skseq._ngram.kernels import START
-from skseq._ngram.language_model import LanguageModel
-from skseq._ngram.matrices import count_matrix, labelled, seen_histories
-from skseq._ngram.outcomes import Outcomes
-from skseq._ngram.sampling import Sampler
+from skseq._ngram.arpa.reader import read_arpa
+from skseq._ngram.arpa.writer import write_arpa
+from skseq._ngram.base import LanguageModel
+from skseq._ngram.fitted import FittedNGrams
+from skseq._ngram.querying.matrices import count_matrix, labelled, seen_histories
+from skseq._ngram.querying.sampling import Sampler
+from skseq._ngram.querying.tables import BackoffTables
 from skseq._ngram.settings import Settings, check_settings
-from skseq._ngram.storage import source_of, state_of
-from skseq._ngram.tables import Tables
+from skseq._ngram.stored import restored, state_of
+from skseq._ngram.training.counts import (
+    NGramCounts,
+    batches,
+    count,
+    count_sentences,
+    merge,
+    stack_up,
+)
+from skseq._ngram.training.files import count_files
+from skseq._ngram.vocabulary import ModelVocabulary
 from skseq._validation import check_number
 
 
@@ -86,8 +93,7 @@ class NGramLanguageModel(LanguageModel):
     4.472
     """
 
-    # What was counted, or the tables of an ARPA file, which come without counts.
-    _source: Training | Tables
+    _state: FittedNGrams
 
     def __init__(
         self,
@@ -120,6 +126,7 @@ class NGramLanguageModel(LanguageModel):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
+    @fit_method
     def fit(self, X: Any, y: Any = None) -> Self:
         """Count the n-grams of a text, and smooth them.
 
@@ -130,31 +137,39 @@ class NGramLanguageModel(LanguageModel):
         y : ignored
         """
         settings = check_settings(self.get_params())
-        return self._fit(settings, count(batches(X, self.verbose), settings.order), "X")
+        counts = count_sentences(X, settings.order, self.verbose)
+        self._state = self._learned(settings, (counts,), "X").smoothed()
+        return self
 
+    @fit_method
     def partial_fit(self, X: Any, y: Any = None) -> Self:
         """Count more text. The result is exactly that of one `fit` on all of it.
 
-        Smoothing waits until the model is next used, so many small calls stay cheap.
+        Smoothing waits until the model is next used, so many small calls stay cheap. For the same
+        reason, ``vocabulary`` is read again only if it is another object or has another length.
 
         Parameters
         ----------
         X : iterable of sequences of tokens
         y : ignored
         """
-        settings = check_settings(self.get_params())
-        stack = self._training("partial_fit").stack if self.__sklearn_is_fitted__() else []
+        before = self._state if self.__sklearn_is_fitted__() else FittedNGrams()
+        if self.__sklearn_is_fitted__() and not before.has_all_counts:
+            raise self._no_counts_error("partial_fit")
+        settings = check_settings(self.get_params(), before.spelt(self.vocabulary))
+        stack = before.stack
         if stack and stack[0].trie.order != settings.order:
             raise ValueError(
                 f"order is {settings.order}, but the text so far was counted at order "
                 f"{stack[0].trie.order}. Set it back, or start again with fit."
             )
         stack = stack_up(count(batches(X, self.verbose), settings.order), stack)
-        self._source = self._train(settings, stack, "X")
+        self._state = self._learned(settings, stack, "X")
         return self
 
+    @fit_method
     def fit_files(self, paths: Any, encoding: str = "utf-8") -> Self:
-        """Fit on text files with one sentence a line and whitespace between tokens.
+        """Fit on text files with one sentence per line and whitespace between tokens.
 
         The files are counted in ``n_jobs`` joblib workers, on any backend. The result is exactly
         that of `fit` on their sentences in the order given, and comes sooner.
@@ -167,18 +182,29 @@ class NGramLanguageModel(LanguageModel):
         """
         settings = check_settings(self.get_params())
         parts = count_files(paths, encoding, settings.order, self.n_jobs, self.verbose)
-        return self._fit(settings, parts, "The text")
-
-    def _fit(self, settings: Settings, parts: Iterable[Counts], name: str) -> Self:
-        training = self._train(settings, stack_up(parts), name)
-        training.estimate()
-        self._source = training
+        stack = stack_up(parts)
+        stack = (merge(stack),) if stack else ()
+        self._state = self._learned(settings, stack, "The text").smoothed()
         return self
 
-    def _train(self, settings: Settings, stack: list[Counts], name: str) -> Training:
+    def _learned(
+        self, settings: Settings, stack: tuple[NGramCounts, ...], name: str
+    ) -> FittedNGrams:
         if not any(part.n_tokens for part in stack):
             raise ValueError(f"{name} has no tokens to learn from. Give a non-empty sentence.")
-        return Training(settings, stack, self.n_jobs)
+        source = None if self.vocabulary is None else (self.vocabulary, len(self.vocabulary))
+        return FittedNGrams(stack, settings, self.n_jobs, vocabulary_source=source)
+
+    def _no_counts_error(self, purpose: str) -> ValueError:
+        if self._is_given:
+            return ValueError(
+                f"{purpose} needs counts, and a model read from an ARPA file has none. "
+                "Fit a model on the text instead."
+            )
+        return ValueError(
+            f"{purpose} needs counts that this model was saved without. To keep them, fit it "
+            "again and store it with skseq.save(model, path, counts=True)."
+        )
 
     def to_arpa(self, path: Any) -> None:
         """Write the model's own probabilities as an ARPA file, for KenLM, SRILM, IRSTLM or Kaldi.
@@ -194,6 +220,8 @@ class NGramLanguageModel(LanguageModel):
     def from_arpa(cls, path: Any, encoding: str = "utf-8") -> Self:
         """Read an ARPA file as a fitted model. It can do everything that needs no counts.
 
+        A clone keeps the model, so searches and cross-validation test it as it is.
+
         Parameters
         ----------
         path : path or open file
@@ -201,8 +229,8 @@ class NGramLanguageModel(LanguageModel):
         encoding : str, default="utf-8"
         """
         tables = read_arpa(path, encoding)
-        model = cls(order=tables.trie.order, open_vocabulary=tables.outcomes.is_open)
-        model._source = tables
+        model = cls(order=tables.trie.order, open_vocabulary=tables.vocabulary.is_open)
+        model._state = FittedNGrams(ready_tables=tables, is_given=True)
         return model
 
     def count_matrix(self, order: int | None = None) -> Matrix:
@@ -221,8 +249,9 @@ class NGramLanguageModel(LanguageModel):
         columns : list
             ``classes_``.
         """
-        estimate = self._training("count_matrix").estimate()
-        return count_matrix(estimate.tables, estimate.counts, self._check_order(order))
+        if self._tables.counts is None:
+            raise self._no_counts_error("count_matrix")
+        return count_matrix(self._tables, self._tables.counts, self._check_order(order))
 
     def probability_matrix(self, order: int | None = None) -> Matrix:
         """Return each outcome's probability after each history, as `count_matrix` lays them out.
@@ -240,7 +269,7 @@ class NGramLanguageModel(LanguageModel):
         """
         histories = seen_histories(self._tables.trie, self._check_order(order))
         remedy = "Use count_matrix, which is sparse, or suggest for the top words of a history."
-        return labelled(self._distributions(histories, remedy), histories, self._outcomes)
+        return labelled(self._distributions(histories, remedy), histories, self._vocabulary)
 
     def _check_order(self, order: int | None) -> int:
         check_number("order", order, 1, self._tables.trie.order, integer=True, optional=True)
@@ -252,55 +281,33 @@ class NGramLanguageModel(LanguageModel):
 
     @property
     def discounts_(self) -> np.ndarray:
-        if discounts := self._training("discounts_", AttributeError).estimate().findings.discounts:
-            return np.array(discounts)
-        raise AttributeError("Only Kneser-Ney, absolute discounting and Katz have discounts_.")
+        if self._tables.discounts is None:
+            raise AttributeError("Only Kneser-Ney, absolute discounting and Katz have discounts_.")
+        return self._tables.discounts.copy()
 
     @property
     def lambdas_(self) -> np.ndarray:
-        lambdas = self._training("lambdas_", AttributeError).estimate().findings.lambdas
-        if lambdas is None:
+        if self._tables.lambdas is None:
             raise AttributeError("Only interpolation has lambdas_.")
-        return lambdas
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "_source")
+        return self._tables.lambdas.copy()
 
     @property
-    def _is_from_arpa(self) -> bool:
-        return isinstance(getattr(self, "_source", None), Tables)
-
-    def _training(self, purpose: str, error: type[Exception] = ValueError) -> Training:
-        self._check_fitted()
-        if isinstance(self._source, Tables):
-            raise error(
-                f"{purpose} needs counts, and a model read from an ARPA file has none. "
-                "Fit a model on the text instead."
-            )
-        return self._source
+    def _is_given(self) -> bool:
+        return self.__sklearn_is_fitted__() and self._state.is_given
 
     @property
-    def _tables(self) -> Tables:
-        self._check_fitted()
-        return self._source if isinstance(self._source, Tables) else self._source.estimate().tables
-
-    def _tables_for(self, context: np.ndarray) -> Tables:
-        """Add-k has no lower orders, so a context that is cut short gets a model of its own."""
-        tables, source = self._tables, self._source
-        if isinstance(source, Training) and source.settings.smoothing == "add_k":
-            is_short = len(context) < tables.trie.order - 1 and START not in context[:1]
-            return source.estimate(len(context) + 1).tables if is_short else tables
-        return tables
+    def _tables(self) -> BackoffTables:
+        return self._fitted.tables
 
     @property
-    def _outcomes(self) -> Outcomes:
-        return self._tables.outcomes
+    def _vocabulary(self) -> ModelVocabulary:
+        return self._tables.vocabulary
 
     def _probabilities(self, stream: np.ndarray) -> np.ndarray:
-        return self._tables_for(stream[:-1]).probabilities(stream)
+        return self._tables.for_context(stream[:-1]).probabilities(stream)
 
     def _distribution(self, context: np.ndarray) -> np.ndarray:
-        return self._tables_for(context).distribution(context)
+        return self._tables.for_context(context).distribution(context)
 
     def _candidates(self, context: np.ndarray, n: int, prefix: bytes) -> tuple[np.ndarray, ...]:
         return self._tables.best(context, n, prefix)
@@ -308,12 +315,11 @@ class NGramLanguageModel(LanguageModel):
     def _sampler(self, temperature: float, rng: Any) -> Callable[[np.ndarray], int | None]:
         return Sampler(self._tables, temperature, rng)
 
+    def _score_sum(self, context: np.ndarray) -> float:
+        return self._tables.score_sum(context)
+
     def _stored_state(self, counts: bool | str) -> dict[str, Any]:
-        self._check_fitted()
-        return state_of(self._source)
+        return state_of(self._fitted, counts)
 
     def _restore_state(self, state: dict[str, Any], version: int) -> None:
-        self._source = source_of(state, self.n_jobs)
-
-    def _score_sum(self, context: np.ndarray) -> float:
-        return self._source.score_sum(context) if isinstance(self._source, Training) else 1.0
+        self._state = restored(state, version, self.n_jobs)

@@ -1,25 +1,26 @@
 """How probable a text is: the half of a language model's interface that judges sentences."""
 
 import math
-from collections.abc import Callable, Sized
-from concurrent.futures import ThreadPoolExecutor
+from abc import abstractmethod
+from collections.abc import Callable
 from functools import wraps
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
-from joblib import effective_n_jobs
 from sklearn.base import DensityMixin, TransformerMixin
 from sklearn.utils import Tags
 
 from skseq._base import SequenceEstimator
 from skseq._corpus import Ragged, Vocabulary, as_sentences, read_corpus
-from skseq._ngram.kernels import UNK
-from skseq._ngram.outcomes import Outcomes
-from skseq._ngram.text import Text
-from skseq._validation import check_sample_weight
+from skseq._native.threads import in_threads
+from skseq._ngram.markers import UNK, MarkedText
+from skseq._ngram.vocabulary import ModelVocabulary
+from skseq._validation import check_n_jobs, check_sample_weight
 
-_BATCH = 1024
+_SENTENCES_PER_BATCH = 1024
+# Batches are cut as if every sentence were this long, since measuring them would slow scoring.
+_USUAL_LENGTH = 16
 _FEATURES = ("mean_log_prob", "unknown_rate")
 
 
@@ -33,16 +34,34 @@ class SentenceScores(NamedTuple):
     n_unknown: np.ndarray
 
 
-def _features_keep_index(cls: Any) -> Any:
+def in_batches(
+    task: Callable[[MarkedText], Any], X: Any, vocabulary: ModelVocabulary, n_jobs: int | None
+) -> list[Any]:
+    """Run a task on the sentences, in batches that stay in the cache and that threads share."""
+    check_n_jobs(n_jobs)
+    sentences = X if isinstance(X, list) else as_sentences(X)
+
+    def run(first: int, stop: int) -> Any:
+        return task(vocabulary.encode(read_corpus(sentences[first:stop], first_index=first)))
+
+    offsets = np.arange(0, (len(sentences) + 1) * _USUAL_LENGTH, _USUAL_LENGTH)
+    return in_threads(run, offsets, n_jobs, _SENTENCES_PER_BATCH * _USUAL_LENGTH)
+
+
+def _with_index_of(X: Any, features: Any) -> Any:
     """Give a data frame of features its Series' index, which scikit-learn 1.6 would drop."""
+    if hasattr(features, "iloc") and hasattr(X, "iloc"):
+        features.index = X.index
+    return features
+
+
+def _features_keep_index(cls: Any) -> Any:
+    """Wrap ``transform`` from outside: scikit-learn makes the data frame in its own wrapper."""
     transform = cls.transform
 
     @wraps(transform)
     def with_index(self: Any, X: Any) -> Any:
-        features = transform(self, X)
-        if hasattr(features, "iloc") and hasattr(X, "iloc"):
-            features.index = X.index
-        return features
+        return _with_index_of(X, transform(self, X))
 
     cls.transform = with_index
     return cls
@@ -50,47 +69,49 @@ def _features_keep_index(cls: Any) -> Any:
 
 @_features_keep_index
 class SentenceScorer(DensityMixin, TransformerMixin, SequenceEstimator):
-    """Scores sentences. A variant supplies ``fit``, ``_outcomes`` and ``_probabilities``."""
+    """Scores sentences. `base.LanguageModel` lists all that a new kind of model supplies."""
 
-    n_jobs: int | None
+    n_jobs: int | None = None
+
+    @abstractmethod
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Learn from sentences, and assign ``_state`` last. Decorate it with `fit_method`."""
 
     @property
-    def _outcomes(self) -> Outcomes:
-        raise NotImplementedError
+    @abstractmethod
+    def _vocabulary(self) -> ModelVocabulary:
+        """The fitted model's symbols. The other hooks take and give their ids."""
 
+    @abstractmethod
     def _probabilities(self, stream: np.ndarray) -> np.ndarray:
-        """Return a new array with each word's probability after those before it."""
-        raise NotImplementedError
+        """Return a new array with the probability of each id after those since the last ``<s>``.
+
+        The stream is a `MarkedText`'s, or one n-gram that need not open with ``<s>``. The value
+        at an ``<s>`` is not used.
+        """
+
+    @property
+    def _has_given_member(self) -> bool:
+        """Whether some part of the model was trained elsewhere, on text that `fit` never sees."""
+        return False
 
     @property
     def classes_(self) -> np.ndarray:
         """The outcomes: the known words, ``</s>`` and, if the vocabulary is open, ``<unk>``."""
-        return self._outcomes.labels
+        return self._vocabulary.labels.copy()
 
     @property
     def vocabulary_(self) -> Vocabulary:
         """Maps each known word to its place in ``classes_``."""
-        return self._outcomes.words
+        return self._vocabulary.words
 
-    def _in_batches(self, X: Any, task: Callable[[Text], Any]) -> list[Any]:
-        """Run a task on the sentences, in batches that stay in the cache and that threads share."""
-        outcomes = self._outcomes
-        sentences = X if isinstance(X, list) else as_sentences(X)
+    def _in_batches(self, X: Any, task: Callable[[MarkedText], Any]) -> list[Any]:
+        return in_batches(task, X, self._vocabulary, self.n_jobs)
 
-        def run(first: int) -> Any:
-            corpus = read_corpus(sentences[first : first + _BATCH], first_index=first)
-            return task(outcomes.encode(corpus))
+    def _sentence_scores(self, X: Any) -> SentenceScores:
+        """Score the sentences in every way, in one pass."""
 
-        firsts = range(0, max(len(sentences), 1), _BATCH)
-        if len(firsts) == 1 or (n_threads := effective_n_jobs(self.n_jobs or 1)) == 1:
-            return list(map(run, firsts))
-        with ThreadPoolExecutor(n_threads) as pool:
-            return list(pool.map(run, firsts))
-
-    def _summarise(self, X: Any) -> np.ndarray:
-        """Four rows, a column a sentence: log probability, its known part, tokens and unknowns."""
-
-        def summarise(text: Text) -> list[np.ndarray]:
+        def summarise(text: MarkedText) -> list[np.ndarray]:
             log_probs, is_unknown = self._log_probs(text), text.stream == UNK
             return [
                 text.sentence_sums(log_probs),
@@ -99,22 +120,14 @@ class SentenceScorer(DensityMixin, TransformerMixin, SequenceEstimator):
                 text.sentence_sums(is_unknown),
             ]
 
-        return np.concatenate(self._in_batches(X, summarise), axis=1)
+        columns = np.concatenate(self._in_batches(X, summarise), axis=1)
+        log_probs, known_log_probs = columns[:2]
+        n_tokens, n_unknown = columns[2:].astype(np.int64)
+        fair_log_probs = log_probs - n_unknown * math.log(self._vocabulary.n_unknown)
+        return SentenceScores(log_probs, fair_log_probs, known_log_probs, n_tokens, n_unknown)
 
-    def _sentence_scores(self, X: Any) -> SentenceScores:
-        """Score the sentences in every way, in one pass."""
-        log_probs, known_log_probs, n_tokens, n_unknown = self._summarise(X)
-        fair_log_probs = log_probs - n_unknown * math.log(self._outcomes.n_unknown)
-        counts = n_tokens.astype(np.int64), n_unknown.astype(np.int64)
-        return SentenceScores(log_probs, fair_log_probs, known_log_probs, *counts)
-
-    @property
-    def _has_given_member(self) -> bool:
-        """Whether some part of the model was trained elsewhere, on text that `fit` never sees."""
-        return False
-
-    def _log_probs(self, text: Text) -> np.ndarray:
-        """One value a place in the stream, with zero at each ``<s>``."""
+    def _log_probs(self, text: MarkedText) -> np.ndarray:
+        """One value for each place in the stream, with zero at each ``<s>``."""
         return text.logarithms(self._probabilities(text.stream))
 
     def score_samples(self, X: Any) -> np.ndarray:
@@ -141,10 +154,10 @@ class SentenceScorer(DensityMixin, TransformerMixin, SequenceEstimator):
         Returns
         -------
         list of arrays
-            One a sentence, with ``</s>`` last.
+            One for each sentence, with ``</s>`` last.
         """
 
-        def split(text: Text) -> list[np.ndarray]:
+        def split(text: MarkedText) -> list[np.ndarray]:
             log_probs = self._log_probs(text)
             bounds = zip((text.offsets[:-1] + 1).tolist(), text.offsets[1:].tolist())
             return [log_probs[after_start:stop] for after_start, stop in bounds]
@@ -164,19 +177,20 @@ class SentenceScorer(DensityMixin, TransformerMixin, SequenceEstimator):
         count_unknown : bool, default=True
             False leaves out the events that predict an unknown word.
         """
-        summary = self._summarise(X)
-        log_prob, known_log_prob, n_events, n_unknown = summary.sum(axis=1)
+        scores = self._sentence_scores(X)
+        log_prob, n_events = scores.log_probs.sum(), scores.n_tokens.sum()
         if count_end:
-            n_events += summary.shape[1]
+            n_events += len(scores.n_tokens)
         if not count_unknown:
-            log_prob, n_events = known_log_prob, n_events - n_unknown
+            log_prob = scores.known_log_probs.sum()
+            n_events -= scores.n_unknown.sum()
         if not n_events:
             raise ValueError("X has no events to measure. Give a sentence with a known word.")
         with np.errstate(over="ignore"):
             return float(np.exp(-log_prob / n_events))
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
-        """Return the mean log probability of an event, comparably across vocabularies.
+        """Return the mean log probability per token, ``</s>`` included, for any vocabulary.
 
         This is ``-log(perplexity)``, except that the probability of ``<unk>`` is shared evenly
         among the training words that were cut from the vocabulary and one never-seen outcome.
@@ -188,20 +202,23 @@ class SentenceScorer(DensityMixin, TransformerMixin, SequenceEstimator):
         sample_weight : array of shape (n_sentences,), optional
             Each event counts with its sentence's weight.
         """
-        log_probs, _, n_tokens, n_unknown = self._summarise(X)
-        weights = check_sample_weight(sample_weight, len(log_probs))
+        scores = self._sentence_scores(X)
+        weights = check_sample_weight(sample_weight, len(scores.n_tokens))
         if not weights.any():
             raise ValueError("X has no sentences to score. Give at least one, with weight.")
-        log_probs -= n_unknown * math.log(self._outcomes.n_unknown)
-        return float(weights @ np.where(weights > 0, log_probs, 0) / (weights @ (n_tokens + 1)))
+        log_probs = np.where(weights > 0, scores.fair_log_probs, 0)  # 0 × -inf would be NaN.
+        return float(weights @ log_probs / (weights @ (scores.n_tokens + 1)))
 
     def unknown_rate(self, X: Any) -> float:
         """Return the share of the tokens in ``X`` that are unknown words; zero if it has none."""
-        _, _, n_tokens, n_unknown = self._summarise(X).sum(axis=1)
-        return float(n_unknown / max(n_tokens, 1))
+        scores = self._sentence_scores(X)
+        return float(scores.n_unknown.sum() / max(scores.n_tokens.sum(), 1))
 
     def transform(self, X: Any) -> np.ndarray:
-        """Describe each sentence by its mean log probability an event and its unknown rate.
+        """Describe each sentence by its mean log probability per token and its unknown rate.
+
+        The mean is the sentence's `score`, so a word that was cut from the vocabulary is charged
+        for, and a sentence of rare or made-up words does not look fluent.
 
         Parameters
         ----------
@@ -211,14 +228,14 @@ class SentenceScorer(DensityMixin, TransformerMixin, SequenceEstimator):
         -------
         array of shape (n_sentences, 2)
         """
-        log_probs, _, n_tokens, n_unknown = self._summarise(X)
-        return np.column_stack([log_probs / (n_tokens + 1), n_unknown / np.maximum(n_tokens, 1)])
+        scores = self._sentence_scores(X)
+        mean_log_probs = scores.fair_log_probs / (scores.n_tokens + 1)
+        return np.column_stack([mean_log_probs, scores.n_unknown / np.maximum(scores.n_tokens, 1)])
 
     def fit_transform(self, X: Any, y: Any = None, **fit_params: Any) -> np.ndarray:
         """Fit on ``X`` and `transform` it. A model finds its own training text unusually likely."""
-        # A generator would be spent by fit. A Series must stay, to give the features its index.
-        sentences = X if isinstance(X, Sized) else as_sentences(X)
-        return self.fit(sentences, y, **fit_params).transform(sentences)
+        sentences = as_sentences(X)  # Fitting would use up an iterator.
+        return _with_index_of(X, self.fit(sentences, y, **fit_params).transform(sentences))
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Return the names of the columns of `transform`."""

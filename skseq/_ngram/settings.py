@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from skseq._corpus import read_tokens, sorted_vocabulary
-from skseq._ngram.text import new_lexicon
-from skseq._ngram.trie import MAX_ORDER
+from skseq._ngram.markers import new_symbols
+from skseq._ngram.querying.trie import MAX_ORDER
 from skseq._validation import check_choice, check_lambdas, check_number, warn_unused
 
 # Each smoother, with the parameter that it reads.
@@ -36,13 +36,18 @@ class Settings(NamedTuple):
     backoff: float
     min_count: int
     max_vocabulary: int | None
-    vocabulary: bytes | None  # A lexicon, as `Vocabulary.to_bytes` spells it.
+    vocabulary: bytes | None  # Symbols, as `Vocabulary.to_bytes` spells them.
     open_vocabulary: bool
     prune: list[int]
+    n_unlisted: int = 0  # Outcomes that have no symbol. See `ensemble.class_models`.
+    stored_discounts: np.ndarray | None = None
 
 
-def check_settings(params: Mapping[str, Any]) -> Settings:
-    """Refuse parameters that make no model, and warn of those that have no effect."""
+def check_settings(params: Mapping[str, Any], spelt_vocabulary: bytes | None = None) -> Settings:
+    """Refuse parameters that make no model, and warn of those that have no effect.
+
+    ``spelt_vocabulary`` saves reading a ``vocabulary`` that has been read before.
+    """
     order = params["order"]
     check_number("order", order, 1, MAX_ORDER, integer=True)
     check_choice("smoothing", params["smoothing"], ("auto", *SMOOTHERS))
@@ -72,7 +77,7 @@ def check_settings(params: Mapping[str, Any]) -> Settings:
         smoothing=smoothing,
         min_count=int(params["min_count"]),
         max_vocabulary=params["max_vocabulary"] and int(params["max_vocabulary"]),
-        vocabulary=_spell_lexicon(params["vocabulary"]),
+        vocabulary=spelt_vocabulary or _spell_symbols(params["vocabulary"]),
         open_vocabulary=bool(params["open_vocabulary"]),
         prune=_check_prune(params["prune"], order),
         **options,
@@ -101,18 +106,18 @@ def _choose_smoothing(params: Mapping[str, Any]) -> str:
     return "kneser_ney" if params["lambdas"] is None else "interpolation"
 
 
-def _spell_lexicon(words: Any) -> bytes | None:
+def _spell_symbols(words: Any) -> bytes | None:
     if words is None:
         return None
     if isinstance(words, str | bytes) or not hasattr(words, "__len__"):
         raise ValueError(
             f"vocabulary must be None or a list of words, such as ['el', 'gato'], not {words!r}."
         )
-    lexicon = new_lexicon()
+    symbols = new_symbols()
     # A set's order changes with the hash seed, and the order of the words breaks ties.
     ordered = sorted_vocabulary(words) if isinstance(words, Set) else words
-    lexicon.add(read_tokens(list(ordered), "vocabulary"))
-    return lexicon.to_bytes()
+    symbols.add(read_tokens(list(ordered), "vocabulary"))
+    return symbols.to_bytes()
 
 
 def _check_prune(prune: Any, order: int) -> list[int]:

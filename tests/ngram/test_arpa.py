@@ -129,6 +129,15 @@ def test_other_encodings():
     )
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "latin-1"])
+def test_a_kenlm_binary_file_is_named(tmp_path, encoding):
+    data = b"mmap lm http://kheafield.com/code format version 5\n\0\0\x80\x3f\xff"
+    (tmp_path / "lm.bin").write_bytes(data)
+    for source in tmp_path / "lm.bin", io.BytesIO(data):
+        with pytest.raises(ValueError, match="KenLM binary file.*ARPA"):
+            NGramLanguageModel.from_arpa(source, encoding)
+
+
 def mutate(rng):
     data = bytearray(ARPA.encode())
     pieces = [b"\n", b" ", b"\0", b"\\", b"-", b"9" * 30, b"e99", b"<s>", b"<UNK>", b"\xff", b"."]

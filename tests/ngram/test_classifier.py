@@ -1,4 +1,6 @@
 import gzip
+import io
+import pickle
 
 import numpy as np
 import pytest
@@ -10,9 +12,11 @@ from sklearn.model_selection import GridSearchCV, StratifiedKFold, cross_val_sco
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.pipeline import make_pipeline
 
-from skseq import LanguageModelClassifier, NGramLanguageModel
+from skseq import LanguageModelClassifier, LanguageModelMixture, NGramLanguageModel, save
 from skseq.preprocessing import Tokenizer
 from tests.ngram.corpora import zipf_text
+from tests.ngram.oracle import SMOOTHERS
+from tests.ngram.test_arpa import ARPA
 
 # The two classes have the same words, in opposite orders.
 X = zipf_text(300) + [sentence[::-1] for sentence in zipf_text(200, seed=1)]
@@ -32,6 +36,48 @@ def test_bayes_rule_over_one_shared_vocabulary():
     assert classifier.predict_proba(test) == approx(softmax(joint, axis=1))
     assert (classifier.predict(test) == classifier.classes_[joint.argmax(axis=1)]).all()
     assert classifier.predict([]).shape == (0,)
+
+
+@pytest.mark.parametrize("smoothing", SMOOTHERS)
+@pytest.mark.parametrize(
+    "params",
+    [
+        {},
+        {"order": 1},
+        {"min_count": 2, "open_vocabulary": False},
+        {"min_count": 2, "prune": (0, 1)},
+        {"prune": (1, 1)},
+    ],
+)
+def test_each_class_is_the_model_that_lists_the_whole_vocabulary(smoothing, params):
+    template, test = NGramLanguageModel(smoothing=smoothing, **params), zipf_text(40, 2, 900)
+    classifier = LanguageModelClassifier(template).fit(X, y)
+    words = list(NGramLanguageModel(min_count=template.min_count).fit(X).vocabulary_)
+    template = clone(template).set_params(vocabulary=words, min_count=1)
+    models = [clone(template).fit(part) for part in (X[300:], X[:300])]
+    joint = classifier.predict_joint_log_proba(test) - np.log([0.4, 0.6])
+    for ours, model, column, weights in zip(classifier.estimators_, models, joint.T, np.eye(2)):
+        assert ours.n_ngrams_ == model.n_ngrams_
+        assert ours.predict_proba(test) == approx(model.predict_proba(test), rel=1e-12)
+        # A mixture shares out <unk> among the unigrams that only this class has pruned.
+        alone = LanguageModelMixture(models, weights=weights).fit([])
+        assert column == approx(alone.score_samples(test), rel=1e-12)
+
+
+def test_memory_and_file_follow_the_ngrams_and_not_classes_times_words(tmp_path):
+    def sizes(n_classes):
+        sentences = [[f"{i}.{j}" for j in range(100)] for i in range(n_classes)] * 3
+        classifier = LanguageModelClassifier().fit(sentences, [*range(n_classes)] * 3)
+        assert classifier.predict(sentences[:2]).tolist() == [0, 1]
+        save(classifier, tmp_path / "model")
+        return np.array([len(pickle.dumps(classifier)), (tmp_path / "model").stat().st_size])
+
+    assert (sizes(40) < 5 * sizes(10)).all()  # Classes times words would be 16 times as much.
+
+
+def test_a_model_from_an_arpa_file_is_no_template():
+    with pytest.raises(ValueError, match="ARPA"):
+        LanguageModelClassifier(NGramLanguageModel.from_arpa(io.StringIO(ARPA))).fit(X, y)
 
 
 def test_a_sentence_that_no_class_can_give_keeps_the_prior():
@@ -68,6 +114,8 @@ def test_the_stock_scorers_work():
         ([["a"], ["b"]], ["x"], "2 sentences and y has 1"),
         ([["a"], ["b", "c"]], [["x"], ["y", "z"]], "HMMTagger"),
         ([["a"], ["b"]], ["x", None], "none missing"),
+        ([["a"], ["b"]], ["x", float("nan")], "sentence 1 is nan"),
+        ([["a"], ["b"]], [1, "x"], "all of one type"),
         ([["a"], ["b"]], [0.5, 1.5], "one class label"),
         ([["a"], []], ["x", "y"], "Class 'y' has no tokens"),
         ([["a"], ["b"], [None]], ["x", "y", "x"], "Sentence 2"),

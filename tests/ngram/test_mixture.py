@@ -1,12 +1,19 @@
+from itertools import chain
+
 import numpy as np
 import pytest
 from pytest import approx
 from scipy.optimize import minimize_scalar
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, cross_val_score
 
 from skseq import LanguageModelMixture, NGramLanguageModel
+from skseq._base import fit_method
+from skseq._corpus import Vocabulary
+from skseq._ngram.base import LanguageModel
+from skseq._ngram.markers import MARKERS, START
+from skseq._ngram.vocabulary import ModelVocabulary
 from tests.ngram.corpora import ptb, zipf_text
 from tests.ngram.oracle import TINY
 
@@ -58,8 +65,86 @@ def test_weights_never_come_from_a_members_own_training_text():
     assert not hasattr(unfitted[0], "classes_")
     assert expected.weights_[0] > 0.1  # On the training text, the trigram would take it all.
     assert expected.estimators_[1].score(HELD_OUT) == members()[1].fit(TRAIN).score(HELD_OUT)
-    again = LanguageModelMixture([member.fit(TRAIN) for member in members()]).fit(TRAIN)
-    assert again.weights_.tolist() == expected.weights_.tolist()
+
+
+def test_a_fitted_member_is_never_trained_again_even_on_its_own_text():
+    # The same words as often, in the same order of first appearance, but other bigrams.
+    member = NGramLanguageModel(order=2).fit([["a", "b", "a", "b"]])
+    mixture = LanguageModelMixture([member]).fit([["a", "b", "b", "a"]])
+    assert mixture.prob("b", ["b"]) == member.prob("b", ["b"])
+
+
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        lambda member: member,
+        lambda member: ("name", member),
+        lambda member: LanguageModelMixture([member]),
+        lambda member: LanguageModelMixture([member]).fit(TINY),
+    ],
+)
+def test_a_fitted_member_survives_cloning_and_cross_validation(wrap):
+    member = NGramLanguageModel().fit(TINY)
+    mixture = LanguageModelMixture([wrap(member), NGramLanguageModel()])
+    assert "gato" in clone(clone(mixture)).fit(TRAIN).vocabulary_
+    expected = mixture.fit(TRAIN[250:]).score(TRAIN[:250])
+    assert cross_val_score(mixture, TRAIN, cv=2)[0] == expected
+    assert clone(mixture)._has_given_member
+    assert not LanguageModelMixture(members()).fit(TINY)._has_given_member
+
+
+def test_a_search_over_a_fitted_members_parameter_warns():
+    mixture = LanguageModelMixture([("given", NGramLanguageModel().fit(TINY))])
+    with pytest.warns(UserWarning, match="order has no effect"):
+        clone(mixture).set_params(given__order=1).fit(TRAIN)
+
+
+def test_weights_can_be_searched_when_every_member_is_fitted():
+    mixture = LanguageModelMixture([NGramLanguageModel().fit(X) for X in (TINY, TRAIN)])
+    search = GridSearchCV(mixture, {"weights": [(0.99, 0.01), (0.01, 0.99)]}, cv=2)
+    assert search.fit(HELD_OUT).best_estimator_.weights_ == approx([0.01, 0.99])
+
+
+class Uniform(LanguageModel):
+    """A third kind of language model, with nothing but the abstract hooks."""
+
+    @fit_method
+    def fit(self, X, y=None):
+        self._state = ModelVocabulary(Vocabulary([*MARKERS, *chain.from_iterable(X)]))
+        return self
+
+    @property
+    def _vocabulary(self):
+        return self._fitted
+
+    def _probabilities(self, stream):
+        return np.full(len(stream), 1 / self._state.n_outcomes)
+
+    def _distribution(self, context):
+        return (np.arange(len(self._state.symbols)) != START) / self._state.n_outcomes
+
+    def _stored_state(self, counts):
+        return {"symbols": self._state.symbols}
+
+    def _restore_state(self, state, version):
+        self._state = ModelVocabulary(state["symbols"])
+
+
+@pytest.mark.parametrize("is_fitted", [False, True])
+def test_a_third_kind_of_model_is_a_member_like_any_other(is_fitted):
+    uniform, bigrams = Uniform().fit(TINY) if is_fitted else Uniform(), NGramLanguageModel(order=2)
+    mixture = clone(LanguageModelMixture([uniform, bigrams], weights=[0.25, 0.75])).fit(TINY)
+    expected = 0.25 / 7 + 0.75 * bigrams.fit(TINY).prob("gato", ["el"])
+    assert mixture.suggest(["el"], 1) == [("gato", approx(expected))]
+    assert np.exp(mixture.token_log_probs(TINY)[0][1]) == approx(expected)
+    assert mixture.predict_proba([[], ["nada"]]).sum(axis=1) == approx([1, 1])
+    assert mixture.sample(top_k=1) == [["el", "gato", "duerme"]]
+    assert mixture.set_params(weights=None).fit(TRAIN).weights_[1] > 0.5
+
+
+def test_a_model_without_the_hooks_is_told_which_it_lacks():
+    with pytest.raises(TypeError, match="_distribution.*_probabilities.*_vocabulary.*fit"):
+        type("Unfinished", (LanguageModel,), {})()
 
 
 def test_an_arpa_member_survives_cloning(tmp_path):

@@ -16,7 +16,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_union
 
 from skseq import NGramLanguageModel, lambda_grid
-from skseq._ngram import counts
+from skseq._ngram.training import builder, counts
 from tests.ngram.corpora import assert_same_model, brown, zipf_text
 from tests.ngram.oracle import SMOOTHERS, TINY, Oracle
 
@@ -54,8 +54,9 @@ def test_many_small_calls_merge_each_ngram_only_a_few_times(monkeypatch):
 
 def test_a_stream_is_counted_in_parts_with_the_same_result(monkeypatch):
     whole = NGramLanguageModel(order=4).fit(TRAIN)
-    monkeypatch.setattr(counts, "_SENTENCES_A_BATCH", 7)
-    monkeypatch.setattr(counts, "_TOKENS_A_PART", 100)
+    monkeypatch.setattr(counts, "_SENTENCES_PER_BATCH", 7)
+    monkeypatch.setattr(counts, "_TOKENS_PER_PART", 100)
+    monkeypatch.setattr(builder, "_PIECE", 13)
     assert_same_model(NGramLanguageModel(order=4).fit(iter(TRAIN)), whole, TEST)
     with pytest.raises(ValueError, match="Sentence 600 of X has None"):
         NGramLanguageModel().fit([*TRAIN, ["a", None]])
@@ -210,6 +211,14 @@ def test_a_long_list_is_scored_in_batches(n_jobs):
     assert lm.perplexity(X) == approx(lm.perplexity(TEST))
     with pytest.raises(ValueError, match="Sentence 3000 of X"):
         lm.score([*X, "el gato"])
+
+
+def test_features_charge_for_cut_words():
+    lm = NGramLanguageModel(min_count=3).fit(TRAIN)
+    gibberish, normal = ["xq", "zzv", "qq", "vx"], ["w2", "w4", "w3", "w1"]
+    features = lm.transform([gibberish, normal])[:, 0]
+    assert features == approx([lm.score([gibberish]), lm.score([normal])])
+    assert features[0] < features[1]
 
 
 def test_transform_feeds_a_later_step():

@@ -1,17 +1,15 @@
-"""Agreement with KenLM and IRSTLM, wherever they are installed."""
+"""Agreement with the programs of KenLM and IRSTLM, wherever they are on the PATH."""
 
-import math
 import re
 import shutil
 import subprocess
 
-import numpy as np
 import pytest
 from pytest import approx
 
 from skseq import NGramLanguageModel
 from tests.ngram.corpora import brown, ptb, write_text, zipf_text
-from tests.ngram.oracle import SMOOTHERS
+from tests.ngram.test_kenlm_module import assert_agrees_with_kenlm
 
 
 def run(*command):
@@ -20,13 +18,6 @@ def run(*command):
     return subprocess.run(
         list(map(str, command)), check=True, capture_output=True, text=True
     ).stdout
-
-
-def assert_agrees_with_kenlm(lm, path, X):
-    theirs = pytest.importorskip("kenlm").Model(str(path))
-    expected = [entry[0] for sentence in X for entry in theirs.full_scores(" ".join(sentence))]
-    ours = np.concatenate(lm.token_log_probs(X)) / math.log(10)
-    np.testing.assert_allclose(ours, expected, rtol=0, atol=1e-4)
 
 
 @pytest.mark.parametrize(
@@ -66,12 +57,11 @@ def test_a_text_whose_last_new_word_is_common_agrees_with_lmplz(tmp_path):
     assert_agrees_with_kenlm(lm, tmp_path / "lm.arpa", zipf_text(200, seed=1))
 
 
-@pytest.mark.parametrize("smoothing", SMOOTHERS[1:])
-@pytest.mark.parametrize("prune", [None, (0, 1)])
-def test_kenlm_reads_our_files(tmp_path, smoothing, prune):
-    lm = NGramLanguageModel(order=4, smoothing=smoothing, prune=prune).fit(zipf_text(500))
-    lm.to_arpa(tmp_path / "lm.arpa")
-    assert_agrees_with_kenlm(lm, tmp_path / "lm.arpa", zipf_text(200, seed=1, n_words=900))
+def test_the_files_of_build_binary_are_recognised(tmp_path):
+    NGramLanguageModel().fit(zipf_text(50)).to_arpa(tmp_path / "lm.arpa")
+    run("build_binary", tmp_path / "lm.arpa", tmp_path / "lm.bin")
+    with pytest.raises(ValueError, match="KenLM binary"):
+        NGramLanguageModel.from_arpa(tmp_path / "lm.bin")
 
 
 @pytest.mark.parametrize("method", ["wb", "sb"])

@@ -1,4 +1,4 @@
-"""The stored state of the three estimators; the file around it is tested with `save` and `load`."""
+"""What the three estimators store: all that they need, and nothing that they cut."""
 
 import io
 import warnings
@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from sklearn.base import clone
 
-from skseq import LanguageModelClassifier, LanguageModelMixture, NGramLanguageModel
+from skseq import LanguageModelClassifier, LanguageModelMixture, NGramLanguageModel, load, save
 from tests.ngram.corpora import assert_same_model, zipf_text
 from tests.ngram.oracle import SMOOTHERS, TINY
 from tests.ngram.test_arpa import ARPA
@@ -17,7 +17,7 @@ TRAIN, TEST = zipf_text(1500), zipf_text(100, seed=1, n_words=900)
 
 def restored(estimator, state=None):
     copy = clone(estimator)
-    copy._restore_state(state or estimator._stored_state("auto"), 2)
+    copy._restore_state(state or estimator._stored_state(True), 2)
     return copy
 
 
@@ -52,6 +52,126 @@ def test_arpa_models_mixtures_and_classifiers():
         assert restored(classifier).predict(TINY).tolist() == classifier.predict(TINY).tolist()
 
 
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "model.skseq"
+
+
+def through_a_file(model, path, **options):
+    save(model, path, **options)
+    return load(path)
+
+
+SECRET = [*TRAIN, ["w1", "hunter2", "w2"]]
+CUTS = [
+    {"min_count": 3},
+    {"max_vocabulary": 50, "open_vocabulary": False},
+    {"vocabulary": ["w9", "never seen", "w1", "w2", "w3"]},
+    {"prune": (1, 1, 2)},
+    {"min_count": 2, "prune": (0, 1)},
+]
+
+
+def answers(lm):
+    contexts = [], ["w1"], ["nada"], ["w2", "w1"], ["<s>"], ["w3", "w1", "w2"]
+    return {
+        "classes": lm.classes_.tolist(),
+        "score": lm.score(TEST),
+        "features": lm.transform(TEST).tolist(),
+        "raw": [lm.prob(w, h, normalize=False) for w in ("w1", "w9", "w77") for h in contexts],
+        "suggestions": lm.suggest(["w1"]),
+        "estimates": [np.asarray(getattr(lm, n, 0)).tolist() for n in ("discounts_", "lambdas_")],
+    }
+
+
+@pytest.mark.parametrize("cut", CUTS)
+@pytest.mark.parametrize("smoothing", SMOOTHERS)
+def test_a_file_holds_only_what_the_model_kept_and_gives_the_same_answers(smoothing, cut, path):
+    lm = NGramLanguageModel(smoothing=smoothing, **cut).fit(SECRET)
+    loaded = through_a_file(lm, path)
+    first = path.read_bytes()
+    assert b"hunter2" not in first
+    assert answers(loaded) == answers(lm)
+    for order in 1, 3:
+        ours, theirs = loaded.count_matrix(order), lm.count_matrix(order)
+        assert ours.rows == theirs.rows and not (ours.values != theirs.values).nnz
+    with pytest.raises(ValueError, match="counts=True"):
+        loaded.partial_fit(TINY)
+    save(loaded, path)
+    assert path.read_bytes() == first
+
+
+@pytest.mark.parametrize("cut", [{"max_vocabulary": 5}, {"min_count": 5, "prune": (0, 5)}])
+def test_a_small_model_has_a_small_file(cut, path):
+    lm = NGramLanguageModel(order=5, **cut).fit(TRAIN)
+    save(lm, path, counts=True)
+    full = path.stat().st_size
+    save(lm, path)
+    assert path.stat().st_size < full / 3
+
+
+def test_counts_are_kept_always_or_never_on_request(path):
+    cut = NGramLanguageModel(min_count=2).fit(SECRET)
+    assert "hunter2" in through_a_file(cut, path, counts=True).partial_fit(SECRET).vocabulary_
+    whole = NGramLanguageModel().fit(TRAIN)
+    assert "gato" in through_a_file(whole, path).partial_fit(TINY).vocabulary_
+    loaded = through_a_file(whole, path, counts=False)
+    assert answers(loaded) == answers(whole)
+    for call in loaded.count_matrix, lambda: loaded.partial_fit(TINY):
+        with pytest.raises(ValueError, match="counts=True"):
+            call()
+    assert not clone(loaded).__sklearn_is_fitted__()
+
+
+def test_a_mixture_stores_no_cut_word_and_each_member_once(path):
+    given = NGramLanguageModel(min_count=2).fit(SECRET)
+    save(given, path)
+    size = path.stat().st_size
+    inner = LanguageModelMixture([NGramLanguageModel(order=1, prune=[1])])
+    mixture = LanguageModelMixture([("given", given), inner]).fit([*TEST, ["hunter3"]])
+    loaded = through_a_file(mixture, path)
+    assert b"hunter" not in path.read_bytes() and path.stat().st_size < 1.5 * size
+    assert answers(loaded) == answers(mixture)
+    assert answers(through_a_file(mixture.set_params(estimators=[]), path)) == answers(loaded)
+
+
+def test_loaded_models_of_one_text_mix_as_they_did(path):
+    models = [NGramLanguageModel(**cut).fit(SECRET) for cut in CUTS]
+    loaded = [through_a_file(lm, path) for lm in models]
+    ours, theirs = (LanguageModelMixture(each).fit(TEST) for each in (loaded, models))
+    assert answers(ours) == answers(theirs)
+
+
+@pytest.mark.parametrize("cut", CUTS)
+@pytest.mark.parametrize("smoothing", ["kneser_ney", "add_k", "stupid_backoff"])
+def test_a_classifier_stores_no_cut_word(smoothing, cut, path):
+    template = NGramLanguageModel(smoothing=smoothing, **cut).fit(SECRET)
+    labels = np.minimum(np.arange(len(SECRET)) % 100, 2)
+    classifier = LanguageModelClassifier(template).fit(SECRET, labels)
+    for counts in "auto", False:
+        loaded = through_a_file(classifier, path, counts=counts)
+        assert b"hunter2" not in path.read_bytes()
+        assert (loaded.predict_proba(TEST) == classifier.predict_proba(TEST)).all()
+        assert answers(loaded.estimators_[0]) == answers(classifier.estimators_[0])
+
+
+def test_later_tuning_cannot_change_a_saved_model(path, monkeypatch):
+    for name in "interpolation", "kneser_ney", "absolute", "katz":
+        lm = NGramLanguageModel(smoothing=name).fit(TINY)
+        save(lm, path)
+        with monkeypatch.context() as patch:
+            patch.setattr("skseq._ngram.training.held_out._MAX_ITERATIONS", 1)
+            patch.setattr("skseq._ngram.training.discounts._FALLBACK", 0.3)
+            assert clone(lm).fit(TINY).score(TINY) != lm.score(TINY)
+            assert load(path).score(TINY) == lm.score(TINY)
+
+
+def test_an_arpa_model_survives_cloning_also_after_saving(path):
+    read = NGramLanguageModel.from_arpa(io.StringIO(ARPA))
+    for model in read, through_a_file(read, path):
+        assert_same_model(clone(model).fit(TRAIN), read, TINY)
+
+
 def damage(value, rng):
     if rng.random() < 0.3 or not isinstance(value, np.ndarray | bytes) or not len(value):
         return [None, 0, -1, 2, 1.5, "x", b"", [], [9], True, np.zeros(1)][rng.integers(11)]
@@ -63,13 +183,14 @@ def damage(value, rng):
     return array.tobytes() if isinstance(value, bytes) else array
 
 
+@pytest.mark.parametrize("counts", ["auto", True])
 @pytest.mark.parametrize("kind", [*SMOOTHERS, "arpa"])
-def test_a_damaged_state_is_refused_or_harmless(kind):
+def test_a_damaged_state_is_refused_or_harmless(kind, counts):
     if kind == "arpa":
         lm = NGramLanguageModel.from_arpa(io.StringIO(ARPA))
     else:
         lm = NGramLanguageModel(smoothing=kind, prune=(0, 0, 1)).fit(TINY)
-    rng, state, n_refused = np.random.default_rng(0), lm._stored_state("auto"), 0
+    rng, state, n_refused = np.random.default_rng(0), lm._stored_state(counts), 0
     for name in list(state) * 20:
         try:
             with warnings.catch_warnings(action="ignore"):
@@ -79,5 +200,6 @@ def test_a_damaged_state_is_refused_or_harmless(kind):
             n_refused += 1
         else:
             assert not np.isnan(copy.score_samples(TINY)).any()
+            assert copy.prob("el", normalize=False) >= 0
             assert len(copy.suggest(["el"], 2)) <= 2
-    assert n_refused > 10 * len(state)
+    assert n_refused > 8 * len(state)

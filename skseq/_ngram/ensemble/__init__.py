@@ -1,1 +1,5 @@
-"""Models that are made of language models."""
+"""Models made of models: language models go in, and a mixture or a classifier comes out.
+
+Read `mixture` first. `members` lets models with different vocabularies answer over one.
+`classifier` has one model for each class, which `class_models` keeps small.
+"""

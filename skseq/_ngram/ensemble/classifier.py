@@ -1,6 +1,7 @@
 """Classifying sentences by which class's language model finds them likeliest."""
 
-from typing import Any, Self
+from copy import copy
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy.special import log_softmax
@@ -8,19 +9,31 @@ from sklearn.base import ClassifierMixin, clone
 from sklearn.utils import column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
-from skseq._base import SequenceEstimator
-from skseq._corpus import Vocabulary, as_sentences, read_corpus
-from skseq._ngram.counts import count_words
-from skseq._ngram.estimation import choose_lexicon
+from skseq._base import SequenceEstimator, fit_method
+from skseq._corpus import Vocabulary, as_sentences, offsets_of
+from skseq._ngram.ensemble.class_models import ClassModels, smooth_classes
+from skseq._ngram.ensemble.members import stored_weights
 from skseq._ngram.estimator import NGramLanguageModel
-from skseq._ngram.kernels import N_MARKERS
-from skseq._ngram.panel import Panel, stored_panel, stored_weights
+from skseq._ngram.markers import MarkedText
+from skseq._ngram.scoring import in_batches
 from skseq._ngram.settings import check_settings, check_weights
+from skseq._ngram.stored import restored, state_of, stored_count, stored_symbols
+from skseq._ngram.training.counts import count_sentences
+from skseq._ngram.training.estimate import choose_symbols
+from skseq._ngram.vocabulary import ModelVocabulary
+from skseq._persistence.checks import stored_flag
 from skseq._validation import check_dense_size
 
 
+class FittedClassifier(NamedTuple):
+    classes: np.ndarray
+    prior: np.ndarray
+    class_models: ClassModels
+    template: NGramLanguageModel  # Unfitted, with the parameters that `estimators_` are to show.
+
+
 class LanguageModelClassifier(ClassifierMixin, SequenceEstimator):
-    """One language model a class, and Bayes' rule: P(c | x) ∝ P(c) P_c(x).
+    """One language model per class, and Bayes' rule: P(c | x) ∝ P(c) P_c(x).
 
     The models share one vocabulary, chosen on all classes together. With separate ones, the
     class that knew the fewest words would pay the least for an unknown word.
@@ -38,7 +51,13 @@ class LanguageModelClassifier(ClassifierMixin, SequenceEstimator):
     classes_ : array of shape (n_classes,)
     class_prior_ : array of shape (n_classes,)
     estimators_ : list of NGramLanguageModel
+        Made when asked for. Each lists the whole vocabulary, which the classifier's own need not.
     vocabulary_ : mapping
+
+    References
+    ----------
+    Peng, Schuurmans and Wang (2004), "Augmenting Naive Bayes Classifiers with Statistical Language
+    Models".
 
     Examples
     --------
@@ -48,12 +67,11 @@ class LanguageModelClassifier(ClassifierMixin, SequenceEstimator):
     ['es', 'en']
     """
 
+    _state: FittedClassifier
+
     def __init__(self, estimator: NGramLanguageModel | None = None, *, class_prior: Any = None):
         self.estimator = estimator
         self.class_prior = class_prior
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "classes_")
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """Return the parameters; with ``deep``, also those of the model, default or given."""
@@ -72,6 +90,7 @@ class LanguageModelClassifier(ClassifierMixin, SequenceEstimator):
                 params["estimator"] = model
         return super().set_params(**params)
 
+    @fit_method
     def fit(self, X: Any, y: Any) -> Self:
         """Train a model on each class's sentences.
 
@@ -79,11 +98,17 @@ class LanguageModelClassifier(ClassifierMixin, SequenceEstimator):
         ----------
         X : sequence of sequences of tokens
         y : array of shape (n_sentences,)
-            One label a sentence.
+            One label for each sentence.
         """
         template = NGramLanguageModel() if self.estimator is None else self.estimator
         if not isinstance(template, NGramLanguageModel):
             raise ValueError(f"estimator must be None or an NGramLanguageModel, not {template!r}.")
+        if template._is_given:
+            raise ValueError(
+                "estimator was read from an ARPA file, so it cannot be trained on each class. "
+                "Give an unfitted model, such as NGramLanguageModel(order=3)."
+            )
+        template._check_live_parameters()
         settings = check_settings(template.get_params())
         sentences = as_sentences(X)
         classes, labels, sizes = np.unique(
@@ -93,37 +118,51 @@ class LanguageModelClassifier(ClassifierMixin, SequenceEstimator):
         if self.class_prior is not None:
             prior = check_weights("class_prior", self.class_prior, len(classes))
 
-        words = choose_lexicon(count_words(sentences), settings).tokens[N_MARKERS:].tolist()
-        members = []
-        for index, label in enumerate(classes.tolist()):
-            text = [sentences[i] for i in np.flatnonzero(labels == index).tolist()]
-            if not any(text):
+        symbols = choose_symbols(count_sentences(sentences, order=1), settings)
+        texts = []
+        by_class = np.split(np.argsort(labels, kind="stable"), offsets_of(sizes)[1:-1])
+        for label, indices in zip(classes.tolist(), by_class):
+            text = [sentences[i] for i in indices.tolist()]
+            texts.append(count_sentences(text, settings.order, template.verbose))
+            if not texts[-1].n_tokens:
                 raise ValueError(f"Class {label!r} has no tokens. Give it a non-empty sentence.")
-            member = clone(template).set_params(vocabulary=words, min_count=1, max_vocabulary=None)
-            members.append(member.fit(text))
-        self._panel, self.class_prior_, self.classes_ = Panel(members), prior, classes
+        class_models = smooth_classes(texts, symbols, settings, template.n_jobs)
+        self._state = FittedClassifier(classes, prior, class_models, _without_words(template))
         return self
 
     @property
-    def estimators_(self) -> list[Any]:
-        self._check_fitted()
-        return self._panel.members
+    def classes_(self) -> np.ndarray:
+        return self._fitted.classes.copy()
+
+    @property
+    def class_prior_(self) -> np.ndarray:
+        return self._fitted.prior.copy()
+
+    @property
+    def estimators_(self) -> list[NGramLanguageModel]:
+        words, estimators = list(self.vocabulary_), []
+        for model in self._state.class_models.in_full():
+            estimator = copy(self._state.template)
+            estimator.vocabulary, estimator._state = words, model
+            estimators.append(estimator)
+        return estimators
 
     @property
     def vocabulary_(self) -> Vocabulary:
-        self._check_fitted()
-        return self._panel.outcomes.words
+        return self._fitted.class_models.vocabulary.words
 
     def predict_joint_log_proba(self, X: Any) -> np.ndarray:
         """Return log P(c) + log P_c(x), as an array of sentences × ``classes_``."""
-        self._check_fitted()
-        text = self._panel.outcomes.encode(read_corpus(X))
-        check_dense_size((text.n_sentences, len(self.classes_)), "Pass fewer sentences a call.")
-        likelihoods = [
-            text.sentence_sums(text.logarithms(probs))
-            for probs in self._panel.probabilities(text.stream)
-        ]
-        return np.column_stack(likelihoods) + self._log_prior()
+        classes, _, class_models, template = self._fitted
+        sentences = as_sentences(X)
+        check_dense_size((len(sentences), len(classes)), "Pass fewer sentences in each call.")
+
+        def log_likelihoods(text: MarkedText) -> np.ndarray:
+            each_class = class_models.probabilities(text.stream)
+            return np.column_stack([text.sentence_sums(text.logarithms(p)) for p in each_class])
+
+        parts = in_batches(log_likelihoods, sentences, class_models.vocabulary, template.n_jobs)
+        return np.concatenate(parts) + self._log_prior()
 
     def predict_log_proba(self, X: Any) -> np.ndarray:
         """Return log P(c | x). A sentence that every class finds impossible keeps the prior."""
@@ -138,28 +177,78 @@ class LanguageModelClassifier(ClassifierMixin, SequenceEstimator):
     def predict(self, X: Any) -> np.ndarray:
         """Return each sentence's likeliest class; in a tie, the first of ``classes_``."""
         best = self.predict_log_proba(X).argmax(axis=1)
-        return self.classes_[best]
+        return self._state.classes[best]
 
     def _log_prior(self) -> np.ndarray:
         with np.errstate(divide="ignore"):
-            return np.log(self.class_prior_)
+            return np.log(self._state.prior)
 
     def _stored_state(self, counts: bool | str) -> dict[str, Any]:
-        is_text = self.classes_.dtype.kind in "OU"
+        classes, prior, class_models, template = self._fitted
         return {
-            "estimators": self.estimators_,
-            "class_prior": self.class_prior_,
-            "classes": self.classes_.tolist() if is_text else self.classes_,
+            "classes": classes.tolist() if classes.dtype.kind in "OU" else classes,
+            "class_prior": prior,
+            "template": template,
+            "lexicon": class_models.vocabulary.symbols.to_bytes(),
+            "n_cut": class_models.vocabulary.n_cut,
+            "open_vocabulary": class_models.vocabulary.is_open,
+            "has_stand_ins": class_models.has_stand_ins,
+            "models": [state_of(model, counts) for model in class_models.models],
         }
 
     def _restore_state(self, state: dict[str, Any], version: int) -> None:
-        panel, classes = stored_panel(state), state.get("classes")
-        prior = stored_weights(state, "class_prior", panel)
+        if version == 1:
+            class_models, template = _from_full_models(state.get("estimators"))
+        else:
+            class_models, template = _stored_class_models(state, version)
+        prior = stored_weights(state, "class_prior", len(class_models.models))
+        classes = state.get("classes")
         if isinstance(classes, list) and all(isinstance(label, str) for label in classes):
             classes = np.array(classes, object)
         if not (isinstance(classes, np.ndarray) and classes.shape == prior.shape):
-            raise ValueError("its 'classes' do not match its 'estimators'")
-        self._panel, self.class_prior_, self.classes_ = panel, prior, classes
+            raise ValueError("its 'classes' do not match its models")
+        self._state = FittedClassifier(classes, prior, class_models, template)
+
+
+def _without_words(model: NGramLanguageModel) -> NGramLanguageModel:
+    """An unfitted model with the same parameters, except those that choose the vocabulary."""
+    params = model.get_params() | {"vocabulary": None, "min_count": 1, "max_vocabulary": None}
+    return clone(type(model)(**params))
+
+
+def _stored_class_models(
+    state: dict[str, Any], version: int
+) -> tuple[ClassModels, NGramLanguageModel]:
+    template, states = state.get("template"), state.get("models")
+    if not isinstance(template, NGramLanguageModel):
+        raise ValueError("its 'template' is not an n-gram model")
+    template._check_live_parameters()
+    if not (isinstance(states, list) and all(isinstance(each, dict) for each in states)):
+        raise ValueError("its 'models' are not language models")
+    vocabulary = ModelVocabulary(
+        stored_symbols(state, "lexicon"),
+        stored_flag(state, "open_vocabulary"),
+        stored_count(state, "n_cut"),
+    )
+    models = tuple(restored(each, version, template.n_jobs) for each in states)
+    for model in models:
+        if (vocabulary.symbols.lookup(model.tables.vocabulary.spellings) < 0).any():
+            raise ValueError("its 'models' have words that its 'lexicon' lacks")
+    return ClassModels(vocabulary, models, stored_flag(state, "has_stand_ins")), template
+
+
+def _from_full_models(estimators: Any) -> tuple[ClassModels, NGramLanguageModel]:
+    """Version 1 stored a whole estimator for each class, with its counts and the shared words."""
+    try:
+        settings = estimators[0]._state.settings
+        symbols = Vocabulary.from_bytes(settings.vocabulary)
+        texts = [estimator._state.stack[0] for estimator in estimators]
+    except (AttributeError, LookupError, TypeError):
+        raise ValueError("its 'estimators' are not n-gram models of one vocabulary") from None
+    if any(counts.trie.order != settings.order for counts in texts):
+        raise ValueError("its 'estimators' differ in their order")
+    template = _without_words(estimators[0])
+    return smooth_classes(texts, symbols, settings, template.n_jobs), template
 
 
 def _check_labels(y: Any, n_sentences: int) -> np.ndarray:
@@ -172,10 +261,20 @@ def _check_labels(y: Any, n_sentences: int) -> np.ndarray:
         )
     try:
         labels = column_or_1d(y, warn=True)
+        if labels.dtype.kind in "OU":
+            _check_text_labels(np.asarray(y, object).ravel().tolist())
         check_classification_targets(labels)
     except (TypeError, ValueError) as error:
         raise ValueError(
-            "y must hold one class label a sentence, all of one type and none missing; for a "
+            "y must hold one class label per sentence, all of one type and none missing; for a "
             f"tag on each token, use skseq.HMMTagger. {error}"
         ) from error
     return labels
+
+
+def _check_text_labels(labels: list[Any]) -> None:
+    """Among strings, NumPy would silently make a string of NaN or of a number too."""
+    is_text = [isinstance(label, str) for label in labels]
+    if any(is_text) and not all(is_text):
+        index = is_text.index(False)
+        raise ValueError(f"The label of sentence {index} is {labels[index]!r}, among strings.")

@@ -1,22 +1,32 @@
-"""A weighted average of language models."""
+"""A weighted average of language models, with weights that make held-out text likely."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from copy import copy
 from functools import reduce
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 
-from skseq._corpus import as_sentences, read_corpus
-from skseq._ngram.counts import Counts, count_words
-from skseq._ngram.held_out import mixture_weights
-from skseq._ngram.language_model import LanguageModel
-from skseq._ngram.outcomes import Outcomes
-from skseq._ngram.panel import Panel, stored_panel, stored_weights
+from skseq._base import fit_method
+from skseq._corpus import as_sentences
+from skseq._ngram.base import LanguageModel
+from skseq._ngram.ensemble.members import AlignedMembers, stored_weights
+from skseq._ngram.markers import MarkedText
+from skseq._ngram.scoring import in_batches
 from skseq._ngram.settings import check_weights
+from skseq._ngram.stored import stored_count
+from skseq._ngram.training.counts import count_sentences
+from skseq._ngram.training.held_out import mixture_weights
+from skseq._ngram.vocabulary import ModelVocabulary
 
 _HOLD_OUT_EVERY = 10
+
+
+class FittedMixture(NamedTuple):
+    members: AlignedMembers
+    weights: np.ndarray
 
 
 class LanguageModelMixture(LanguageModel):
@@ -27,12 +37,11 @@ class LanguageModelMixture(LanguageModel):
     Parameters
     ----------
     estimators : list of language models, or of (name, model) pairs
-        Names make nested parameters such as ``name__order`` searchable. A member that was already
-        fitted on other text, or read from an ARPA file, is used as it is; `fit` trains copies of
-        the rest. Searches clone a mixture, which keeps ARPA models but forgets the fit of any
-        other member that is not wrapped in ``sklearn.frozen.FrozenEstimator``.
+        Names make nested parameters such as ``name__order`` searchable. A member that is
+        fitted is used as it is, in searches and cross-validation too. `fit` trains copies of the
+        others. To have a fitted model trained again, pass ``sklearn.clone(model)``.
     weights : sequence of float, optional
-        One a member, summing to 1. If not given, they are learned by EM on held-out text.
+        One for each member, summing to 1. If not given, they are learned by EM on held-out text.
     n_jobs : int, optional
         Threads for scoring.
 
@@ -43,6 +52,11 @@ class LanguageModelMixture(LanguageModel):
     weights_ : array of shape (n_estimators,)
     classes_ : array of shape (n_classes,)
     vocabulary_ : mapping
+
+    References
+    ----------
+    Jelinek and Mercer (1980), "Interpolated Estimation of Markov Source Parameters from Sparse
+    Data".
 
     Examples
     --------
@@ -57,16 +71,20 @@ class LanguageModelMixture(LanguageModel):
     array(['perro'], dtype=object)
     """
 
+    _state: FittedMixture
+
     def __init__(self, estimators: Any, *, weights: Any = None, n_jobs: int | None = None) -> None:
         self.estimators = estimators
         self.weights = weights
         self.n_jobs = n_jobs
 
+    @fit_method
     def fit(self, X: Any, y: Any = None) -> Self:
         """Train the members that need it, and learn the weights.
 
         The weights come from every tenth sentence, held out of a first training; then the members
         are trained on everything. If no member needs training, all of ``X`` is held-out text.
+        It should be new to the fitted members, which would find their own text far too likely.
 
         Parameters
         ----------
@@ -79,26 +97,30 @@ class LanguageModelMixture(LanguageModel):
         if weights is not None:
             weights = check_weights("weights", weights, len(members))
         sentences = as_sentences(X)
-        words = count_words(sentences)
-        is_ready = [_is_ready(member, words) for member in members]
-        if not words.n_tokens and (weights is None or not all(is_ready)):
+        needs_training = not all(member.__sklearn_is_fitted__() for member in members)
+        if not _has_tokens(sentences) and (weights is None or needs_training):
             raise ValueError("X has no tokens to learn from. Give a non-empty sentence.")
 
-        def train(text: list[Any]) -> Panel:
-            return Panel(
-                [_thawed(m) if ready else clone(m).fit(text) for m, ready in zip(members, is_ready)]
-            )
-
-        if weights is None and not all(is_ready):
+        if weights is None and needs_training:
             step = min(_HOLD_OUT_EVERY, len(sentences))
+            held_out = sentences[step - 1 :: step]
             rest = [sentence for i, sentence in enumerate(sentences, 1) if i % step]
-            weights = np.full(len(members), 1 / len(members))
-            if count_words(rest).n_tokens:
-                weights = _learn_weights(train(rest), sentences[step - 1 :: step])
-        panel = train(sentences)
-        self.weights_ = _learn_weights(panel, sentences) if weights is None else weights
-        self._panel = panel
+            if _has_tokens(rest):
+                weights = self._learn_weights(_trained(members, rest), held_out)
+            else:
+                weights = np.full(len(members), 1 / len(members))
+        trained = _trained(members, sentences)
+        if weights is None:
+            weights = self._learn_weights(trained, sentences)
+        self._state = FittedMixture(trained, weights)
         return self
+
+    def _learn_weights(self, members: AlignedMembers, held_out: list[Any]) -> np.ndarray:
+        def probabilities(text: MarkedText) -> np.ndarray:
+            return np.array(list(members.probabilities(text.stream)))[:, text.is_event]
+
+        parts = in_batches(probabilities, held_out, members.vocabulary, self.n_jobs)
+        return mixture_weights(np.concatenate(parts, axis=1))
 
     def _entries(self) -> list[tuple[str, Any]]:
         """Each member after its name, which may be empty. Nothing is checked before `fit`."""
@@ -106,8 +128,8 @@ class LanguageModelMixture(LanguageModel):
         return list(map(_name_and_model, given))
 
     def _members(self) -> list[Any]:
-        members = [model for _, model in self._entries()]
-        if not members or not all(isinstance(_thawed(each), LanguageModel) for each in members):
+        members = [_thawed(model) for _, model in self._entries()]
+        if not members or not all(isinstance(each, LanguageModel) for each in members):
             raise ValueError(
                 "estimators must be a list of language models or of (name, model) pairs, such as "
                 f"[NGramLanguageModel(order=2), NGramLanguageModel()], not {self.estimators!r}."
@@ -141,43 +163,67 @@ class LanguageModelMixture(LanguageModel):
         return super().set_params(**params)
 
     def __sklearn_clone__(self) -> Self:
-        # An ARPA model's parameters do not describe it, so a clone of it would be another model.
-        copy = super().__sklearn_clone__()
-        if isinstance(self.estimators, list | tuple):
-            copy.estimators = type(self.estimators)(
-                entry if _is_from_arpa(_name_and_model(entry)[1]) else cloned
-                for entry, cloned in zip(self.estimators, copy.estimators)
-            )
-        return copy
+        twin = super().__sklearn_clone__()
+        if twin._kept_parameters is None and isinstance(self.estimators, list | tuple):
+            entries = []
+            for entry, cloned in zip(self.estimators, twin.estimators):
+                name, model = _name_and_model(entry)
+                if _is_fitted_model(model):  # A plain clone would forget its training.
+                    kept = model._kept_copy()
+                    cloned = kept if model is entry else type(entry)((name, kept))
+                entries.append(cloned)
+            twin.estimators = type(self.estimators)(entries)
+        return twin
 
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "_panel")
+    @property
+    def _has_given_member(self) -> bool:
+        models = [_thawed(model) for _, model in self._entries()]
+        return self._kept_parameters is not None or any(
+            _is_fitted_model(model) or getattr(model, "_has_given_member", False)
+            for model in models
+        )
 
     @property
     def estimators_(self) -> list[LanguageModel]:
-        self._check_fitted()
-        return self._panel.members
+        return list(map(copy, self._fitted.members.models))
 
     @property
-    def _outcomes(self) -> Outcomes:
-        self._check_fitted()
-        return self._panel.outcomes
+    def weights_(self) -> np.ndarray:
+        return self._fitted.weights.copy()
+
+    @property
+    def _vocabulary(self) -> ModelVocabulary:
+        return self._fitted.members.vocabulary
 
     def _probabilities(self, stream: np.ndarray) -> np.ndarray:
-        return self._average(self._panel.probabilities(stream))
+        return self._average(self._state.members.probabilities(stream))
 
     def _distribution(self, context: np.ndarray) -> np.ndarray:
-        return self._average(self._panel.distributions(context))
+        return self._average(self._state.members.distributions(context))
 
     def _average(self, probs: Iterable[np.ndarray]) -> np.ndarray:
-        return reduce(np.add, map(np.multiply, self.weights_, probs))
+        return reduce(np.add, map(np.multiply, self._state.weights, probs))
 
     def _stored_state(self, counts: bool | str) -> dict[str, Any]:
-        return {"estimators": self.estimators_, "weights": self.weights_}
+        # A member that came fitted is in the parameters already, so only its place there is stored.
+        places = {id(model._state): i for i, model in self._fitted_parameters().items()}
+        members = [places.get(id(model._state), model) for model in self.estimators_]
+        return {"estimators": members, "weights": self.weights_, "n_cut": self._vocabulary.n_cut}
 
     def _restore_state(self, state: dict[str, Any], version: int) -> None:
-        panel = stored_panel(state)
-        self._panel, self.weights_ = panel, stored_weights(state, "weights", panel)
+        models, given = state.get("estimators"), self._fitted_parameters()
+        if isinstance(models, list):
+            models = [copy(given.get(each)) if type(each) is int else each for each in models]
+        if not (isinstance(models, list) and models and all(map(_is_fitted_model, models))):
+            raise ValueError("its 'estimators' are not fitted language models")
+        n_cut = None if version == 1 else stored_count(state, "n_cut")
+        weights = stored_weights(state, "weights", len(models))
+        self._state = FittedMixture(AlignedMembers(tuple(models), n_cut), weights)
+
+    def _fitted_parameters(self) -> dict[int, LanguageModel]:
+        """The fitted models among ``estimators``, by their places."""
+        models = (_thawed(model) for _, model in self._entries())
+        return {i: model for i, model in enumerate(models) if _is_fitted_model(model)}
 
 
 def _name_and_model(entry: Any) -> tuple[str, Any]:
@@ -189,21 +235,22 @@ def _thawed(member: Any) -> Any:
     return member.estimator if isinstance(member, FrozenEstimator) else member
 
 
-def _is_from_arpa(member: Any) -> bool:
-    return getattr(member, "_is_from_arpa", False)
+def _is_fitted_model(value: Any) -> bool:
+    return isinstance(value, LanguageModel) and value.__sklearn_is_fitted__()
 
 
-def _is_ready(member: Any, words: Counts) -> bool:
-    """Whether a member is fitted, and on other text: it would find its own far too likely."""
-    if isinstance(member, FrozenEstimator):
-        return True
-    if not member.__sklearn_is_fitted__():
-        return False
-    if isinstance(member, LanguageModelMixture):
-        return all(_is_ready(inner, words) for inner in member.estimators_)
-    return _is_from_arpa(member) or not member._source.counts.has_same_words(words)
+def _has_tokens(sentences: list[Any]) -> bool:
+    return count_sentences(sentences, order=1).n_tokens > 0
 
 
-def _learn_weights(panel: Panel, held_out: list[Any]) -> np.ndarray:
-    text = panel.outcomes.encode(read_corpus(held_out))
-    return mixture_weights(np.array(list(panel.probabilities(text.stream)))[:, text.is_event])
+def _trained(members: Sequence[LanguageModel], sentences: list[Any]) -> AlignedMembers:
+    """Copies of the members, in which the unfitted ones have been trained."""
+    models = []
+    for member in members:
+        if not member.__sklearn_is_fitted__():
+            models.append(clone(member).fit(sentences))
+            continue
+        if member._kept_parameters is not None:
+            member.fit(sentences)  # This only warns, if a search has set one of its parameters.
+        models.append(copy(member))  # A fit replaces a state, so a shallow copy is safe from it.
+    return AlignedMembers(tuple(models))

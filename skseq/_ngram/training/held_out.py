@@ -1,10 +1,13 @@
-"""Interpolation weights that make held-out events likely, found by EM."""
+"""Interpolation weights that make held-out events likely, found by EM.
+
+Jelinek and Mercer (1980), "Interpolated Estimation of Markov Source Parameters from Sparse Data".
+"""
 
 import numpy as np
 
 from skseq._corpus import offsets_of
-from skseq._ngram.counts import Counts
-from skseq._ngram.kernels import START
+from skseq._ngram.markers import START
+from skseq._ngram.training.counts import NGramCounts
 
 # A handful of weights needs no more events than this.
 _MAX_EVENTS = 20_000
@@ -25,7 +28,7 @@ def mixture_weights(probs: np.ndarray) -> np.ndarray:
     return weights / weights.sum()
 
 
-def deleted_lambdas(counts: Counts, suffixes: np.ndarray, n_outcomes: int) -> np.ndarray:
+def deleted_lambdas(counts: NGramCounts, suffixes: np.ndarray, n_outcomes: int) -> np.ndarray:
     """Lambdas for interpolation, with each event held out of its own counts in turn."""
     estimates, usable = _left_out_estimates(counts, suffixes, n_outcomes)
     order = len(estimates)
@@ -53,13 +56,13 @@ def _lambdas_of(shares: np.ndarray) -> np.ndarray:
 
 
 def _left_out_estimates(
-    counts: Counts, suffixes: np.ndarray, n_outcomes: int
+    counts: NGramCounts, suffixes: np.ndarray, n_outcomes: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """Orders × events: (c(hw) - 1) / (c(h) - 1), and whether any of c(h) is left."""
     trie, values = counts.trie, counts.values
     # An event is counted in full by a longest n-gram, or by a shorter one that opens with <s>.
     events, opening = np.zeros(len(values), np.int64), slice(START + 1, START + 2)
-    events[trie.level(trie.order)] = values[trie.level(trie.order)]
+    events[trie.nodes(trie.order)] = values[trie.nodes(trie.order)]
     for _ in range(trie.order - 1):
         opening = slice(trie.first[opening.start], trie.first[opening.stop])
         events[opening] = values[opening]

@@ -1,4 +1,4 @@
-"""Kernels that cut lines of text into fields, and read and write the lines of an ARPA file."""
+"""Kernels that read and write the numbers and lines of an ARPA file."""
 
 import numpy as np
 from numpy import uint64
@@ -9,24 +9,6 @@ _TAB, _NEWLINE, _SPACE, _MINUS, _POINT, _ZERO = b"\t\n -.0"
 _DECIMALS = 7
 # The most bytes that a log probability and the separator after it take.
 NUMBER_WIDTH = _DECIMALS + 6
-
-
-@kernel
-def split_fields(
-    data: np.ndarray, is_space: np.ndarray, text: np.ndarray, starts: np.ndarray, lines: np.ndarray
-) -> None:
-    """Fill the arrays of a `Corpus` with one sentence a line. Nothing here branches on the data."""
-    size = n_fields = n_lines = in_field = uint64(0)
-    starts[0] = lines[0] = 0
-    for byte in data:
-        is_letter = uint64(1) - uint64(is_space[byte])
-        text[size] = byte * is_letter
-        size += is_letter | in_field
-        starts[n_fields + uint64(1)] = size
-        n_fields += in_field & ~is_letter
-        lines[n_lines + uint64(1)] = n_fields
-        n_lines += uint64(byte == _NEWLINE)
-        in_field = is_letter
 
 
 @kernel
@@ -78,7 +60,7 @@ def write_ngrams(
     starts: np.ndarray,
     out: np.ndarray,
 ) -> int:
-    """Write a line an n-gram, with back-off weights if there are any. Returns the bytes used."""
+    """Write a line for each n-gram, with its back-off weight if any. Returns the bytes used."""
     size = 0
     for i in range(len(ngrams)):
         size = _write_decimal(out, size, log_probs[i])
@@ -94,23 +76,3 @@ def write_ngrams(
         out[size] = _NEWLINE
         size += 1
     return size
-
-
-@kernel
-def is_sorted_trie(
-    words: np.ndarray, n_words: int, n_children: np.ndarray, first: np.ndarray, opens: np.ndarray
-) -> bool:
-    """Whether each node's children are distinct known words in order.
-
-    Also fills ``first``, and marks in ``opens`` the nodes that open a run of children.
-    """
-    start = first[0] = uint64(1)
-    for node in range(len(n_children)):
-        opens[min(start, uint64(len(words)))] = True
-        start += n_children[node]
-        first[uint64(node + 1)] = start
-    is_wrong = start != len(words)
-    for i in range(1, len(words)):
-        word, before = words[uint64(i)], words[uint64(i - 1)]
-        is_wrong |= (word >= n_words) | ((word <= before) & ~opens[uint64(i)])
-    return not is_wrong

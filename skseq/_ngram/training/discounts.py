@@ -2,25 +2,26 @@
 
 import numpy as np
 
-from skseq._ngram.counts import Counts
-from skseq._ngram.trie import Trie
+from skseq._ngram.querying.trie import NGramTrie
+from skseq._ngram.training.counts import NGramCounts
 
 # Katz trusts counts above this.
 KATZ_LIMIT = 5
 _FALLBACK = 0.5
 
 
-def counts_of_counts(trie: Trie, counts: np.ndarray, largest: int) -> np.ndarray:
+def counts_of_counts(trie: NGramTrie, counts: np.ndarray, largest: int) -> np.ndarray:
     """For each order, n[r]: how many n-grams have the count r, from zero to ``largest``."""
-    levels = (counts[trie.level(order)] for order in range(1, trie.order + 1))
-    return np.array([[np.count_nonzero(c == r) for r in range(largest + 1)] for c in levels])
+    orders = (counts[trie.nodes(order)] for order in range(1, trie.order + 1))
+    return np.array([[np.count_nonzero(c == r) for r in range(largest + 1)] for c in orders])
 
 
-def lmplz_tallies(counts: Counts, adjusted: np.ndarray, suffixes: np.ndarray) -> np.ndarray:
+def lmplz_tallies(counts: NGramCounts, adjusted: np.ndarray, suffixes: np.ndarray) -> np.ndarray:
     """Counts of Kneser-Ney's adjusted counts, exactly as KenLM's lmplz takes them.
 
     It tallies one n-gram of each lower order by its plain count: the last, when they are sorted
     from their final word backwards. Where few n-grams are rare, that shows in the probabilities.
+    See Heafield et al. (2013), "Scalable Modified Kneser-Ney Language Model Estimation".
     """
     trie, r = counts.trie, np.arange(5)
     tallies = counts_of_counts(trie, adjusted, 4)
@@ -29,23 +30,25 @@ def lmplz_tallies(counts: Counts, adjusted: np.ndarray, suffixes: np.ndarray) ->
         if len(last):
             tallies[order - 1] += r == counts.values[last]
             tallies[order - 1] -= r == adjusted[last]
-            longer = np.flatnonzero(suffixes[trie.level(order + 1)] == int(last[0]))
+            longer = np.flatnonzero(suffixes[trie.nodes(order + 1)] == int(last[0]))
             last = trie.starts[order + 1] + longer[-1:]
     return tallies
 
 
 def absolute_discount(n: np.ndarray) -> float:
-    """D = n1 / (n1 + 2 n2), as Ney, Essen and Kneser estimate it."""
+    """D = n1 / (n1 + 2 n2), as Ney, Essen and Kneser (1994) estimate it."""
     return float(n[1] / (n[1] + 2 * n[2])) if n[1] and n[2] else _FALLBACK
 
 
 def modified_discounts(tallies: np.ndarray) -> list[np.ndarray]:
-    """For each order, D1, D2 and D3+ of Chen and Goodman: D_r = r - (r + 1) D n[r + 1] / n[r]."""
+    """D1, D2 and D3+ of Chen and Goodman (1998): D_r = r - (r + 1) D n[r + 1] / n[r]."""
     r = np.arange(1, 4)
-    estimates = [
-        r - (r + 1) * absolute_discount(n) * n[r + 1] / n[r] if n[r].all() else 0 * r
-        for n in tallies
-    ]
+    estimates = []
+    for n in tallies:
+        if n[r].all():
+            estimates.append(r - (r + 1) * absolute_discount(n) * n[r + 1] / n[r])
+        else:
+            estimates.append(np.zeros(len(r)))  # Undefined, so this order falls back below.
     if np.min(estimates) > 0:
         return estimates
     # On a text this small, D3+ = 3 would also rank a word seen three times under one seen once.

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from skseq._ngram.kernels import UNK
-from skseq._ngram.tables import Tables
+from skseq._ngram.markers import UNK
+from skseq._ngram.querying.tables import BackoffTables
 
 _MAX_TRIES = 16
 
@@ -30,7 +30,7 @@ class Sampler:
     word stands unless a longer history lists it too, and so has the say on its probability.
     """
 
-    def __init__(self, tables: Tables, temperature: float, rng: Any) -> None:
+    def __init__(self, tables: BackoffTables, temperature: float, rng: Any) -> None:
         self._tables, self._temperature, self._rng = tables, temperature, rng
         self._lists: dict[int, tuple[np.ndarray, np.ndarray, float]] = {}
 
@@ -45,10 +45,10 @@ class Sampler:
         largest = max(log_masses)
         bounds = list(accumulate(math.exp(log_mass - largest) for log_mass in log_masses))
         for _ in range(_MAX_TRIES if largest > -math.inf else 0):
-            level = bisect(bounds, self._rng.random() * bounds[-1])
-            words, sums, _ = lists[level]
+            chosen = bisect(bounds, self._rng.random() * bounds[-1])
+            words, sums, _ = lists[chosen]
             word = words[pick(sums, self._rng)]
-            if not any(_has(longer, word) for longer, _, _ in lists[:level]):
+            if not any(_has(longer, word) for longer, _, _ in lists[:chosen]):
                 return int(word)
         return None
 

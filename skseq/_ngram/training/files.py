@@ -9,9 +9,8 @@ import numpy as np
 from joblib import Parallel, delayed
 
 from skseq._corpus import Corpus
-from skseq._corpus.corpus import PADDING
-from skseq._ngram.counts import Counts, count, merge, stack_up, with_progress
-from skseq._ngram.file_kernels import split_fields
+from skseq._ngram.lines import split_lines
+from skseq._ngram.training.counts import NGramCounts, count, merge, stack_up, with_progress
 from skseq.datasets._text_file import TextFile
 
 # What str.split takes for whitespace.
@@ -19,22 +18,9 @@ _ASCII_SPACES = "\t\n\v\f\r\x1c\x1d\x1e\x1f "
 _OTHER_SPACES = re.compile("[\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]")
 
 
-def split_lines(text: str, spaces: str) -> Corpus:
-    """Cut whole lines at these ASCII characters, into one sentence a line, blank or not."""
-    # A corpus spells a NUL inside a token as this byte, which UTF-8 never uses.
-    data = np.frombuffer(text.encode("utf-8", "surrogatepass").replace(b"\0", b"\xfd"), np.uint8)
-    is_space = np.zeros(256, bool)
-    is_space[list(spaces.encode())] = True
-    letters = np.zeros(len(data) + PADDING, np.uint8)
-    starts = np.empty(len(data) // 2 + 2, np.int64)
-    offsets = np.empty(np.count_nonzero(data == ord("\n")) + 1, np.int64)
-    split_fields(data, is_space, letters, starts, offsets)
-    return Corpus(letters, starts[: offsets[-1] + 1], offsets)
-
-
 def count_files(
     paths: Any, encoding: str, order: int, n_jobs: int | None, verbose: int
-) -> Iterable[Counts]:
+) -> Iterable[NGramCounts]:
     """Each file's counts in the order given, whichever worker finishes first."""
     is_one = isinstance(paths, str | os.PathLike) or hasattr(paths, "read")
     shards = [paths] if is_one else list(paths)
@@ -50,7 +36,7 @@ def count_files(
     return with_progress(parts, "files", len(shards)) if verbose else parts
 
 
-def _count_file(source: Any, encoding: str, order: int) -> Counts:
+def _count_file(source: Any, encoding: str, order: int) -> NGramCounts:
     return merge(stack_up(count(_sentences(source, encoding), order)))
 
 

@@ -1,12 +1,12 @@
 """The n-grams of one order as a smoother sees them, and the two ways to join them to the next."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from skseq._ngram.kernels import add_at
+from skseq._immutable import derived
+from skseq._ngram.training.builder import add_at
 
 
 class Smoothed(NamedTuple):
@@ -17,7 +17,7 @@ class Smoothed(NamedTuple):
 
 
 @dataclass
-class Level:
+class NGramsOfOrder:
     """The n-grams hw of one order. Below, h' is the history h without its first word."""
 
     n: int
@@ -29,13 +29,13 @@ class Level:
     n_opening: int  # This many of the first histories open with <s>, and so cannot be longer.
     n_outcomes: int
 
-    @cached_property
+    @derived
     def totals(self) -> np.ndarray:
         """c(h) = Σ_w c(hw)"""
         return self.sum(self.counts)
 
     def sum(self, values: np.ndarray) -> np.ndarray:
-        """Add up one value an n-gram into one a history."""
+        """Add up the values of each history's n-grams."""
         sums = np.zeros(self.n_histories)
         add_at(sums, self.parents, values.astype(np.float64, copy=False))
         return sums
@@ -56,9 +56,9 @@ class Level:
         What a pruned n-gram owned is reserved too. An unseen history passes all its weight down.
         """
         totals = self.sum(own) + reserved
-        unseen = totals == 0
-        totals += unseen
-        reserved = reserved + unseen
+        is_unseen = totals == 0
+        totals[is_unseen] = 1
+        reserved = np.where(is_unseen, 1.0, reserved)
         np.add.at(reserved, self.parents[self.pruned], own[self.pruned])
         probs = self.spread(reserved)
         probs *= self.lower
@@ -75,5 +75,5 @@ class Level:
         """P(w | h) ∝ own(hw) if hw is listed, and otherwise scale(h) P(w | h')."""
         totals = self.sum(self.kept(own)) + scale * unseen
         empty = totals == 0
-        totals += empty
+        totals[empty] = 1
         return Smoothed(own / self.spread(totals), np.where(empty, 1, scale / totals))

@@ -1,5 +1,6 @@
-"""What comes next: the half of a language model's interface that continues sentences."""
+"""The base class of language models, with the methods that continue sentences."""
 
+from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from itertools import pairwise
 from typing import Any
@@ -8,27 +9,33 @@ import numpy as np
 from sklearn.utils import check_random_state
 
 from skseq._corpus import Ragged, read_corpus, read_tokens
-from skseq._ngram.kernels import END, START, UNK
-from skseq._ngram.sampling import pick, tempered_sums
+from skseq._ngram.markers import END, MARKERS, START, UNK
+from skseq._ngram.querying.sampling import pick, tempered_sums
+from skseq._ngram.querying.trie import MAX_ORDER
 from skseq._ngram.scoring import SentenceScorer
-from skseq._ngram.text import MARKERS
-from skseq._ngram.trie import MAX_ORDER
 from skseq._validation import check_dense_size, check_number
 
 
 class LanguageModel(SentenceScorer):
-    """Predicts words. A variant supplies ``_distribution``, and may speed up the other hooks.
+    """What a language model is. Any subclass can score, predict, sample and join a mixture.
 
-    Among equally probable words, the first in ``classes_`` wins.
+    A subclass supplies ``fit``, the two storage hooks of every estimator, and these three:
+
+    - ``_vocabulary``, the symbols that it knows;
+    - ``_probabilities(stream)``, the probability of each word of a text;
+    - ``_distribution(context)``, the probability of every possible next word.
+
+    A mixture asks nothing else of a member. `_candidates` and `_sampler` may be replaced by
+    quicker ways to the same answers. Among equally probable words, the first in ``classes_`` wins.
     """
 
+    @abstractmethod
     def _distribution(self, context: np.ndarray) -> np.ndarray:
-        """Return a new array with the probability of each lexicon id after a context."""
-        raise NotImplementedError
+        """Return a new array with each symbol's probability after a context; zero for ``<s>``."""
 
     def _candidates(self, context: np.ndarray, n: int, prefix: bytes) -> tuple[np.ndarray, ...]:
         """Return ids and probabilities that include the top ``n`` of those with this prefix."""
-        ids = self._outcomes.opening_with(prefix)
+        ids = self._vocabulary.opening_with(prefix)
         probs = self._distribution(context).take(ids)
         good = probs >= (np.partition(probs, -n)[-n] if n < len(ids) else 0)
         return ids[good], probs[good]
@@ -39,21 +46,23 @@ class LanguageModel(SentenceScorer):
 
     @property
     def _tokens(self) -> np.ndarray:
-        return self._outcomes.lexicon.tokens
+        return self._vocabulary.symbols.tokens
 
     def _top(self, context: np.ndarray, n: int, prefix: str = "") -> tuple[np.ndarray, np.ndarray]:
         spelling = read_tokens([prefix]).text.tobytes().rstrip(b"\0") if prefix else b""
-        ids, probs = self._candidates(context, min(n, len(self._outcomes)), spelling)
-        ranking = np.lexsort((ids, ids == END, -probs))[: min(n, np.count_nonzero(probs))]
+        ids, probs = self._candidates(context, min(n, self._vocabulary.n_outcomes), spelling)
+        # By probability, and then as in classes_, where </s> comes after the words.
+        ranking = np.lexsort((ids, ids == END, -probs))
+        ranking = ranking[: min(n, np.count_nonzero(probs))]
         return ids[ranking], probs[ranking]
 
     def _beginnings(self, X: Any) -> list[np.ndarray]:
-        text = self._outcomes.encode(read_corpus(X), close=False)
+        text = self._vocabulary.encode(read_corpus(X), close=False)
         return [text.stream[start:stop] for start, stop in pairwise(text.offsets.tolist())]
 
     def _beginning(self, words: Any, name: str) -> np.ndarray:
         corpus = read_tokens(_as_words(words, name), name)
-        return self._outcomes.encode(corpus, close=False).stream
+        return self._vocabulary.encode(corpus, close=False).stream
 
     def _ngram(self, word: Any, context: Any) -> np.ndarray:
         """The ids of a context and the word after it, with ``<s>`` only if the context has it."""
@@ -98,11 +107,11 @@ class LanguageModel(SentenceScorer):
         -------
         array of shape (n_sentences, n_classes)
         """
-        remedy = "Use suggest or predict for the top words, or pass fewer beginnings a call."
+        remedy = "Use suggest or predict for the top words, or pass fewer beginnings in each call."
         return self._distributions(self._beginnings(X), remedy)
 
     def _distributions(self, contexts: Any, remedy: str) -> np.ndarray:
-        ids = self._outcomes.ids
+        ids = self._vocabulary.ids
         check_dense_size((len(contexts), len(ids)), remedy)
         rows = np.empty((len(contexts), len(ids)))
         for row, context in zip(rows, contexts):
@@ -121,7 +130,7 @@ class LanguageModel(SentenceScorer):
         array of shape (n_sentences,)
         """
         tops = (self._top(context, 1)[0] for context in self._beginnings(X))
-        return self._tokens[[top[0] if len(top) else self._outcomes.ids[0] for top in tops]]
+        return self._tokens[[top[0] if len(top) else self._vocabulary.ids[0] for top in tops]]
 
     def suggest(self, beginning: Any, n: int = 5, prefix: str = "") -> list[tuple[Any, float]]:
         """Give the likeliest next words after the beginning of a sentence.
@@ -191,10 +200,12 @@ class LanguageModel(SentenceScorer):
             while len(ids) <= max_length:
                 context = np.array(ids[-MAX_ORDER:], np.uint32)
                 word = None if top_k else quick_draw(context)
-                ids.append(word or self._draw(context, temperature, top_k, rng))
-                if ids[-1] == END:
+                if word is None:
+                    word = self._draw(context, temperature, top_k, rng)
+                if word == END:
                     return
-                yield self._tokens[ids[-1]]
+                ids.append(word)
+                yield self._tokens[word]
 
         return Ragged([*words, *continuation()] for _ in range(n))
 

@@ -3,22 +3,25 @@
 import re
 import reprlib
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import pairwise
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from skseq._corpus import Corpus, Vocabulary, corpus_of
-from skseq._io.files import name_of, read_blocks
-from skseq._ngram.arpa_writer import LOG_ZERO
-from skseq._ngram.file_kernels import read_decimals
-from skseq._ngram.files import split_lines
-from skseq._ngram.kernels import END, N_MARKERS, START, UNK
-from skseq._ngram.outcomes import Outcomes
-from skseq._ngram.tables import Tables
-from skseq._ngram.text import new_lexicon
-from skseq._ngram.trie import MAX_ORDER, Trie, TrieBuilder
+from skseq._io.files import name_of, open_binary, read_blocks
+from skseq._ngram.arpa.kernels import read_decimals
+from skseq._ngram.arpa.writer import LOG_ZERO
+from skseq._ngram.lines import split_lines
+from skseq._ngram.markers import END, N_MARKERS, START, UNK, new_symbols
+from skseq._ngram.querying.tables import BackoffTables
+from skseq._ngram.querying.trie import MAX_ORDER, NGramTrie
+from skseq._ngram.training.builder import TrieBuilder
+from skseq._ngram.vocabulary import ModelVocabulary
 
+_KENLM_BINARY = b"mmap lm "  # What the files of KenLM's build_binary open with.
 _COUNT = re.compile(r"ngram (\d{1,9}) ?= ?(\d{1,19})", re.ASCII)
 # Rounding leaves some toolkits' log probabilities just over zero; SRILM's weights reach 99.999.
 _MAX_LOG_PROB, _MAX_LOG_WEIGHT = 1e-3, 100
@@ -58,11 +61,31 @@ class _Entries(NamedTuple):
     weights: np.ndarray
 
 
-def read_arpa(source: Any, encoding: str) -> Tables:
+def read_arpa(source: Any, encoding: str) -> BackoffTables:
     try:
         return _tables(*_read_sections(_passages(source, encoding)))
-    except _Malformed as error:
-        raise ValueError(f"{name_of(source)}{error}") from None
+    except (_Malformed, ValueError) as error:
+        if _is_kenlm_binary(source):
+            raise ValueError(
+                f"{name_of(source)} is a KenLM binary file, which only KenLM can read. Give the "
+                "ARPA file that build_binary made it from."
+            ) from None
+        if isinstance(error, _Malformed):
+            raise ValueError(f"{name_of(source)}{error}") from None
+        raise
+
+
+def _is_kenlm_binary(source: Any) -> bool:
+    """Look at a file's first bytes again. That is left until reading fails, as a pipe cannot."""
+    with suppress(Exception):  # The first error is then the one to report.
+        if hasattr(source, "read"):
+            file = getattr(source, "buffer", source)
+            file.seek(0)
+            return bool(file.read(len(_KENLM_BINARY)) == _KENLM_BINARY)
+        if Path(source).expanduser().is_file():
+            with open_binary(source) as file:
+                return bool(file.read(len(_KENLM_BINARY)) == _KENLM_BINARY)
+    return False
 
 
 def _passages(source: Any, encoding: str) -> Iterator[tuple[str, _Lines]]:
@@ -91,7 +114,7 @@ def _read_sections(passages: Iterator[tuple[str, _Lines]]) -> tuple[Vocabulary, 
         )
 
     promised: list[int] = []
-    lexicon, sections = new_lexicon(), list[list[_Entries]]()
+    symbols, sections = new_symbols(), list[list[_Entries]]()
     for heading, lines in passages:
         n = len(sections)
         if heading:
@@ -99,10 +122,10 @@ def _read_sections(passages: Iterator[tuple[str, _Lines]]) -> tuple[Vocabulary, 
             expected = f"\\{n + 1}-grams:" if n < len(promised) else "\\end\\"
             lines.check(np.array([heading == expected]), f"stands where {expected} belongs.")
             if n == len(promised):
-                return lexicon, [_Entries(*map(np.concatenate, zip(*each))) for each in sections]
+                return symbols, [_Entries(*map(np.concatenate, zip(*each))) for each in sections]
             sections.append([_Entries(np.empty((0, n + 1), np.uint32), np.empty(0), np.empty(0))])
         elif n:
-            sections[-1].append(_read_entries(lines, n, lexicon))
+            sections[-1].append(_read_entries(lines, n, symbols))
         else:
             _read_header(lines, promised)
     _check_size(sections, promised, None)
@@ -133,7 +156,7 @@ def _check_size(sections: list[list[_Entries]], promised: list[int], line: Any) 
             )
 
 
-def _read_entries(lines: _Lines, n: int, lexicon: Vocabulary) -> _Entries:
+def _read_entries(lines: _Lines, n: int, symbols: Vocabulary) -> _Entries:
     has_weight = lines.widths == n + 2
     lines.check(
         has_weight | (lines.widths == n + 1),
@@ -145,10 +168,10 @@ def _read_entries(lines: _Lines, n: int, lexicon: Vocabulary) -> _Entries:
     lines.check(log_weights <= _MAX_LOG_WEIGHT, "must end in a log10 weight, such as -0.25.")
 
     if n == 1:
-        ngrams = lexicon.add(corpus_of(lines.fields.spellings(lines.firsts + 1)))[:, None]
+        ngrams = symbols.add(corpus_of(lines.fields.spellings(lines.firsts + 1)))[:, None]
     else:
         first, stop = lines.firsts[0], lines.firsts[-1] + lines.widths[-1]
-        ids = lexicon.lookup(lines.fields._replace(starts=lines.fields.starts[first : stop + 1]))
+        ids = symbols.lookup(lines.fields._replace(starts=lines.fields.starts[first : stop + 1]))
         ngrams = np.lib.stride_tricks.sliding_window_view(ids, n)[lines.firsts - first + 1]
         if ngrams.min() < 0:
             lines.check(ngrams.min(axis=1) >= 0, "has a word that is not among the 1-grams.")
@@ -172,46 +195,48 @@ def _exp10(logs: np.ndarray) -> np.ndarray:
     return np.exp(np.maximum(logs, -400) * np.log(10)) * (logs != LOG_ZERO)
 
 
-def _tables(lexicon: Vocabulary, sections: list[_Entries]) -> Tables:
+def _tables(symbols: Vocabulary, sections: list[_Entries]) -> BackoffTables:
     if END not in sections[0].ngrams:
         raise _Malformed("there is no 1-gram </s>. Train the model with sentence boundaries.")
     if UNK not in sections[0].ngrams:
-        lexicon = _without_capital_unk(lexicon, sections)
-    trie, nodes = _trie_of(len(lexicon), [section.ngrams for section in sections])
+        symbols = _without_capital_unk(symbols, sections)
+    if len(sections) == 2 and not len(sections[1].probs) and (sections[0].weights == 1).all():
+        sections = sections[:1]  # A unigram model, as the writer pads it for KenLM.
+    trie, nodes = _trie_of(len(symbols), [section.ngrams for section in sections])
     probs, weights = np.full(len(trie.words), np.nan), np.ones(trie.n_histories)
     probs[: N_MARKERS + 1] = 0
-    outcomes = Outcomes(lexicon, UNK in sections[0].ngrams, lexicon)
+    vocabulary = ModelVocabulary(symbols, is_open=UNK in sections[0].ngrams)
     for n, (section, places) in enumerate(zip(sections, nodes), 1):
         if (times := np.bincount(places, minlength=1)).max() > 1:
-            words = lexicon.tokens[section.ngrams[np.argmax(times[places])]]
+            words = symbols.tokens[section.ngrams[np.argmax(times[places])]]
             raise _Malformed(f"the {n}-gram {' '.join(words)!r} is listed twice. Remove one.")
-        level = probs[trie.level(n)]
-        level[places] = section.probs
+        order_probs = probs[trie.nodes(n)]
+        order_probs[places] = section.probs
         if n < trie.order:
-            weights[trie.level(n)][places] = section.weights
+            weights[trie.nodes(n)][places] = section.weights
         # Pruning can leave an n-gram without its history, which then has what backing off gives.
-        if len(missing := np.flatnonzero(np.isnan(level))):
+        if len(missing := np.flatnonzero(np.isnan(order_probs))):
             stream = trie.ngrams(n)[missing].ravel()
-            shorter = Tables(outcomes, trie.truncate(n - 1), probs, weights)
+            shorter = BackoffTables(vocabulary, trie.truncate(n - 1), probs, weights)
             lower = shorter.probabilities(stream)[n - 1 :: n]
-            level[missing] = weights[trie.level(n - 1)][trie.parents(n)[missing]] * lower
+            order_probs[missing] = weights[trie.nodes(n - 1)][trie.parents(n)[missing]] * lower
     probs[trie.words == START] = 0
-    return Tables(outcomes, trie, probs, weights)
+    return BackoffTables(vocabulary, trie, probs, weights)
 
 
-def _without_capital_unk(lexicon: Vocabulary, sections: list[_Entries]) -> Vocabulary:
+def _without_capital_unk(symbols: Vocabulary, sections: list[_Entries]) -> Vocabulary:
     """The CMU toolkit and Kaldi's recipes call the unknown word ``<UNK>``."""
-    (capital,) = lexicon.lookup(corpus_of(b"<UNK>\0"))
+    (capital,) = symbols.lookup(corpus_of(b"<UNK>\0"))
     if capital < 0:
-        return lexicon
+        return symbols
     for section in sections:
         section.ngrams[section.ngrams == capital] = UNK
         section.ngrams[section.ngrams > capital] -= 1
-    return lexicon.select(np.delete(np.arange(len(lexicon)), capital))
+    return symbols.select(np.delete(np.arange(len(symbols)), capital))
 
 
-def _trie_of(n_words: int, sections: list[np.ndarray]) -> tuple[Trie, list[np.ndarray]]:
-    """The trie of these n-grams and all their histories, and each one's index in its level."""
+def _trie_of(n_words: int, sections: list[np.ndarray]) -> tuple[NGramTrie, list[np.ndarray]]:
+    """The trie of these n-grams and all their histories, and each one's index in its order."""
     builder = TrieBuilder(n_words)
     # The index of each n-gram's first n words, for the sections that are at least that long.
     indices = np.concatenate([ngrams[:, 0] for ngrams in sections])
@@ -220,5 +245,5 @@ def _trie_of(n_words: int, sections: list[np.ndarray]) -> tuple[Trie, list[np.nd
         places.append(indices[: len(ngrams)].copy())
         if n < len(sections):
             words = np.concatenate([longer[:, n] for longer in sections[n:]])
-            indices, _ = builder.add_level(indices[len(ngrams) :], words)
+            indices, _ = builder.add_order(indices[len(ngrams) :], words)
     return builder.build(), places

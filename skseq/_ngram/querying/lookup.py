@@ -1,0 +1,156 @@
+"""Kernels that find n-grams in the trie that `trie.NGramTrie` describes, and score words.
+
+Indices are unsigned wherever speed matters: Numba tests each signed one for a negative value.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy import uint32, uint64
+
+from skseq._native.jit import helper, kernel
+from skseq._native.simd import prefetch
+from skseq._ngram.markers import START
+
+# The empty history. It is nobody's child, so it also stands for "not found".
+ROOT = 0
+_BLOCK = 2048  # This many searches run together.
+_HALF = uint64(32)
+
+
+@helper
+def _halve(words: np.ndarray, low: uint64, span: uint64, target: uint64) -> tuple[uint64, uint64]:
+    """One step of a binary search: ``if words[low + half] <= target: low += half``.
+
+    The processor would guess that branch wrongly half the time. So ``goes_right`` is a mask
+    instead, which the subtraction fills with ones exactly when it goes below zero.
+    """
+    half = span >> uint64(1)
+    goes_right = (uint64(words[low + half]) - target - uint64(1)) >> _HALF
+    return low + (half & goes_right), span - half
+
+
+@helper
+def _search(first: np.ndarray, words: np.ndarray, work: np.ndarray, size: Any) -> None:
+    """Replace each parent in ``work[0]`` by its child for the word in ``work[1]``, or ``ROOT``.
+
+    The binary searches take turns, each fetching its next word meanwhile, so none waits on memory.
+    """
+    lows, targets, spans, active = work[0], work[1], work[2], work[3]
+    for j in range(size):
+        prefetch(first, lows[j])
+    n_active = uint64(0)
+    for j in range(size):
+        low = uint64(first[lows[j]])
+        span = uint64(first[uint64(lows[j]) + uint64(1)]) - low
+        prefetch(words, low + (span >> uint64(1)))
+        lows[j], spans[j], active[n_active] = low * uint64(span > 0), span, j
+        n_active += uint64(span > 1)
+    while n_active:
+        n_left = uint64(0)
+        for a in range(n_active):
+            j = active[a]
+            low, span = _halve(words, uint64(lows[j]), uint64(spans[j]), uint64(targets[j]))
+            prefetch(words, low + (span >> uint64(1)))
+            lows[j], spans[j], active[n_left] = low, span, j
+            n_left += uint64(span > 1)
+        n_active = n_left
+    for j in range(size):
+        lows[j] *= uint32(words[lows[j]] == targets[j])
+
+
+@kernel
+def find_children(
+    first: np.ndarray, words: np.ndarray, parents: np.ndarray, targets: np.ndarray, out: np.ndarray
+) -> None:
+    """Write the child of each parent for each target word to ``out``, or ``ROOT`` if none."""
+    work = np.empty((4, _BLOCK), np.uint32)
+    for begin in range(0, len(out), _BLOCK):
+        size = min(_BLOCK, len(out) - begin)
+        for j in range(size):
+            work[0, j], work[1, j] = parents[uint64(begin + j)], targets[uint64(begin + j)]
+        _search(first, words, work, size)
+        for j in range(size):
+            out[uint64(begin + j)] = work[0, j]
+
+
+@kernel
+def look_up(
+    first: np.ndarray,
+    words: np.ndarray,
+    probs: np.ndarray,
+    weights: np.ndarray,
+    order: int,
+    stream: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """Write each word's probability after the words before it to ``out``.
+
+    P(w | h) = probs[hw] where the trie has hw, and otherwise weights[h] P(w | h less its first).
+    Every word of a block starts with its unigram's probability. Each round then tries histories
+    that are one word longer, and corrects the probabilities by that rule.
+    """
+    work = np.empty((6, _BLOCK), np.uint32)
+    places, histories = work[4], work[5]
+    found = np.empty(_BLOCK + 1, np.float64)
+    # Blocks overlap by one history, so that each can be scored alone.
+    for begin in range(0, len(stream), _BLOCK - order):
+        base = max(begin - order + 1, 0)
+        size = min(begin + _BLOCK - order, len(stream)) - base
+        for j in range(size):
+            places[j], work[0, j] = j, stream[uint64(base + j)] + 1
+            found[j] = probs[work[0, j]]
+        n_matches = np.int64(size)
+        for _ in range(order - 1):
+            # Each n-gram that was found is a history for the word that follows it.
+            n_histories = uint64(0)
+            for j in range(n_matches):
+                node, place = work[0, j], places[j] + 1
+                word = stream[uint64(base + min(place, size - 1))]
+                work[0, n_histories], work[1, n_histories] = node, word
+                histories[n_histories], places[n_histories] = node, place
+                n_histories += uint64((node != ROOT) & (word != START) & (place < size))
+            n_matches = np.int64(n_histories)
+            _search(first, words, work, n_matches)
+            for j in range(n_matches):
+                prefetch(probs, work[0, j])
+                prefetch(weights, histories[j] * uint32(work[0, j] == ROOT))
+            for j in range(n_matches):
+                # The root's probability is zero, which picks the right side without a branch.
+                node, place = work[0, j], places[j]
+                backed_off = weights[histories[j] * uint32(node == ROOT)] * found[place]
+                found[place] = probs[node] + backed_off * (node == ROOT)
+        for i in range(begin, base + size):
+            out[uint64(i)] = found[uint64(i - base)]
+
+
+@helper
+def find_child(first: np.ndarray, words: np.ndarray, parent: Any, word: Any) -> Any:
+    """The child of one parent for one word, or ``ROOT``: a plain binary search."""
+    low, high = np.int64(first[parent]), np.int64(first[parent + 1])
+    stop = high
+    while low < high:
+        middle = (low + high) >> 1
+        if words[middle] < word:
+            low = middle + 1
+        else:
+            high = middle
+    return low if low < stop and words[low] == word else ROOT
+
+
+@kernel
+def find_histories(
+    first: np.ndarray, words: np.ndarray, context: np.ndarray, histories: np.ndarray
+) -> int:
+    """List the endings of ``context`` that the trie has, longest first, down to ``ROOT``."""
+    n_found = 0
+    for begin in range(len(context) + 1):
+        node = ROOT
+        for i in range(begin, len(context)):
+            node = find_child(first, words, node, context[i])
+            if node == ROOT:
+                break
+        if node != ROOT or begin == len(context):
+            histories[n_found] = node
+            n_found += 1
+    return n_found

@@ -1,0 +1,116 @@
+"""A smoothed model in back-off form, as an ARPA file has it. Every smoother ends up here."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from skseq._immutable import derived
+from skseq._ngram.markers import START
+from skseq._ngram.querying.lookup import find_histories, look_up
+from skseq._ngram.querying.top_k import RUN, find_best
+from skseq._ngram.querying.trie import NGramTrie
+from skseq._ngram.vocabulary import ModelVocabulary
+
+
+@dataclass(frozen=True, eq=False)
+class BackoffTables:
+    """P(w | h) = probs[hw] where the trie has hw, and otherwise weights[h] P(w | h').
+
+    Here h' is the history h without its first word. The tables are all that passes from training
+    to querying.
+    """
+
+    vocabulary: ModelVocabulary
+    trie: NGramTrie
+    probs: np.ndarray  # One for each node, with zero for the root.
+    weights: np.ndarray  # One for each node that is short enough to be a history.
+
+    # What users may ask to see. Each is None if the model has no such thing.
+    counts: np.ndarray | None = None  # One for each node.
+    discounts: np.ndarray | None = None
+    lambdas: np.ndarray | None = None
+    # Stupid backoff: its factor, and Σ_w S(w | h) for each history.
+    backoff: float = 1.0
+    score_sums: np.ndarray | None = None
+    # Add-k: the probability and weight that each history has in the model that stops at its order.
+    short_probs: np.ndarray | None = None
+    short_weights: np.ndarray | None = None
+
+    def for_context(self, context: np.ndarray) -> "BackoffTables":
+        """Add-k has no lower orders, so a context that is cut short gets a model of its own."""
+        is_short = len(context) < self.trie.order - 1
+        if self.short_probs is not None and is_short and START not in context[:1]:
+            return self._shorter_models[len(context)]
+        return self
+
+    @derived
+    def _shorter_models(self) -> list["BackoffTables"]:
+        assert self.short_probs is not None and self.short_weights is not None
+        models = []
+        for order in range(1, self.trie.order):
+            trie = self.trie.truncate(order)
+            ngrams, histories = trie.nodes(order), trie.nodes(order - 1)
+            probs = np.append(self.probs[: ngrams.start], self.short_probs[ngrams])
+            weights = np.append(self.weights[: histories.start], self.short_weights[histories])
+            models.append(BackoffTables(self.vocabulary, trie, probs, weights))
+        return models
+
+    def score_sum(self, context: np.ndarray) -> float:
+        """Σ_w S(w | context), which is 1 except under stupid backoff."""
+        if self.score_sums is None:
+            return 1.0
+        longest = self.histories(context)[0]
+        length = np.searchsorted(self.trie.starts, longest, "right") - 1
+        n_unseen = min(len(context), self.trie.order - 1) - length
+        return float(self.backoff**n_unseen * self.score_sums[longest])
+
+    def probabilities(self, stream: np.ndarray) -> np.ndarray:
+        """The probability of each word, after those since the last ``<s>``."""
+        trie, out = self.trie, np.empty(len(stream))
+        look_up(trie.first, trie.words, self.probs, self.weights, trie.order, stream, out)
+        return out
+
+    def histories(self, context: np.ndarray) -> np.ndarray:
+        """The nodes of the endings of a context that the model has, longest first."""
+        nodes = np.empty(self.trie.order, np.int64)
+        ending = context[max(len(context) - self.trie.order + 1, 0) :]
+        return nodes[: find_histories(self.trie.first, self.trie.words, ending, nodes)]
+
+    def scales(self, histories: np.ndarray) -> list[float]:
+        """For each of `histories`, the product of the weights of the longer ones."""
+        return [1.0, *self.weights[histories[:-1]].cumprod().tolist()]
+
+    def distribution(self, context: np.ndarray) -> np.ndarray:
+        """The probability of each symbol after a context."""
+        histories = self.histories(context)
+        scales = self.scales(histories)
+        probs = scales[-1] * self.probs[self.trie.nodes(1)]
+        for history, scale in zip(histories[-2::-1], scales[-2::-1]):
+            children = self.trie.children(history)
+            probs[self.trie.words[children]] = scale * self.probs[children]
+        return probs
+
+    def best(self, context: np.ndarray, n: int, prefix: bytes) -> tuple[np.ndarray, np.ndarray]:
+        """The ``n`` likeliest words that open with ``prefix``, and their probabilities, unsorted.
+
+        Places that no word can fill have probability zero.
+        """
+        words, probs = np.zeros(n, np.int64), np.zeros(n)
+        find_best(
+            self.trie.first,
+            self.trie.words,
+            self.probs,
+            self.weights,
+            self._run_maxima,
+            self.histories(context),
+            self.vocabulary.spellings.text,
+            self.vocabulary.spellings.starts,
+            np.frombuffer(prefix, np.uint8),
+            words,
+            probs,
+        )
+        return words, probs
+
+    @derived
+    def _run_maxima(self) -> np.ndarray:
+        return np.maximum.reduceat(self.probs, np.arange(0, len(self.probs), RUN))

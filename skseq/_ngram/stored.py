@@ -1,0 +1,249 @@
+"""A model as plain arrays, and the checks that make a loaded one safe for the kernels.
+
+A file holds a trie and one of two things beside it.
+
+- Counts, settings and the estimated discounts or lambdas. These are smoothed again on first use,
+  and take a quarter of the room of tables. They are the counts of the whole text, or those that
+  are left once the cut words have become ``<unk>``.
+- Back-off tables, where counts could not give them again: after pruning, from an ARPA file, or
+  when the user wants no counts in the file.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy import uint64
+
+from skseq._corpus import Vocabulary
+from skseq._native.jit import kernel
+from skseq._ngram.fitted import FittedNGrams
+from skseq._ngram.markers import END, N_MARKERS, START, UNK, new_symbols
+from skseq._ngram.querying.lookup import ROOT
+from skseq._ngram.querying.tables import BackoffTables
+from skseq._ngram.querying.trie import MAX_COUNT, MAX_ORDER, NGramTrie
+from skseq._ngram.settings import SMOOTHERS, Settings, check_settings
+from skseq._ngram.training.counts import NGramCounts, merge
+from skseq._ngram.training.discounts import KATZ_LIMIT
+from skseq._ngram.vocabulary import ModelVocabulary
+from skseq._persistence.checks import LARGEST, check_stored, stored_flag, stored_vocabulary
+
+State = Mapping[str, Any]
+_LARGE_COUNT = 255
+_LARGEST_WEIGHT = 1e101  # An ARPA file may have weights up to 1e100.
+
+
+def state_of(fitted: FittedNGrams, counts: bool | str) -> dict[str, Any]:
+    """What a file is to hold. ``counts`` is as in `save`."""
+    tables, settings = fitted.tables, fitted.settings
+    if not counts or settings is None:
+        return _tables_state(tables, fitted.is_given, with_counts=bool(counts))
+    text, n_cut = merge(fitted.stack), fitted.n_cut_from_stack
+    if counts == "auto":
+        if _has_dropped_ngrams(tables, text, settings):
+            return _tables_state(tables, fitted.is_given, with_counts=True)
+        if tables.vocabulary.n_cut > n_cut:
+            text, n_cut = _counts_of_kept_words(tables), tables.vocabulary.n_cut
+    return {
+        **_trie_state(text.symbols, text.trie),
+        **_pack("counts", text.values),
+        "n_cut": n_cut,
+        "smoothing": settings.smoothing,
+        "k": settings.k,
+        "lambdas": None if tables.lambdas is None else tables.lambdas.tolist(),
+        "discount": settings.discount,
+        "discounts": tables.discounts,
+        "backoff": settings.backoff,
+        "min_count": settings.min_count,
+        "max_vocabulary": settings.max_vocabulary,
+        "vocabulary": settings.vocabulary,
+        "open_vocabulary": settings.open_vocabulary,
+        "prune": settings.prune,
+        "n_unlisted": settings.n_unlisted,
+    }
+
+
+def _has_dropped_ngrams(tables: BackoffTables, text: NGramCounts, settings: Settings) -> bool:
+    """Whether pruning or a closed vocabulary left out some n-gram of the text."""
+    assert tables.counts is not None
+    if not settings.open_vocabulary and (tables.vocabulary.n_cut or text.unigrams[UNK]):
+        return True
+    orders = range(1, text.trie.order + 1)
+    return any(
+        tables.counts[tables.trie.nodes(n)].sum() < text.values[text.trie.nodes(n)].sum()
+        for n in orders
+    )
+
+
+def _counts_of_kept_words(tables: BackoffTables) -> NGramCounts:
+    assert tables.counts is not None
+    is_seen = tables.counts > 0
+    is_seen[: N_MARKERS + 1] = True
+    return NGramCounts(tables.vocabulary.symbols, tables.trie, tables.counts).select(is_seen)
+
+
+def _tables_state(tables: BackoffTables, is_given: bool, with_counts: bool) -> dict[str, Any]:
+    state = {
+        **_trie_state(tables.vocabulary.symbols, tables.trie),
+        "probs": tables.probs,
+        "weights": tables.weights,
+        "open_vocabulary": tables.vocabulary.is_open,
+        "n_cut": tables.vocabulary.n_cut,
+        "is_given": is_given,
+        "discounts": tables.discounts,
+        "lambdas": tables.lambdas,
+        "backoff": tables.backoff,
+        "score_sums": tables.score_sums,
+        "short_probs": tables.short_probs,
+        "short_weights": tables.short_weights,
+    }
+    if with_counts and tables.counts is not None:
+        state |= _pack("counts", tables.counts)
+    return state
+
+
+def _trie_state(symbols: Vocabulary, trie: NGramTrie) -> dict[str, Any]:
+    state = {"order": trie.order, "lexicon": symbols.to_bytes(), "words": trie.words}
+    return state | _pack("n_children", np.diff(trie.first))
+
+
+def _pack(name: str, values: np.ndarray) -> dict[str, np.ndarray]:
+    """Nearly all counts fit in a byte. The rest are set apart, in order."""
+    small = np.minimum(values, _LARGE_COUNT).astype(np.uint8)
+    return {name: small, f"large_{name}": values[small == _LARGE_COUNT]}
+
+
+def restored(state: State, version: int, n_jobs: int | None) -> FittedNGrams:
+    """Check all that a file holds, and return the model."""
+    if version == 1:  # It had tables only for ARPA models, and otherwise every count.
+        state = {"n_cut": 0, "n_unlisted": 0, "is_given": True, "backoff": 1.0, **state}
+    symbols = stored_symbols(state, "lexicon")
+    trie = _trie(state, len(symbols))
+    if "probs" in state:
+        tables = _tables(state, symbols, trie)
+        return FittedNGrams(ready_tables=tables, is_given=stored_flag(state, "is_given"))
+
+    counts = NGramCounts(symbols, trie, _unpack(state, "counts", len(trie.words)))
+    if (
+        counts.unigrams.sum(dtype=np.int64) != counts.values[ROOT]
+        or counts.unigrams[START]
+        or not counts.values[END + 1 :].min()
+    ):
+        raise ValueError("its 'counts' are not those of a text")
+    return FittedNGrams((counts,), _settings(state), n_jobs, stored_count(state, "n_cut"))
+
+
+def stored_symbols(state: State, name: str) -> Vocabulary:
+    symbols = stored_vocabulary(state, name)
+    if not state[name].startswith(new_symbols().to_bytes()):
+        raise ValueError(f"its {name!r} does not open with the three markers")
+    return symbols
+
+
+def stored_count(state: State, name: str) -> int:
+    if type(state.get(name)) is not int or not 0 <= state[name] <= MAX_COUNT:
+        raise ValueError(f"its {name!r} is not a count")
+    return state[name]
+
+
+def _unpack(state: State, name: str, length: int | None) -> np.ndarray:
+    small = check_stored(state, name, np.uint8, (length,))
+    places = np.flatnonzero(small == _LARGE_COUNT)
+    values = small.astype(np.uint32)
+    values[places] = check_stored(state, f"large_{name}", np.uint32, places.shape)
+    return values
+
+
+def _optional(
+    state: State, name: str, shape: tuple[int | None, ...], high: float
+) -> np.ndarray | None:
+    if state.get(name) is None:
+        return None
+    return check_stored(state, name, np.float64, shape, 0, high)
+
+
+def _tables(state: State, symbols: Vocabulary, trie: NGramTrie) -> BackoffTables:
+    is_open, histories = stored_flag(state, "open_vocabulary"), (trie.n_histories,)
+    tables = BackoffTables(
+        ModelVocabulary(symbols, is_open, stored_count(state, "n_cut")),
+        trie,
+        probs=check_stored(state, "probs", np.float64, trie.words.shape, 0, np.finfo(float).max),
+        weights=check_stored(state, "weights", np.float64, histories, 0, _LARGEST_WEIGHT),
+        counts=_unpack(state, "counts", len(trie.words)) if "counts" in state else None,
+        discounts=_optional(state, "discounts", (trie.order, None), KATZ_LIMIT),
+        lambdas=_optional(state, "lambdas", (trie.order,), 1),
+        backoff=state.get("backoff", np.nan),
+        score_sums=_optional(state, "score_sums", histories, LARGEST),
+        short_probs=_optional(state, "short_probs", histories, LARGEST),
+        short_weights=_optional(state, "short_weights", histories, _LARGEST_WEIGHT),
+    )
+    if (
+        tables.probs[ROOT]
+        or not (isinstance(tables.backoff, float) and 0 <= tables.backoff <= 1)
+        or (tables.short_probs is None) != (tables.short_weights is None)
+    ):
+        raise ValueError("its tables are inconsistent")
+    return tables
+
+
+def _settings(state: State) -> Settings:
+    names = "order", "smoothing", "min_count", "max_vocabulary", "open_vocabulary", "prune"
+    try:
+        params = {name: state[name] for name in names}
+        params |= dict.fromkeys(["k", "lambdas", "discount", "backoff", "vocabulary"])
+        if option := SMOOTHERS[state["smoothing"]]:
+            params[option] = state[option]
+        settings = check_settings(params)
+    except (KeyError, TypeError, ValueError) as error:
+        raise ValueError(f"its settings are incomplete or wrong ({error})") from None
+    if state.get("vocabulary") is not None:
+        settings = settings._replace(vocabulary=stored_symbols(state, "vocabulary").to_bytes())
+    if settings.lambdas is not None:  # Checking rescaled them, which could change a last digit.
+        settings = settings._replace(lambdas=[float(weight) for weight in state["lambdas"]])
+    discounts = _optional(state, "discounts", (settings.order, None), KATZ_LIMIT)
+    if discounts is not None:
+        counts = np.arange(1, discounts.shape[1] + 1)
+        if not discounts.size or (discounts > counts).any():
+            raise ValueError("its 'discounts' take more than a count has")
+    n_unlisted = stored_count(state, "n_unlisted")
+    return settings._replace(stored_discounts=discounts, n_unlisted=n_unlisted)
+
+
+def _trie(state: State, n_words: int) -> NGramTrie:
+    order = state.get("order")
+    if type(order) is not int or not 1 <= order <= MAX_ORDER:
+        raise ValueError("its 'order' is out of range")
+    words = check_stored(state, "words", np.uint32, (None,))
+    n_children = _unpack(state, "n_children", None)
+    first, opens = np.empty(len(n_children) + 1, np.uint32), np.zeros(len(words) + 1, bool)
+    if not _is_sorted_trie(words, n_words, n_children, first, opens) or words[ROOT]:
+        raise ValueError("its 'words' and 'n_children' are not a sorted tree of n-grams")
+    starts = [0, 1]
+    while len(starts) < order + 2 and starts[-1] < len(first):
+        starts.append(int(first[starts[-1]]))
+    trie = NGramTrie(words, first, starts)
+    if (trie.order, trie.n_histories, starts[-1]) != (order, len(n_children), len(words)):
+        raise ValueError("its n-grams do not match its 'order'")
+    if trie.n_words != n_words:
+        raise ValueError("its unigrams do not match its 'lexicon'")
+    return trie
+
+
+@kernel
+def _is_sorted_trie(
+    words: np.ndarray, n_words: int, n_children: np.ndarray, first: np.ndarray, opens: np.ndarray
+) -> bool:
+    """Whether each node's children are distinct known words in order.
+
+    Also fills ``first``, and marks in ``opens`` the nodes that open a run of children.
+    """
+    start = first[0] = uint64(1)
+    for node in range(len(n_children)):
+        opens[min(start, uint64(len(words)))] = True
+        start += n_children[node]
+        first[uint64(node + 1)] = start
+    is_wrong = start != len(words)
+    for i in range(1, len(words)):
+        word, before = words[uint64(i)], words[uint64(i - 1)]
+        is_wrong |= (word >= n_words) | ((word <= before) & ~opens[uint64(i)])
+    return not is_wrong

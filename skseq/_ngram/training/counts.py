@@ -1,0 +1,147 @@
+"""Counting n-grams, and adding counts together."""
+
+from collections.abc import Iterable, Iterator, Sequence, Sized
+from itertools import islice
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from skseq._corpus import Corpus, Vocabulary, each_sentence, read_corpus
+from skseq._immutable import stacked
+from skseq._ngram.markers import END, START, new_symbols, translation, with_markers
+from skseq._ngram.querying.lookup import ROOT
+from skseq._ngram.querying.trie import MAX_COUNT, NGramTrie
+from skseq._ngram.training.builder import TrieBuilder, add_at
+
+# Sentences are read in small batches, which stay in the cache, and counted in large ones.
+_SENTENCES_PER_BATCH = 4096
+_TOKENS_PER_PART = 1 << 23
+
+
+class NGramCounts(NamedTuple):
+    """How often each n-gram of a trie occurs.
+
+    The root counts every event of the text. The unigram ``<s>`` is no event, and has zero.
+    """
+
+    symbols: Vocabulary
+    trie: NGramTrie
+    values: np.ndarray
+
+    @property
+    def unigrams(self) -> np.ndarray:
+        return self.values[self.trie.nodes(1)]
+
+    @property
+    def n_tokens(self) -> int:
+        return int(self.values[ROOT]) - int(self.unigrams[END])
+
+    def select(self, keep: np.ndarray) -> "NGramCounts":
+        """The n-grams for which ``keep`` is true. A word goes when its unigram does."""
+        words = keep[self.trie.nodes(1)]
+        symbols = self.symbols if words.all() else self.symbols.select(np.flatnonzero(words))
+        return NGramCounts(symbols, self.trie.select(keep), self.values[keep])
+
+
+def with_progress(items: Iterable[Any], unit: str, total: int | None = None) -> Iterable[Any]:
+    from tqdm.auto import tqdm
+
+    return tqdm(items, "Counting", total, unit=f" {unit}")
+
+
+def batches(X: Any, verbose: int = 0) -> Iterator[Corpus]:
+    """Check and read any iterable of sentences, a little at a time and in one pass."""
+    # A list holds its sentences for good, so they need not be copied as they are read.
+    sentences = iter(X) if isinstance(X, list) else each_sentence(X)
+    if verbose:
+        total = len(X) if isinstance(X, Sized) else None
+        sentences = iter(with_progress(sentences, "sentences", total))
+    n_read = 0
+    while batch := list(islice(sentences, _SENTENCES_PER_BATCH)):
+        yield read_corpus(batch, first_index=n_read)
+        n_read += len(batch)
+
+
+def count(corpora: Iterable[Corpus], order: int) -> Iterator[NGramCounts]:
+    """Count a text of any length, as one or more parts for `stack_up`."""
+    symbols, streams, n_tokens = new_symbols(), [np.empty(0, np.uint32)], 0
+    for corpus in corpora:
+        if n_tokens >= _TOKENS_PER_PART:
+            yield _count_stream(symbols, np.concatenate(streams), order)
+            symbols, streams, n_tokens = new_symbols(), [], 0
+        streams.append(with_markers(symbols.add(corpus), corpus.offsets).stream)
+        n_tokens += len(streams[-1])
+    yield _count_stream(symbols, np.concatenate(streams), order)
+
+
+def count_sentences(X: Any, order: int, verbose: int = 0) -> NGramCounts:
+    """The counts of some sentences, in one part."""
+    return merge(stack_up(count(batches(X, verbose), order)))
+
+
+def _count_stream(symbols: Vocabulary, stream: np.ndarray, order: int) -> NGramCounts:
+    builder = TrieBuilder(len(symbols))
+    ones = np.ones(len(stream), np.uint32)
+    unigrams = _totals(stream, ones, len(symbols))
+    unigrams[START] = 0
+    totals = [unigrams.sum(dtype=np.uint32, keepdims=True), unigrams]
+    # For each occurrence of an n-gram: where it ends, its last word and its index in its order.
+    ends, words, ngrams = np.arange(len(stream)), stream, stream
+    for _ in range(order - 1):
+        continues = np.flatnonzero(words != END)
+        ends = ends.take(continues) + 1
+        words = stream.take(ends)
+        ngrams, size = builder.add_order(ngrams.take(continues), words)
+        totals.append(_totals(ngrams, ones, size))
+    return NGramCounts(symbols, builder.build(), np.concatenate(totals))
+
+
+def _totals(places: np.ndarray, values: np.ndarray, size: int) -> np.ndarray:
+    totals = np.zeros(size, np.uint32)
+    add_at(totals, places, values)
+    return totals
+
+
+def stack_up(
+    parts: Iterable[NGramCounts], stack: tuple[NGramCounts, ...] = ()
+) -> tuple[NGramCounts, ...]:
+    """Return a stack of counts with these parts too. `merge` adds it up."""
+    for part in parts:
+        if sum(int(each.values[ROOT]) for each in (*stack, part)) > MAX_COUNT:
+            raise ValueError(f"A model counts at most {MAX_COUNT:,} tokens. Give it less text.")
+        stack = stacked(stack, part, lambda counts: len(counts.values), merge)
+    return stack
+
+
+def merge(parts: Sequence[NGramCounts]) -> NGramCounts:
+    """The counts of the parts' texts laid end to end."""
+    if len(parts) == 1:
+        return parts[0]
+    symbols = new_symbols()
+    word_maps = [symbols.add(part.symbols.as_corpus()).view(np.uint32) for part in parts]
+    return _add_up(parts, word_maps, symbols)
+
+
+def restrict(counts: NGramCounts, symbols: Vocabulary) -> NGramCounts:
+    """The counts of the same text, with ``<unk>`` for each word that ``symbols`` lacks."""
+    return _add_up([counts], [translation(counts.symbols.as_corpus(), symbols)], symbols)
+
+
+def _add_up(
+    parts: Sequence[NGramCounts], word_maps: list[np.ndarray], symbols: Vocabulary
+) -> NGramCounts:
+    builder = TrieBuilder(len(symbols))
+    totals = [np.array([sum(part.values[ROOT] for part in parts)], np.uint32)]
+    # The new index, within its order, of each part's n-grams in turn.
+    ngrams, size = np.concatenate(word_maps), len(symbols)
+    for n in range(1, parts[0].trie.order + 1):
+        if n > 1:
+            moved = np.split(ngrams, np.cumsum([part.trie.size(n - 1) for part in parts]))
+            parents = [new.take(part.trie.parents(n)) for part, new in zip(parts, moved)]
+            words = [
+                new[part.trie.words[part.trie.nodes(n)]] for part, new in zip(parts, word_maps)
+            ]
+            ngrams, size = builder.add_order(np.concatenate(parents), np.concatenate(words))
+        values = np.concatenate([part.values[part.trie.nodes(n)] for part in parts])
+        totals.append(_totals(ngrams, values, size))
+    return NGramCounts(symbols, builder.build(), np.concatenate(totals))

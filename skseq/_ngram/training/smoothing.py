@@ -1,0 +1,233 @@
+"""The eight smoothers. Each says what an n-gram keeps, and what goes to the order below.
+
+Chen and Goodman (1998), "An Empirical Study of Smoothing Techniques for Language Modeling",
+describe all but the last of them in one notation.
+"""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+import numpy as np
+
+from skseq._ngram.settings import Settings
+from skseq._ngram.training.builder import add_at
+from skseq._ngram.training.counts import NGramCounts
+from skseq._ngram.training.discounts import (
+    KATZ_LIMIT,
+    absolute_discount,
+    counts_of_counts,
+    good_turing_discounts,
+    lmplz_tallies,
+    modified_discounts,
+)
+from skseq._ngram.training.held_out import deleted_lambdas
+from skseq._ngram.training.one_order import NGramsOfOrder, Smoothed
+
+
+class Smoother(ABC):
+    """`prepare` is called first, and then `smooth` for each order, from the unigrams upward."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        # What the smoother works out on the way, under the names of `BackoffTables`' fields.
+        self.constants: dict[str, Any] = {}
+        self.per_history: dict[str, np.ndarray] = {}
+
+    def prepare(self, counts: NGramCounts, suffixes: np.ndarray, n_outcomes: int) -> np.ndarray:
+        """Look at all orders together, and return the counts that are to be smoothed."""
+        return counts.values
+
+    @abstractmethod
+    def smooth(self, ngrams: NGramsOfOrder) -> Smoothed:
+        """Return the probabilities of these n-grams, and the weights of their histories."""
+
+    def _use_discounts(self, estimated: list[np.ndarray]) -> None:
+        """A loaded model keeps the discounts that it was saved with."""
+        stored = self.settings.stored_discounts
+        self.discounts = np.array(estimated) if stored is None else stored
+        self.constants["discounts"] = self.discounts
+
+
+def maximum_likelihood(ngrams: NGramsOfOrder) -> Smoothed:
+    """P(w | h) = c(hw) / c(h)"""
+    return ngrams.interpolate(ngrams.counts, np.zeros(ngrams.n_histories))
+
+
+def witten_bell(ngrams: NGramsOfOrder) -> Smoothed:
+    """P(w | h) = (c(hw) + T(h) P(w | h')) / (c(h) + T(h)), where T(h) distinct words follow h."""
+    return ngrams.interpolate(ngrams.counts, ngrams.sum(ngrams.counts > 0))
+
+
+def floored_unigram(ngrams: NGramsOfOrder, settings: Settings) -> Smoothed:
+    """Where the textbook has the plain unigram, an open vocabulary needs the floor under it."""
+    return witten_bell(ngrams) if settings.open_vocabulary else maximum_likelihood(ngrams)
+
+
+def discounts_of(counts: np.ndarray, discounts: np.ndarray, beyond: float) -> np.ndarray:
+    """``discounts[r - 1]`` for each count r, ``beyond`` for larger ones, and none for zero."""
+    return np.concatenate([[0], discounts, [beyond]]).take(counts, mode="clip")
+
+
+class MaximumLikelihood(Smoother):
+    def smooth(self, ngrams: NGramsOfOrder) -> Smoothed:
+        return maximum_likelihood(ngrams)
+
+
+class WittenBell(Smoother):
+    """Witten and Bell (1991), "The Zero-Frequency Problem"."""
+
+    def smooth(self, ngrams: NGramsOfOrder) -> Smoothed:
+        return witten_bell(ngrams)
+
+
+class AddK(Smoother):
+    """P(w | h) = (c(hw) + k) / (c(h) + k V)
+
+    That is interpolation with the floor itself, so the shorter histories hand it up unchanged.
+    Lidstone (1920), "Note on the General Case of the Bayes-Laplace Formula".
+    """
+
+    def prepare(self, counts: NGramCounts, suffixes: np.ndarray, n_outcomes: int) -> np.ndarray:
+        self.trie = counts.trie
+        self.short_probs = self.per_history["short_probs"] = np.zeros(self.trie.n_histories)
+        self.short_weights = self.per_history["short_weights"] = np.ones(self.trie.n_histories)
+        return counts.values
+
+    def smooth(self, ngrams: NGramsOfOrder) -> Smoothed:
+        added = np.full(ngrams.n_histories, self.settings.k * ngrams.n_outcomes)
+        smoothed = ngrams.interpolate(ngrams.counts, added)
+        if ngrams.n == self.settings.order:
+            return smoothed
+        self.short_probs[self.trie.nodes(ngrams.n)] = smoothed.probs
+        if ngrams.n > 1:
+            self.short_weights[self.trie.nodes(ngrams.n - 1)] = smoothed.weights
+        # In a sentence, only a history that opens with <s> is ever as short as this.
+        opens_sentence = ngrams.parents < ngrams.n_opening
+        return ngrams.interpolate(np.where(opens_sentence, ngrams.counts, 0), added)
+
+
+class Interpolation(Smoother):
+    """P(w | h) = Σ_n λ_n c(h_n w) / c(h_n), where h_n is the last n - 1 words of h.
+
+    Jelinek and Mercer (1980), "Interpolated Estimation of Markov Source Parameters from Sparse
+    Data".
+    """
+
+    def prepare(self, counts: NGramCounts, suffixes: np.ndarray, n_outcomes: int) -> np.ndarray:
+        if self.settings.lambdas is None:
+            self.lambdas = deleted_lambdas(counts, suffixes, n_outcomes)
+        else:
+            self.lambdas = np.array(self.settings.lambdas)
+        self.constants["lambdas"] = self.lambdas
+        return counts.values
+
+    def smooth(self, ngrams: NGramsOfOrder) -> Smoothed:
+        if ngrams.n == 1:
+            return floored_unigram(ngrams, self.settings)
+        below = self.lambdas[: ngrams.n - 1].sum()
+        if below == 0:
+            return maximum_likelihood(ngrams)
+        own = np.full(ngrams.n_histories, self.lambdas[ngrams.n - 1])
+        # At a sentence's start, this history is also the history of every higher order.
+        own[: ngrams.n_opening] = self.lambdas[ngrams.n - 1 :].sum()
+        return ngrams.interpolate(ngrams.spread(own) * ngrams.counts, below * ngrams.totals)
+
+
+class Absolute(Smoother):
+    """P(w | h) = (c(hw) - D + D T(h) P(w | h')) / c(h)
+
+    Ney, Essen and Kneser (1994), "On Structuring Probabilistic Dependences in Stochastic Language
+    Modelling".
+    """
+
+    def prepare(self, counts: NGramCounts, suffixes: np.ndarray, n_outcomes: int) -> np.ndarray:
+        given = self.settings.discount
+        tallies = counts_of_counts(counts.trie, counts.values, 2)
+        self._use_discounts(
+            [np.array([absolute_discount(n) if given is None else given]) for n in tallies]
+        )
+        return counts.values
+
+    def smooth(self, ngrams: NGramsOfOrder) -> Smoothed:
+        discounts = self.discounts[ngrams.n - 1]
+        taken = discounts_of(ngrams.counts, discounts, beyond=discounts[-1])
+        return ngrams.interpolate(ngrams.counts - taken, ngrams.sum(taken))
+
+
+class KneserNey(Absolute):
+    """Absolute discounting in which a shorter n-gram counts the distinct words before it.
+
+    Kneser and Ney (1995), "Improved Backing-off for M-gram Language Modeling". The three
+    discounts for each order are Chen and Goodman's.
+    """
+
+    def prepare(self, counts: NGramCounts, suffixes: np.ndarray, n_outcomes: int) -> np.ndarray:
+        adjusted = np.zeros_like(counts.values)
+        add_at(adjusted, suffixes, np.ones_like(counts.values))
+        # The longest n-grams, and those that open with <s>, have nothing before them to count.
+        np.copyto(adjusted, counts.values, where=adjusted == 0)
+        if self.settings.discount is None:
+            self._use_discounts(modified_discounts(lmplz_tallies(counts, adjusted, suffixes)))
+        else:
+            self._use_discounts([np.array([self.settings.discount])] * counts.trie.order)
+        return adjusted
+
+
+class Katz(Smoother):
+    """P(w | h) = d_r r / c(h) if hw was seen r times; unseen words share the rest as P(w | h').
+
+    Katz (1987), "Estimation of Probabilities from Sparse Data for the Language Model Component of
+    a Speech Recognizer".
+    """
+
+    def prepare(self, counts: NGramCounts, suffixes: np.ndarray, n_outcomes: int) -> np.ndarray:
+        tallies = counts_of_counts(counts.trie, counts.values, KATZ_LIMIT + 1)
+        self._use_discounts([good_turing_discounts(n) for n in tallies])
+        return counts.values
+
+    def smooth(self, ngrams: NGramsOfOrder) -> Smoothed:
+        taken = discounts_of(ngrams.counts, self.discounts[ngrams.n - 1], beyond=0)
+        if ngrams.n > 1:
+            taken[ngrams.pruned] = ngrams.counts[ngrams.pruned]
+        own, reserved = ngrams.counts - taken, ngrams.sum(taken)
+        # Where every count is too large to be discounted, one more event is imagined.
+        reserved[reserved == 0] = 1
+        if ngrams.n == 1:
+            return ngrams.interpolate(own, reserved)
+        unseen = ngrams.unseen_mass()
+        return ngrams.back_off(own, reserved / np.where(unseen > 0, unseen, 1), unseen)
+
+
+class StupidBackoff(Smoother):
+    """S(w | h) = c(hw) / c(h) if hw was seen, and otherwise α S(w | h'). P = S / Σ_w S.
+
+    Brants et al. (2007), "Large Language Models in Machine Translation".
+    """
+
+    def prepare(self, counts: NGramCounts, suffixes: np.ndarray, n_outcomes: int) -> np.ndarray:
+        self.trie, self.suffixes = counts.trie, suffixes
+        self.sums = self.per_history["score_sums"] = np.ones(counts.trie.n_histories)
+        self.constants["backoff"] = self.settings.backoff
+        return counts.values
+
+    def smooth(self, ngrams: NGramsOfOrder) -> Smoothed:
+        if ngrams.n == 1:
+            return floored_unigram(ngrams, self.settings)
+        histories = self.trie.nodes(ngrams.n - 1)
+        own = ngrams.counts / ngrams.spread(ngrams.totals)
+        scale = self.settings.backoff * self.sums[self.suffixes[histories]]
+        unseen = ngrams.unseen_mass()
+        self.sums[histories] = ngrams.sum(ngrams.kept(own)) + scale * unseen
+        return ngrams.back_off(own, scale, unseen)
+
+
+SMOOTHER_CLASSES: dict[str, type[Smoother]] = {
+    "mle": MaximumLikelihood,
+    "add_k": AddK,
+    "interpolation": Interpolation,
+    "witten_bell": WittenBell,
+    "absolute": Absolute,
+    "katz": Katz,
+    "kneser_ney": KneserNey,
+    "stupid_backoff": StupidBackoff,
+}

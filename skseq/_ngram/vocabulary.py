@@ -1,0 +1,60 @@
+"""What a model can predict, and how its ids appear to users."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from skseq._corpus import Corpus, Vocabulary
+from skseq._immutable import derived
+from skseq._ngram.markers import END, N_MARKERS, UNK, MarkedText, with_markers
+
+
+@dataclass(frozen=True, eq=False)
+class ModelVocabulary:
+    """A model's symbols. Its outcomes are the words, ``</s>`` and, if it is open, ``<unk>``.
+
+    The views are built on first use: scoring needs none, and Python strings are bulky.
+    """
+
+    symbols: Vocabulary  # The markers, then the known words.
+    is_open: bool = True
+    n_cut: int = 0  # How many words of the training text the model does not know.
+    seen: Vocabulary | None = None  # The symbols of the training text, if they were kept.
+
+    @property
+    def n_outcomes(self) -> int:
+        return len(self.symbols) - N_MARKERS + (2 if self.is_open else 1)
+
+    @property
+    def n_unknown(self) -> int:
+        """How many outcomes ``<unk>`` stands for: the words that were cut, and one never seen."""
+        return self.n_cut + 1
+
+    def encode(self, corpus: Corpus, close: bool = True) -> MarkedText:
+        return with_markers(self.symbols.lookup(corpus), corpus.offsets, close)
+
+    def opening_with(self, prefix: bytes) -> np.ndarray:
+        """The ids, ``</s>`` included and ``<unk>`` not, whose spellings open with this prefix."""
+        text, starts, _ = self.spellings
+        ids = np.arange(END, len(self.symbols))
+        for place, byte in enumerate(prefix):  # A shorter word drops out at its closing NUL.
+            ids = ids[text.take(starts.take(ids) + place) == byte]
+        return ids
+
+    @derived
+    def ids(self) -> np.ndarray:
+        """The id of each outcome, in the order of ``classes_``."""
+        markers = [END, UNK] if self.is_open else [END]
+        return np.append(np.arange(N_MARKERS, len(self.symbols)), markers)
+
+    @derived
+    def labels(self) -> np.ndarray:
+        return self.symbols.tokens[self.ids]
+
+    @derived
+    def words(self) -> Vocabulary:
+        return self.symbols.select(np.arange(N_MARKERS, len(self.symbols)))
+
+    @derived
+    def spellings(self) -> Corpus:
+        return self.symbols.as_corpus()

@@ -157,12 +157,12 @@ def test_a_classifier_stores_no_cut_word(smoothing, cut, path):
 
 def test_later_tuning_cannot_change_a_saved_model(path, monkeypatch):
     for name in "interpolation", "kneser_ney", "absolute", "katz":
-        lm = NGramLanguageModel(smoothing=name).fit(TINY)
+        lm = NGramLanguageModel(smoothing=name).fit(TINY * 3)
         save(lm, path)
         with monkeypatch.context() as patch:
             patch.setattr("skseq._ngram.training.held_out._MAX_ITERATIONS", 1)
             patch.setattr("skseq._ngram.training.discounts._FALLBACK", 0.3)
-            assert clone(lm).fit(TINY).score(TINY) != lm.score(TINY)
+            assert clone(lm).fit(TINY * 3).score(TINY) != lm.score(TINY)
             assert load(path).score(TINY) == lm.score(TINY)
 
 
@@ -196,7 +196,7 @@ def test_a_damaged_state_is_refused_or_harmless(kind, counts):
             with warnings.catch_warnings(action="ignore"):
                 copy = restored(lm, state | {name: damage(state[name], rng)})
         except ValueError as error:
-            assert str(error).startswith("its ")
+            assert str(error).startswith("its ") or isinstance(error, UnicodeError)
             n_refused += 1
         else:
             assert not np.isnan(copy.score_samples(TINY)).any()

@@ -134,7 +134,10 @@ def restored(state: State, version: int, n_jobs: int | None) -> FittedNGrams:
 
 
 def stored_symbols(state: State, name: str) -> Vocabulary:
-    symbols = stored_vocabulary(state, name)
+    try:
+        symbols = stored_vocabulary(state, name)
+    except ValueError:
+        raise ValueError(f"its {name!r} is not a list of distinct words") from None
     if not state[name].startswith(new_symbols().to_bytes()):
         raise ValueError(f"its {name!r} does not open with the three markers")
     return symbols

@@ -196,7 +196,7 @@ def test_a_damaged_state_is_refused_or_harmless(kind, counts):
             with warnings.catch_warnings(action="ignore"):
                 copy = restored(lm, state | {name: damage(state[name], rng)})
         except ValueError as error:
-            assert str(error).startswith("its ") or isinstance(error, UnicodeError)
+            assert str(error).startswith("its ")
             n_refused += 1
         else:
             assert not np.isnan(copy.score_samples(TINY)).any()

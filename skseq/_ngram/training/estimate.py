@@ -1,5 +1,7 @@
 """From the counts of a text to tables: cut the vocabulary, smooth each order, prune."""
 
+from typing import Any
+
 import numpy as np
 
 from skseq._corpus import Vocabulary
@@ -34,7 +36,7 @@ def estimate(
     if counts.symbols is not seen.symbols:
         n_cut += int(np.count_nonzero(counts.symbols.lookup(seen.symbols.as_corpus()) < 0))
     vocabulary = ModelVocabulary(counts.symbols, settings.open_vocabulary, n_cut, seen.symbols)
-    others = per_history | smoother.constants
+    others: dict[str, Any] = per_history | smoother.constants
     return BackoffTables(vocabulary, counts.trie, probs, counts=counts.values, **others)
 
 

@@ -4,19 +4,21 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from skseq._baselines.crf import CRFTagger
-    from skseq._baselines.most_frequent import MostFrequentTagBaseline
     from skseq._compare.result import Comparison
     from skseq._compare.running import compare
+    from skseq._crf.features import crf_features
+    from skseq._crf.tagger import CRFTagger
     from skseq._grid import lambda_grid
     from skseq._hmm.baum_welch import BaumWelchTagger
     from skseq._hmm.tagger import HMMTagger
     from skseq._hmm.trellis import Trellis
     from skseq._matrix import Matrix
+    from skseq._most_frequent import MostFrequentTagBaseline
     from skseq._ngram.ensemble.classifier import LanguageModelClassifier
     from skseq._ngram.ensemble.mixture import LanguageModelMixture
     from skseq._ngram.estimator import NGramLanguageModel
     from skseq._persistence.archive import load, save
+    from skseq._voting import VotingTagger
 
 __version__ = "0.1.0"
 
@@ -31,7 +33,9 @@ __all__ = [
     "MostFrequentTagBaseline",
     "NGramLanguageModel",
     "Trellis",
+    "VotingTagger",
     "compare",
+    "crf_features",
     "lambda_grid",
     "load",
     "save",
@@ -40,16 +44,18 @@ __all__ = [
 # Names load on first use, so that a short script or a search worker pays only for its own model.
 _HOMES = {
     "BaumWelchTagger": "_hmm.baum_welch",
-    "CRFTagger": "_baselines.crf",
+    "CRFTagger": "_crf.tagger",
     "Comparison": "_compare.result",
     "HMMTagger": "_hmm.tagger",
     "LanguageModelClassifier": "_ngram.ensemble.classifier",
     "LanguageModelMixture": "_ngram.ensemble.mixture",
     "Matrix": "_matrix",
-    "MostFrequentTagBaseline": "_baselines.most_frequent",
+    "MostFrequentTagBaseline": "_most_frequent",
     "NGramLanguageModel": "_ngram.estimator",
     "Trellis": "_hmm.trellis",
+    "VotingTagger": "_voting",
     "compare": "_compare.running",
+    "crf_features": "_crf.features",
     "lambda_grid": "_grid",
     "load": "_persistence.archive",
     "save": "_persistence.archive",

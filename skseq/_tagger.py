@@ -1,8 +1,8 @@
 """What every tagger shares: reading tagged sentences, and the methods that users call."""
 
 from abc import abstractmethod
-from collections.abc import Iterable
-from itertools import chain
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +13,10 @@ from skseq._corpus import (
     Corpus,
     Ragged,
     Vocabulary,
+    as_sentences,
+    column_names,
     read_corpus,
+    read_words,
     sorted_vocabulary,
     split_arrays,
     split_labels,
@@ -30,6 +33,27 @@ class TaggedCorpus(NamedTuple):
     weights: np.ndarray
 
 
+class Tokens(NamedTuple):
+    """Sentences as they were given, for a tagger that reads more than their ``words``."""
+
+    sentences: list[Sequence[Any]]
+    words: Corpus
+
+    @classmethod
+    def read(cls, X: Any) -> "Tokens":
+        sentences = as_sentences(X)
+        return cls(sentences, read_words(sentences))
+
+    @property
+    def offsets(self) -> np.ndarray:
+        return self.words.offsets
+
+    def batches(self, n_tokens: int) -> Iterable[tuple[int, int]]:
+        """The first and the stop of runs of sentences, none empty, of about ``n_tokens`` each."""
+        firsts = self.offsets.searchsorted(range(0, self.words.n_tokens, n_tokens), "right") - 1
+        return pairwise([*dict.fromkeys(firsts.tolist()), len(self.sentences)])
+
+
 def joint_tagset(*groups: Iterable[Any]) -> Vocabulary:
     """The tags of all the groups, sorted."""
     names = dict.fromkeys(chain(*groups))
@@ -44,10 +68,14 @@ def read_tagged_corpus(
     if y is None:
         raise ValueError(
             "This tagger requires y to be passed, but the target y is None. Give one tag for "
-            "each token, or learn from untagged text with skseq.BaumWelchTagger."
+            "each token: X, y = skseq.datasets.from_pairs(pairs) splits (word, tag) pairs. Or "
+            "learn from untagged text with skseq.BaumWelchTagger."
         )
-    words, tags = read_corpus(X), read_corpus(y, "y")
+    (sentences, words), y = Tokens.read(X), as_sentences(y, "y")
+    tags = read_corpus(y, "y")
     check_parallel(words.offsets, tags.offsets)
+    if not len(known_tags):  # In a small later batch, a column may equal the tags by chance.
+        refuse_tags_as_a_column(sentences, y)
     weights = check_sample_weight(sample_weight, words.n_sentences)
     extreme = np.flatnonzero((weights > 1e50) | (weights < 1e-50) & (weights > 0))
     if len(extreme):
@@ -72,6 +100,19 @@ def read_tagged_corpus(
     return TaggedCorpus(words, tagset.lookup(seen.as_corpus())[tag_ids], tagset, weights)
 
 
+def refuse_tags_as_a_column(sentences: list[Sequence[Any]], y: list[Sequence[Any]]) -> None:
+    """A tagger that could read its answers would score perfectly, and have learned nothing."""
+    for column in column_names(sentences)[1:]:
+        pairs = zip(chain.from_iterable(sentences), chain.from_iterable(y))
+        values = ((t.get(column) if isinstance(t, Mapping) else t[column], tag) for t, tag in pairs)
+        if all(np.isscalar(value) and value == tag for value, tag in values):
+            raise ValueError(
+                f"Column {column!r} of the tokens in X is y itself, so a tagger could copy its "
+                "answers. Take that column out of X. For (word, tag) pairs, "
+                "X, y = skseq.datasets.from_pairs(pairs) does so."
+            )
+
+
 class Labels(NamedTuple):
     words: Vocabulary
     tags: Vocabulary
@@ -84,12 +125,16 @@ class Tagger(SequenceEstimator):
     This is no ``ClassifierMixin``: scikit-learn would try to stratify folds on ragged ``y``.
     """
 
+    def _read(self, X: Any) -> Any:
+        """Check sentences for the two methods below. They get the words, or else `Tokens`."""
+        return read_words(X)
+
     @abstractmethod
-    def _best_tags(self, corpus: Corpus) -> np.ndarray:
+    def _best_tags(self, corpus: Any, /) -> np.ndarray:
         """Return each token's index into ``classes_``."""
 
     @abstractmethod
-    def _posteriors(self, corpus: Corpus) -> np.ndarray:
+    def _posteriors(self, corpus: Any, /) -> np.ndarray:
         """Return tag probabilities as one array of tokens × ``classes_``."""
 
     @property
@@ -113,6 +158,7 @@ class Tagger(SequenceEstimator):
         Parameters
         ----------
         X : sequence of sequences of tokens
+            A token is a word, or a tuple or dict with a word and extra columns.
 
         Returns
         -------
@@ -120,7 +166,7 @@ class Tagger(SequenceEstimator):
             One tag for each token.
         """
         self._check_fitted()
-        corpus = read_corpus(X)
+        corpus = self._read(X)
         return split_labels(self._tagset.tokens, self._best_tags(corpus), corpus.offsets)
 
     def predict_proba(self, X: Any) -> Ragged:
@@ -136,9 +182,10 @@ class Tagger(SequenceEstimator):
             For each sentence, tokens × ``classes_``.
         """
         self._check_fitted()
-        corpus = read_corpus(X)
+        corpus = self._read(X)
         check_dense_size(
-            (corpus.n_tokens, len(self._tagset)), "Use predict, or pass fewer sentences a call."
+            (corpus.offsets[-1], len(self._tagset)),
+            "Use predict, or pass fewer sentences per call.",
         )
         return split_arrays(self._posteriors(corpus), corpus.offsets)
 
@@ -157,9 +204,9 @@ class Tagger(SequenceEstimator):
             Each token counts with its sentence's weight.
         """
         self._check_fitted()
-        corpus, truth = read_corpus(X), read_corpus(y, "y")
+        corpus, truth = self._read(X), read_corpus(y, "y")
         check_parallel(corpus.offsets, truth.offsets)
-        weights = check_sample_weight(sample_weight, corpus.n_sentences)
+        weights = check_sample_weight(sample_weight, truth.n_sentences)
         weights = weights.repeat(np.diff(corpus.offsets))
         if not weights.any():
             raise ValueError("X has no tokens to score. Give a non-empty sentence, with weight.")

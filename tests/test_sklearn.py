@@ -57,7 +57,9 @@ CASES = {
         skseq.BaumWelchTagger(n_states=3, max_iter=3, random_state=0), None, "k", [0.1, 10.0]
     ),
     "baseline": Case(skseq.MostFrequentTagBaseline(), "tags", "unknown", ["rare", "suffix"]),
-    "crf": Case(skseq.CRFTagger(max_iter=3), "tags", "c2", [0.1, 10.0]),
+    "crf": Case(skseq.CRFTagger(max_iter=3), "tags", "dropout", [0.1, 0.9]),
+    "crfsuite": Case(skseq.CRFTagger(algorithm="lbfgs", max_iter=3), "tags", "c2", [0.1, 10.0]),
+    "vote": Case(skseq.VotingTagger(), "tags", "crf__max_iter", [1, 2]),
     "ngram": Case(ngrams(), None, "k", [0.1, 10.0]),
     "mixture": Case(
         skseq.LanguageModelMixture([ngrams(order=1), ngrams()]),
@@ -156,6 +158,8 @@ def test_two_workers(case):
 def test_pipeline_with_metadata_routing(case, inputs):
     X, y = inputs
     lowered, weights = TokenNormalizer(lowercase=True).fit_transform(X), np.arange(len(X)) % 3 + 1.0
+    if getattr(case.estimator, "algorithm", None) == "lbfgs":
+        weights = weights % 2  # CRFsuite takes a sentence or leaves it.
     fit_weights = (
         {"sample_weight": weights} if has_fit_parameter(case.estimator, "sample_weight") else {}
     )
@@ -215,7 +219,6 @@ def test_a_second_fit_forgets_and_a_failed_one_does_not(case):
         ("el gato", "Tokenizer"),
         (["el gato", "un perro"], "Tokenizer"),
         (["el", "gato"], r"\[tokens\]"),
-        ([[("el", "DET")], [("gato", "NOUN")]], "from_pairs"),
         ([["el"], [float("nan")]], "Sentence 1"),
         (pd.DataFrame({"word": ["el", "gato"]}), "from_frame"),
     ],
@@ -226,6 +229,14 @@ def test_wrong_shapes_name_the_remedy(case, X, message):
         case.estimator.fit(X, y)
     with pytest.raises(ValueError, match=message):
         case.estimator.fit(*examples(case)).predict(X)
+
+
+def test_pairs_of_word_and_tag_name_the_remedy(case):
+    if case.target is None and isinstance(case.estimator, skseq.BaumWelchTagger):
+        pytest.skip("with no tags to learn, the second column is only an extra one")
+    y = {"tags": [["DET"], ["NOUN"]], "classes": ["es", "en"], None: None}[case.target]
+    with pytest.raises(ValueError, match="from_pairs"):
+        case.estimator.fit([[("el", "DET")], [("gato", "NOUN")]], y)
 
 
 @pytest.mark.parametrize("name", [name for name, case in CASES.items() if case.target == "tags"])

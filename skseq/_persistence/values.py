@@ -23,6 +23,7 @@ ESTIMATORS = (
     "LanguageModelMixture",
     "MostFrequentTagBaseline",
     "NGramLanguageModel",
+    "VotingTagger",
 )
 _DTYPES = {
     "bool",

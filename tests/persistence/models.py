@@ -18,6 +18,8 @@ def language_model(**options):
 MODELS = {
     "baseline": lambda: skseq.MostFrequentTagBaseline(k=0.5, unknown="suffix").fit(X, y),
     "crf": lambda: skseq.CRFTagger(c1=0.2, max_iter=20).fit(X, y),
+    "adagrad": lambda: skseq.CRFTagger(max_iter=5).fit(X, y),
+    "vote": lambda: skseq.VotingTagger(weights=(1, 2)).set_params(crf__max_iter=5).fit(X, y),
     "hmm": lambda: skseq.HMMTagger().fit(X, y),
     "textbook": lambda: skseq.HMMTagger.textbook(k=0.1).fit(X, y),
     "baum_welch": lambda: skseq.BaumWelchTagger(n_states=3, tol=0.1, random_state=0).fit(X),

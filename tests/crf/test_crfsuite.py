@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from sklearn_crfsuite import CRF
 
-from skseq import CRFTagger, MostFrequentTagBaseline
-from skseq._baselines import crf, crf_features
-from skseq._baselines.crf_features import built_in_features
+from skseq import CRFTagger, MostFrequentTagBaseline, crf_features
+from skseq._crf import model as crf_model
+from skseq._crf import own_features, templates
 from skseq.datasets import load_sample
 
 X, y = load_sample("es")
@@ -36,7 +36,7 @@ def model():
 @pytest.mark.parametrize("features", [None, mixed_features])
 def test_equals_crfsuite(features):
     def items(sentences):
-        return [list((features or built_in_features)(sentence)) for sentence in sentences]
+        return [list((features or crf_features)(sentence)) for sentence in sentences]
 
     peer = CRF(c1=0.1, c2=0.1, max_iterations=15, all_possible_transitions=True)
     peer.fit(items(TRAIN[0]), TRAIN[1])
@@ -57,8 +57,9 @@ def test_each_algorithm_beats_the_baseline(algorithm):
 def test_batches_and_threads_change_nothing(model, monkeypatch):
     sentences = [[], *X[:20], [], [], X[0] * 9, []]
     expected = [model.predict([sentence])[0] for sentence in sentences]
-    monkeypatch.setattr(crf, "_SCORES_AT_ONCE", 200)
-    monkeypatch.setattr(crf_features, "_TOKENS_AT_ONCE", 7)
+    monkeypatch.setattr(crf_model, "_SCORES_AT_ONCE", 200)
+    monkeypatch.setattr(own_features, "_TOKENS_AT_ONCE", 7)
+    monkeypatch.setattr(templates, "_NAMES_AT_ONCE", 100)
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(model.predict, [sentences] * 4)) == [expected] * 4
     assert model.predict([]) == [] and model.predict_proba([[]])[0].shape[0] == 0
@@ -127,7 +128,7 @@ def test_a_full_temporary_folder_is_an_error_and_no_crash():
     script = """
 import resource, skseq
 X, y = skseq.datasets.load_sample("es")
-tagger = skseq.CRFTagger(max_iter=10).fit(X[:60], y[:60])
+tagger = skseq.CRFTagger(algorithm="lbfgs", max_iter=10).fit(X[:60], y[:60])
 for room in range(20_000, 200_000, 20_000):
     resource.setrlimit(resource.RLIMIT_FSIZE, (room, resource.RLIM_INFINITY))
     try:

@@ -5,6 +5,7 @@ features and tags as their ids, and its model file is read for the weights and t
 """
 
 import errno
+import os
 from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory, gettempdir
@@ -15,21 +16,13 @@ from scipy.sparse import csr_array
 
 _Weights = dict[tuple[str, str], float]
 
-# Training takes some 250 bytes for each pair of tags, and crashes when an allocation fails.
-_MAX_TAGS = 4000
-
 
 def train(
     features: csr_array, tags: np.ndarray, offsets: np.ndarray, n_tags: int, **options: Any
 ) -> tuple[csr_array, np.ndarray]:
-    """Return the weights, as features × tags and as previous × next tag."""
+    """Return the weights, as `adagrad.train` does. CRFsuite has none for the start and the end."""
     from sklearn_crfsuite import CRF
 
-    if n_tags > _MAX_TAGS:
-        raise ValueError(
-            f"There are {n_tags:,} distinct tags, over CRFTagger's limit of {_MAX_TAGS:,}. Use "
-            "HMMTagger, or check whether X and y are swapped: y holds the tags."
-        )
     names = np.array(list(map(str, range(max(features.shape[1], n_tags)))), object)
     spans = [(start, stop) for start, stop in pairwise(offsets.tolist()) if start < stop]
     are_flags = (features.data == 1).all()
@@ -44,17 +37,24 @@ def train(
     y = [names[tags[start:stop]].tolist() for start, stop in spans]
     with TemporaryDirectory() as folder:
         path = Path(folder, "crf")
-        crf = CRF(all_possible_transitions=True, model_filename=str(path), **options)
+        crf = CRF(all_possible_transitions=True, model_filename=_for_fopen(path), **options)
         crf.fit(list(X) if options["verbose"] else X, y)  # Its progress bar asks for a length.
-        weights, transitions = _read_weights(crf, path.read_bytes())
+        weights, transitions = _read_weights(path.read_bytes())
     return (
         _matrix(weights, (features.shape[1], n_tags)),
-        _matrix(transitions, (n_tags, n_tags)).toarray(),
+        _matrix(transitions, (n_tags + 1, n_tags + 1)).toarray(),
     )
 
 
-def _read_weights(crf: Any, model: bytes) -> tuple[_Weights, _Weights]:
+def _for_fopen(path: Path) -> bytes:
+    """CRFsuite would pass text to C as UTF-8, which is not how every system names its files."""
+    return str(path).encode("mbcs") if os.name == "nt" else os.fsencode(path)
+
+
+def _read_weights(model: bytes) -> tuple[_Weights, _Weights]:
     """CRFsuite ignores a failure to write its model, so check the file before it is opened."""
+    from pycrfsuite import Tagger
+
     no_room = OSError(
         errno.ENOSPC,
         "CRFsuite ran out of room for its working files. Free some, or set TMPDIR",
@@ -64,15 +64,15 @@ def _read_weights(crf: Any, model: bytes) -> tuple[_Weights, _Weights]:
     if not model.startswith(b"AFRF", int.from_bytes(model[44:48], "little")):
         raise no_room
     try:
-        return crf.state_features_, crf.transition_features_
+        with Tagger().open_inmemory(model) as tagger:
+            contents = tagger.info()
+        return contents.state_features, contents.transitions
     except RuntimeError:  # It lists the weights through a second file.
         raise no_room from None
     except AttributeError:  # How its reader fails on a weight that is not finite.
         raise ValueError(
             "Training overflowed. Scale numeric features to about 1, or lower the penalties."
         ) from None
-    finally:
-        crf.tagger_.close()
 
 
 def _matrix(weights: _Weights, shape: tuple[int, int]) -> csr_array:

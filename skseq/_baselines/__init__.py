@@ -1,1 +1,0 @@
-"""The taggers that an HMM is measured against."""

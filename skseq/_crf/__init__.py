@@ -1,0 +1,8 @@
+"""The conditional random field: tagged sentences go in, and weights for features come out.
+
+    sentences → tokens × features → weights → tokens × tags of scores → ``skseq._chain``
+
+Read ``tagger`` first. ``features`` says what is known about each token, and ``templates`` turns
+that into ids quickly. ``adagrad`` and ``crfsuite`` are two ways to learn the weights. They see
+only a sparse matrix and tag ids, so they can learn any labelling of any sequence.
+"""

@@ -1,0 +1,101 @@
+"""A fitted CRF: from sentences to scores, and from scores to tags."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from skseq._chain import best_tags, marginals
+from skseq._corpus import Corpus, Vocabulary
+from skseq._crf.features import built_in_matrix, extra_columns, read_columns
+from skseq._crf.own_features import FeatureFunction, own_matrix
+from skseq._immutable import derived
+from skseq._tagger import Tokens
+from skseq._valid_paths import constrained
+
+# Dense weights are several times quicker to add up, but may take 128 MiB at most.
+_MOST_DENSE_WEIGHTS = 1 << 24
+_TOKENS_AT_ONCE, _SCORES_AT_ONCE = 1 << 16, 1 << 21
+
+
+class Weights(NamedTuple):
+    """Row ``f`` of ``features`` has the weight, for each tag, of the feature ``names[f]``."""
+
+    names: Vocabulary
+    features: csr_array
+    transitions: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class CRFModel:
+    """All that `CRFTagger` has learned. With no ``function``, it reads these extra ``columns``."""
+
+    words: Vocabulary
+    tags: Vocabulary
+    function: FeatureFunction | None
+    columns: tuple[Any, ...]
+    weights: Weights
+    scheme: str | None
+
+    def best_tags(self, tokens: Tokens) -> np.ndarray:
+        def decode(scores: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+            return best_tags(scores, self._valid_transitions, offsets)
+
+        return self._decode(tokens, decode, np.empty(tokens.words.n_tokens, np.int32))
+
+    def marginals(self, tokens: Tokens) -> np.ndarray:
+        free = self.weights.transitions
+        valid = constrained(free, self.tags, self.scheme, -np.inf)
+
+        def decode(scores: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+            found = marginals(scores, valid, offsets)
+            if (has_no_path := ~found.any(axis=1)).any():
+                found[has_no_path] = marginals(scores, free, offsets)[has_no_path]
+            return found
+
+        return self._decode(tokens, decode, np.empty((tokens.words.n_tokens, len(self.tags))))
+
+    @derived
+    def _valid_transitions(self) -> np.ndarray:
+        return constrained(self.weights.transitions, self.tags, self.scheme)
+
+    @derived
+    def _table(self) -> Any:
+        table = self.weights.features
+        is_small = table.shape[0] * table.shape[1] <= _MOST_DENSE_WEIGHTS
+        return table.toarray() if is_small else table
+
+    def _decode(
+        self,
+        tokens: Tokens,
+        decode: Callable[[np.ndarray, np.ndarray], np.ndarray],
+        result: np.ndarray,
+    ) -> np.ndarray:
+        """Fill ``result`` with ``decode(scores, offsets)``, for a bounded batch at a time."""
+        columns = [tokens.words, *self._extra_columns(tokens.sentences)] if len(result) else []
+        number = self.weights.names.lookup
+        size = min(_TOKENS_AT_ONCE, _SCORES_AT_ONCE // len(self.tags))
+        for first, stop in tokens.batches(size):
+            if self.function is None:
+                features = built_in_matrix([c.part(first, stop) for c in columns], number)
+            else:
+                features = own_matrix(self.function, tokens.sentences[first:stop], number, first)
+            offsets = tokens.offsets[first : stop + 1]
+            result[offsets[0] : offsets[-1]] = decode(self._scores(features), offsets - offsets[0])
+        return result
+
+    def _scores(self, features: csr_array) -> np.ndarray:
+        """Add up the weights of each token's features, for each tag."""
+        features.resize(features.shape[0], len(self.weights.names))
+        scores = features @ self._table
+        return scores if isinstance(scores, np.ndarray) else scores.toarray()
+
+    def _extra_columns(self, sentences: list[Sequence[Any]]) -> list[Corpus]:
+        if self.columns and (missing := set(self.columns) - set(extra_columns(sentences))):
+            raise ValueError(
+                f"This CRFTagger was fitted on tokens with extra columns, but the tokens of X have "
+                f"no column {min(missing, key=str)!r}. Give them the same columns."
+            )
+        return read_columns(sentences, self.columns)

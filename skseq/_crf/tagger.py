@@ -1,0 +1,259 @@
+"""The conditional random field as an estimator."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+from scipy.sparse import csr_array
+from sklearn.utils import check_random_state
+
+from skseq._base import fit_method
+from skseq._corpus import Vocabulary, as_sentences
+from skseq._crf import adagrad, crfsuite
+from skseq._crf.features import built_in_matrix, extra_columns, read_columns
+from skseq._crf.model import CRFModel, Weights
+from skseq._crf.own_features import FeatureFunction, own_matrix
+from skseq._persistence.checks import (
+    LARGEST,
+    check_stored,
+    sparse_state,
+    stored_cells,
+    stored_sparse,
+    stored_tagset,
+    stored_vocabulary,
+)
+from skseq._tagger import TaggedCorpus, Tagger, Tokens, read_tagged_corpus
+from skseq._valid_paths import choose_scheme, stored_scheme
+from skseq._validation import check_choice, check_number, warn_unused
+
+_DEFAULTS = {"dropout": 0.25, "c1": 0.01, "c2": 0.02}
+# The regularisers that each algorithm has.
+_ALGORITHMS = {
+    "adagrad": ("dropout",),
+    "lbfgs": ("c1", "c2"),
+    "l2sgd": ("c2",),
+    "ap": (),
+    "pa": (),
+    "arow": (),
+}
+_CRFSUITE_ITERATIONS = 100
+# Training holds several tables of tags × tags, and CRFsuite crashes when an allocation fails.
+_MAX_TAGS = 4000
+
+Solver = Callable[..., tuple[csr_array, np.ndarray]]
+
+
+class CRFTagger(Tagger):
+    """A linear-chain conditional random field (Lafferty, McCallum and Pereira, 2001).
+
+    It learns a weight for each feature and tag, and for each pair of neighbouring tags. Of equally
+    good paths, the one whose last tags come first in ``classes_`` wins.
+
+    Parameters
+    ----------
+    features : callable, optional
+        Takes a sentence, with its tokens as they were given, and returns one dict or one list of
+        strings for each token, as for sklearn-crfsuite. The default is like `crf_features`, but
+        much quicker.
+    algorithm : {"auto", "adagrad", "lbfgs", "l2sgd", "ap", "pa", "arow"}, default="auto"
+        ``"auto"`` is skseq's own ``"adagrad"``, or ``"lbfgs"`` if ``c1`` or ``c2`` is given. The
+        last five are CRFsuite's. Of those, all but ``"lbfgs"`` shuffle the sentences with no seed
+        that can be set.
+    dropout : float, default=0.25
+        The regulariser of ``"adagrad"``: the share of features that is hidden at each step.
+    c1 : float, optional
+        The L1 penalty, for ``"lbfgs"``, where it is 0.01 by default.
+    c2 : float, optional
+        The L2 penalty, for ``"lbfgs"`` and ``"l2sgd"``, where it is 0.02 by default.
+    max_iter : int, optional
+        The number of passes over the sentences. By default ``"adagrad"`` makes from 10 on a large
+        corpus to 50 on a small one, and CRFsuite up to 100.
+    constraints : {"auto", None, "bio", "iobes", "bilou", "bilo", "bmes", "iob1", "io"}
+        The span scheme that every prediction follows. ``"auto"``, the default, takes the scheme
+        that at least 99% of the training spans follow, if there is one.
+    random_state : int, RandomState or None, default=0
+        The seed of ``"adagrad"``, for the order of the sentences and for dropout.
+    verbose : int, default=0
+        Whether to show progress.
+
+    Attributes
+    ----------
+    classes_ : array of shape (n_tags,)
+        The tags, sorted.
+    vocabulary_ : mapping
+        The training words.
+    scheme_ : str or None
+        The span scheme that predictions follow.
+
+    Examples
+    --------
+    >>> X = [["el", "canto"], ["yo", "canto"]]
+    >>> y = [["DET", "NOUN"], ["PRON", "VERB"]]
+    >>> CRFTagger().fit(X, y).predict([["yo", "bailo"]])
+    [['PRON', 'VERB']]
+    """
+
+    _state: CRFModel
+
+    def __init__(
+        self,
+        *,
+        features: FeatureFunction | None = None,
+        algorithm: str = "auto",
+        dropout: float = _DEFAULTS["dropout"],
+        c1: float | None = None,
+        c2: float | None = None,
+        max_iter: int | None = None,
+        constraints: str | None = "auto",
+        random_state: Any = 0,
+        verbose: int = 0,
+    ):
+        self.features = features
+        self.algorithm = algorithm
+        self.dropout = dropout
+        self.c1 = c1
+        self.c2 = c2
+        self.max_iter = max_iter
+        self.constraints = constraints
+        self.random_state = random_state
+        self.verbose = verbose
+
+    @fit_method
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Learn the weights. There may be up to 4,000 tags.
+
+        Parameters
+        ----------
+        X : sequence of sequences of tokens
+            A token is a word, or a tuple or dict with a word and extra columns.
+        y : sequence of sequences of tags
+        sample_weight : array of shape (n_sentences,), optional
+            How much each sentence counts beside the others. A weight of 0 leaves it out.
+            CRFsuite's algorithms take only 0 and 1.
+        """
+        if not (self.features is None or callable(self.features)):
+            raise ValueError(
+                "features must be None or a function from a sentence to one dict for each token, "
+                f"not {self.features!r}."
+            )
+        sentences = as_sentences(X)
+        corpus = read_tagged_corpus(sentences, y, sample_weight)
+        solve, scheme = self._solver(corpus), choose_scheme(self.constraints, corpus)
+        if len(sentences) > corpus.words.n_sentences:
+            # Emptying the sentences of weight zero keeps the others' numbers, for error messages.
+            has_weight = np.asarray(sample_weight, float) > 0
+            sentences = [tokens if kept else [] for tokens, kept in zip(sentences, has_weight)]
+
+        names, words = Vocabulary(), Vocabulary()
+        words.add(corpus.words)
+        if self.features is None:
+            columns = extra_columns(sentences)
+            features = built_in_matrix([corpus.words, *read_columns(sentences, columns)], names.add)
+            features.eliminate_zeros()
+        else:
+            columns, features = (), own_matrix(self.features, sentences, names.add)
+        if not features.data.any():
+            raise ValueError("features gave only empty dicts or zeros. Give tokens some feature.")
+
+        table, transitions = solve(features, corpus.tags, corpus.words.offsets, len(corpus.tagset))
+        used = np.flatnonzero(np.diff(table.indptr))
+        weights = Weights(names.select(used), table[used], transitions)
+        self._state = CRFModel(words, corpus.tagset, self.features, columns, weights, scheme)
+        return self
+
+    def _solver(self, corpus: TaggedCorpus) -> Solver:
+        """Check the parameters, and return the function that learns the weights."""
+        if len(corpus.tagset) > _MAX_TAGS:
+            raise ValueError(
+                f"There are {len(corpus.tagset):,} distinct tags, over CRFTagger's limit of "
+                f"{_MAX_TAGS:,}. Use HMMTagger, or check whether X and y are swapped: y holds the "
+                "tags."
+            )
+        check_choice("algorithm", self.algorithm, ("auto", *_ALGORITHMS))
+        check_number("max_iter", self.max_iter, 1, 2**31 - 1, integer=True, optional=True)
+        algorithm = self.algorithm
+        if algorithm == "auto":
+            algorithm = "adagrad" if self.c1 is None and self.c2 is None else "lbfgs"
+        options = {"verbose": bool(self.verbose), **self._regularisers(algorithm)}
+        if algorithm == "adagrad":
+            random = check_random_state(self.random_state)
+            options |= {"n_passes": self.max_iter, "random": random}
+            return partial(adagrad.train, sentence_weights=corpus.weights, **options)
+
+        if algorithm == "l2sgd" and not options["c2"]:
+            raise ValueError("algorithm='l2sgd' needs c2 above 0. Raise it, or use 'lbfgs'.")
+        if (corpus.weights != 1).any():
+            raise ValueError(
+                f"CRFsuite's {algorithm!r} takes no sample_weight but 0 and 1. Repeat the "
+                "sentences, or use algorithm='adagrad'."
+            )
+        n_iterations = int(self.max_iter or _CRFSUITE_ITERATIONS)
+        return partial(crfsuite.train, algorithm=algorithm, max_iterations=n_iterations, **options)
+
+    def _regularisers(self, algorithm: str) -> dict[str, Any]:
+        check_number("dropout", self.dropout, 0, 0.95)
+        used = {}
+        for name, default in _DEFAULTS.items():
+            value = default if getattr(self, name) is None else getattr(self, name)
+            check_number(name, value)
+            if name in _ALGORITHMS[algorithm]:
+                used[name] = float(value)
+            elif value != default:
+                warn_unused(name, f"with algorithm={algorithm!r}")
+        return used
+
+    @property
+    def scheme_(self) -> str | None:
+        """The span scheme that predictions follow, or None."""
+        return self._fitted.scheme
+
+    def _read(self, X: Any) -> Tokens:
+        return Tokens.read(X)
+
+    def _best_tags(self, tokens: Tokens) -> np.ndarray:
+        return self._state.best_tags(tokens)
+
+    def _posteriors(self, tokens: Tokens) -> np.ndarray:
+        return self._state.marginals(tokens)
+
+    def _stored_state(self, counts: bool | str) -> dict[str, Any]:
+        model = self._state
+        return {
+            "words": model.words.to_bytes(),
+            "tags": model.tags.to_bytes(),
+            "features": model.function,  # None, or a function, which save refuses.
+            "columns": list(model.columns),
+            "feature_names": model.weights.names.to_bytes(),
+            **sparse_state("weights", model.weights.features),
+            "transitions": model.weights.transitions,
+            "scheme": model.scheme,
+        }
+
+    def _restore_state(self, state: dict[str, Any], version: int) -> None:
+        names, tags = stored_vocabulary(state, "feature_names"), stored_tagset(state)
+        shape = len(names), len(tags)
+        if version == 1:
+            state = state | _from_version_1(state, shape)
+        table = stored_sparse(state, "weights", shape, -LARGEST)
+        square = len(tags) + 1, len(tags) + 1
+        transitions = check_stored(state, "transitions", np.float64, square, -LARGEST, LARGEST)
+        columns = state.get("columns")
+        if not (isinstance(columns, list) and all(isinstance(c, str | int) for c in columns)):
+            raise ValueError("its 'columns' are not a list of places or keys")
+        weights, scheme = Weights(names, table, transitions), stored_scheme(state, tags)
+        words = stored_vocabulary(state, "words")
+        self._state = CRFModel(words, tags, None, tuple(columns), weights, scheme)
+
+
+def _from_version_1(state: dict[str, Any], shape: tuple[int, int]) -> dict[str, Any]:
+    """Version 1 listed the weights cell by cell, and had none for the start and the end."""
+    tag_ids, values = stored_cells(state, ("tag_ids", "values"), shape[1], -LARGEST)
+    rows = check_stored(state, "rows", np.int32, values.shape, 0, shape[0] - 1)
+    transitions = check_stored(state, "transitions", np.float64, (shape[1], shape[1]))
+    return {
+        **sparse_state("weights", csr_array((values, (rows, tag_ids)), shape)),
+        "transitions": np.pad(transitions, (0, 1)),
+        "columns": [],
+        "scheme": None,
+    }

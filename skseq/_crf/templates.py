@@ -1,0 +1,192 @@
+"""Feature templates, filled in and numbered without making a Python string for each feature.
+
+A template is a feature's name with blanks, such as ``"pair={lower-1} {lower}"``. A blank names an
+*aspect* of a token, and may add the place of a neighbour and a cut:
+
+    {lower}         this token's aspect "lower"
+    {lower-1}       that of the token before it
+    {lower+1[-3:]}  the last three letters of that of the next token; [:3] is the first three
+    {lower[-3:]!}   the same cut, but a token with fewer letters does not get this feature
+
+Equal tokens have equal aspects, so the caller works them out once for each *type* of token. A
+template that looks at one token only is also filled in once per type.
+"""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from itertools import accumulate, pairwise
+from typing import NamedTuple
+
+import numpy as np
+from numpy import uint64
+
+from skseq._corpus import UNKNOWN, Corpus, read_corpus
+from skseq._corpus.corpus import PADDING
+from skseq._native.jit import kernel
+
+# Gives each name an id, or UNKNOWN. This is a vocabulary's ``add`` or its ``lookup``.
+Numbering = Callable[[Corpus], np.ndarray]
+
+# Two types stand for the places before and after a sentence. The caller's types follow them.
+BEFORE, AFTER, N_PADS = 0, 1, 2
+_NAMES_AT_ONCE = 1 << 15
+_PART = re.compile(r"\{(\w+)([+-]\d+)?(?:\[(?::(\d+)|(-\d+):)\])?(!)?\}|([^{]+)")
+
+
+class _Part(NamedTuple):
+    """A blank, or the fixed text between blanks. ``piece`` numbers its aspect or its text."""
+
+    piece: int
+    is_blank: bool
+    place: int
+    cut: int
+    is_strict: bool
+
+
+class Templates:
+    """Some templates, ready to be filled in.
+
+    Examples
+    --------
+    >>> from skseq._corpus import Vocabulary
+    >>> templates, names = Templates(["end={word[-2:]}", "{word-1} {word}"]), Vocabulary()
+    >>> aspects = {"word": ["<s>", "</s>", "el", "gato"]}
+    >>> ids = templates.feature_ids(aspects, np.array([2, 3]), np.array([0, 2]), names.add)
+    >>> names.tokens[ids].tolist()
+    [['end=el', '<s> el'], ['end=to', 'el gato']]
+    """
+
+    def __init__(self, templates: Sequence[str]) -> None:
+        self._aspects: dict[str, int] = {}
+        self._texts: dict[str, int] = {}
+        narrow: dict[int, list[list[_Part]]] = {}  # By the place of the one token that they see.
+        wide = []
+        for template in templates:
+            parts = [self._part(*match) for match in _PART.findall(template)]
+            seen = {part.place for part in parts if part.is_blank} or {0}
+            if len(seen) == 1:
+                narrow.setdefault(seen.pop(), []).append([p._replace(place=0) for p in parts])
+            else:
+                wide.append(parts)
+        self._reach = max(map(abs, [*narrow, *(part.place for parts in wide for part in parts)]))
+        self._narrow, self._wide = _as_arrays(sum(narrow.values(), [])), _as_arrays(wide)
+        bounds = pairwise(accumulate(map(len, narrow.values()), initial=0))
+        self._runs = [(place, slice(*run)) for place, run in zip(narrow, bounds)]
+
+    def _part(self, aspect: str, place: str, head: str, tail: str, strict: str, text: str) -> _Part:
+        pieces = self._aspects if aspect else self._texts
+        piece = pieces.setdefault(aspect or text, len(pieces))
+        return _Part(piece, bool(aspect), int(place or 0), int(head or tail or 0), bool(strict))
+
+    def feature_ids(
+        self,
+        aspects: Mapping[str, list[str]],
+        types: np.ndarray,
+        offsets: np.ndarray,
+        number: Numbering,
+    ) -> np.ndarray:
+        """Return tokens × templates of ids, with ``UNKNOWN`` where a token lacks a feature.
+
+        ``types`` has each token's index into the lists of ``aspects``. The result's columns are
+        grouped by the token that they look at.
+        """
+        pieces = read_corpus([list(self._texts), *(aspects[name] for name in self._aspects)])
+        n_types = pieces.offsets[-1] - pieces.offsets[-2]
+        padded, positions = _padded(types, offsets, self._reach)
+        every_type = np.arange(n_types)
+        by_type = _numbered(*self._narrow, pieces, every_type, every_type, number)
+        wide = _numbered(*self._wide, pieces, padded, positions, number)
+        narrow = [by_type[:, run].take(padded[positions + at], 0) for at, run in self._runs]
+        return np.hstack([*narrow, wide])
+
+
+def _as_arrays(templates: list[list[_Part]]) -> tuple[np.ndarray, np.ndarray]:
+    """All the parts, one to a row, and where each template's parts start."""
+    rows = [part for parts in templates for part in parts]
+    starts = np.cumsum([0, *map(len, templates)], dtype=np.int64)
+    return np.array(rows, np.int64).reshape(-1, len(_Part._fields)), starts
+
+
+def _padded(types: np.ndarray, offsets: np.ndarray, reach: int) -> tuple[np.ndarray, np.ndarray]:
+    """The types with ``reach`` pads on both sides of each sentence, and where the tokens are."""
+    shifts = reach * (2 * np.arange(len(offsets) - 1) + 1)
+    positions = np.arange(len(types)) + shifts.repeat(offsets[1:] - offsets[:-1])
+    padded = np.full(len(types) + 2 * reach * len(shifts), BEFORE, np.int64)
+    padded[(offsets[1:] + shifts)[:, None] + np.arange(reach)] = AFTER
+    padded[positions] = types
+    return padded, positions
+
+
+def _numbered(
+    parts: np.ndarray,
+    part_starts: np.ndarray,
+    pieces: Corpus,
+    types: np.ndarray,
+    positions: np.ndarray,
+    number: Numbering,
+) -> np.ndarray:
+    """Fill in each template at each of these positions in ``types``, and number the names."""
+    n_templates = len(part_starts) - 1
+    ids = np.empty((len(positions), n_templates), np.int32)
+    size = _NAMES_AT_ONCE // max(n_templates, 1)
+    text = np.empty(32 * ids[:size].size + PADDING, np.uint8)
+    for first in range(0, len(positions), size):
+        here = positions[first : first + size]
+        starts = np.zeros(len(here) * n_templates + 1, np.int64)
+        while not _spell(parts, part_starts, *pieces, types, here, text, starts):
+            text = np.empty(4 * len(text), np.uint8)
+        found = number(Corpus(text, starts, np.array([0, len(starts) - 1])))
+        found[starts[1:] - starts[:-1] == 1] = UNKNOWN
+        ids[first : first + size] = found.reshape(len(here), n_templates)
+    return ids
+
+
+@kernel
+def _spell(
+    parts: np.ndarray,
+    part_starts: np.ndarray,
+    pieces: np.ndarray,
+    piece_starts: np.ndarray,
+    aspect_starts: np.ndarray,
+    types: np.ndarray,
+    positions: np.ndarray,
+    text: np.ndarray,
+    starts: np.ndarray,
+) -> bool:
+    """Write names to ``text`` as a `Corpus` has them, and return whether there was room.
+
+    A feature that is left out gets an empty name.
+    """
+    end = n_names = 0
+    for i in range(len(positions)):
+        for template in range(len(part_starts) - 1):
+            for p in range(part_starts[template], part_starts[template + 1]):
+                piece, cut = parts[p, 0], parts[p, 3]
+                if parts[p, 1]:
+                    piece = aspect_starts[piece + 1] + types[positions[i] + parts[p, 2]]
+                first, stop = piece_starts[piece], piece_starts[piece + 1] - 1
+
+                # In UTF-8, each byte starts a letter unless its first two bits are 10.
+                if cut > 0:
+                    limit, stop = stop, first
+                    while cut > 0 and stop < limit:
+                        stop += 1
+                        cut -= pieces[stop] >> 6 != 2
+                elif cut < 0:
+                    limit, first = first, stop
+                    while cut < 0 and first > limit:
+                        first -= 1
+                        cut += pieces[first] >> 6 != 2
+                if cut != 0 and parts[p, 4]:
+                    end = starts[n_names]
+                    break
+
+                if end + stop - first + PADDING >= len(text):
+                    return False
+                while first < stop:
+                    text[uint64(end)] = pieces[uint64(first)]
+                    end, first = end + 1, first + 1
+            text[end] = 0
+            end, n_names = end + 1, n_names + 1
+            starts[n_names] = end
+    return True

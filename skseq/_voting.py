@@ -1,0 +1,242 @@
+"""Several taggers that vote on each token."""
+
+import copy
+import reprlib
+from collections.abc import Iterator
+from itertools import compress
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from scipy.special import softmax
+from sklearn.base import clone
+from sklearn.utils import Bunch
+
+from skseq._base import fit_method
+from skseq._chain import best_tags
+from skseq._corpus import Vocabulary, as_sentences, read_tokens
+from skseq._crf.tagger import CRFTagger
+from skseq._hmm.tagger import HMMTagger
+from skseq._persistence.checks import check_stored, stored_vocabulary
+from skseq._spans import marks_spans
+from skseq._tagger import Tagger, Tokens, joint_tagset, read_tagged_corpus
+from skseq._valid_paths import choose_scheme, constrained, stored_scheme
+
+# Added to each probability, so that one member's certainty cannot overrule all the others.
+_FLOOR = 1e-4
+_SCORES_AT_ONCE = 1 << 22
+
+
+class _Vote(NamedTuple):
+    words: Vocabulary
+    tags: Vocabulary
+    members: tuple[tuple[str, Any], ...]
+    weights: np.ndarray
+    floor: float
+    scheme: str | None
+
+
+class VotingTagger(Tagger):
+    """Tag by the weighted mean of several taggers' log probabilities.
+
+    An HMM and a CRF make different mistakes, so together they beat either one. This way to join
+    them is a logarithmic opinion pool (Smith, Cohn and Osborne, 2005). If the training tags follow
+    a span scheme, the result is the best sequence of tags that follows it too.
+
+    Parameters
+    ----------
+    estimators : list of (str, tagger) pairs, optional
+        The default is ``[("hmm", HMMTagger()), ("crf", CRFTagger())]``. A member needs
+        ``predict_proba`` and ``classes_``. As in ``VotingClassifier``, ``crf__dropout`` names a
+        member's parameter, and a member that is set to ``"drop"`` is left out.
+    weights : sequence of floats, optional
+        How much each member counts. By default they count equally.
+
+    Attributes
+    ----------
+    classes_ : array of shape (n_tags,)
+        The tags of all the members, sorted.
+    vocabulary_ : mapping
+        The training words.
+    estimators_ : list of taggers
+        The fitted members.
+    named_estimators_ : Bunch
+        The same, by name.
+    scheme_ : str or None
+        The span scheme that predictions follow.
+
+    Examples
+    --------
+    >>> X = [["el", "canto"], ["yo", "canto"]]
+    >>> y = [["DET", "NOUN"], ["PRON", "VERB"]]
+    >>> VotingTagger().set_params(crf__dropout=0.1).fit(X, y).predict([["yo", "bailo"]])
+    [['PRON', 'VERB']]
+    """
+
+    _state: _Vote
+
+    def __init__(self, estimators: Any = None, *, weights: Any = None):
+        self.estimators = estimators
+        self.weights = weights
+
+    def _members(self) -> dict[str, Any]:
+        """The members by name, or none if ``estimators`` has the wrong shape: `fit` says so."""
+        if self.estimators is None:
+            return {"hmm": HMMTagger(), "crf": CRFTagger()}
+        if not isinstance(self.estimators, list | tuple):
+            return {}
+        are_pairs = all(
+            isinstance(pair, list | tuple) and len(pair) == 2 and isinstance(pair[0], str)
+            for pair in self.estimators
+        )
+        return dict(self.estimators) if are_pairs else {}
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """Return the parameters. With ``deep``, add each member and its parameters by name."""
+        members = {}
+        for name, member in self._members().items() if deep else ():
+            members[name] = member
+            if hasattr(member, "get_params"):
+                members |= {f"{name}__{key}": value for key, value in member.get_params().items()}
+        return members | super().get_params(deep=False)
+
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters, replace members by name, or set members' parameters."""
+        self.estimators = params.pop("estimators", self.estimators)
+        members = self._members()
+        if any(key.partition("__")[0] in members for key in params):
+            self.estimators = [(name, params.pop(name, old)) for name, old in members.items()]
+        return super().set_params(**params)
+
+    @fit_method
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit a clone of each member. A given model, such as one `from_parameters`, stays as it is.
+
+        Parameters
+        ----------
+        X : sequence of sequences of tokens
+        y : sequence of sequences of tags
+        sample_weight : array of shape (n_sentences,), optional
+            It is passed on to each member.
+        """
+        voters, weights = self._voters()
+        X, y = as_sentences(X), y if y is None else as_sentences(y, "y")
+        corpus, words = read_tagged_corpus(X, y, sample_weight), Vocabulary()
+        words.add(corpus.words)
+        options = {} if sample_weight is None else {"sample_weight": sample_weight}
+        members = tuple((name, clone(voter).fit(X, y, **options)) for name, voter in voters)
+        tags = _tags_of(members)
+        scheme = choose_scheme("auto", corpus) if marks_spans(tags) else None
+        self._state = _Vote(words, tags, members, weights, _FLOOR, scheme)
+        return self
+
+    def _voters(self) -> tuple[list[tuple[str, Any]], np.ndarray]:
+        """Check the parameters. Return the members that count, and weights that sum to 1."""
+        members = self._members()
+        are_unique = self.estimators is None or members and len(members) == len(self.estimators)
+        if not are_unique or any("__" in n or n in ("estimators", "weights") for n in members):
+            raise ValueError(
+                "estimators must be a list of (name, tagger) pairs, such as [('hmm', HMMTagger()), "
+                "('crf', CRFTagger())]. The names must differ, hold no '__', and be neither "
+                "'estimators' nor 'weights'."
+            )
+        try:
+            weights = np.array([1] * len(members) if self.weights is None else self.weights, float)
+        except (TypeError, ValueError):
+            weights = np.empty(0)
+        if weights.shape != (len(members),) or not ((weights >= 0) & (weights < 1e300)).all():
+            raise ValueError(
+                f"weights must hold one finite number of 0 or more for each of the {len(members)} "
+                f"members, not {self.weights!r}."
+            )
+        for i, (name, member) in enumerate(members.items()):
+            if isinstance(member, str) and member == "drop":
+                weights[i] = 0
+            elif isinstance(member, type) or not hasattr(member, "predict_proba"):
+                raise ValueError(
+                    f"The member {name!r} must be a tagger with predict_proba, such as "
+                    f"HMMTagger(), or 'drop', not {reprlib.repr(member)}."
+                )
+        if not weights.any():
+            raise ValueError("Every member is dropped or has weight 0. Keep at least one.")
+        return list(compress(members.items(), weights)), weights[weights > 0] / weights.sum()
+
+    @property
+    def named_estimators_(self) -> Bunch:
+        """The fitted members by name. Fitting one of them again does not change the vote."""
+        return Bunch(**{name: _copy_of(member) for name, member in self._fitted.members})
+
+    @property
+    def estimators_(self) -> list[Any]:
+        """The fitted members."""
+        return list(self.named_estimators_.values())
+
+    @property
+    def scheme_(self) -> str | None:
+        """The span scheme that predictions follow, or None."""
+        return self._fitted.scheme
+
+    def _read(self, X: Any) -> Tokens:
+        return Tokens.read(X)
+
+    def _best_tags(self, tokens: Tokens) -> np.ndarray:
+        vote, tags = self._state, np.empty(tokens.words.n_tokens, np.int32)
+        for offsets, scores in _votes(vote, tokens):
+            if vote.scheme is None:
+                found = scores.argmax(axis=1)
+            else:
+                steps = constrained(np.zeros([len(vote.tags) + 1] * 2), vote.tags, vote.scheme)
+                found = best_tags(scores, steps, offsets - offsets[0])
+            tags[offsets[0] : offsets[-1]] = found
+        return tags
+
+    def _posteriors(self, tokens: Tokens) -> np.ndarray:
+        vote = self._state
+        posteriors = np.empty((tokens.words.n_tokens, len(vote.tags)))
+        for offsets, scores in _votes(vote, tokens):
+            posteriors[offsets[0] : offsets[-1]] = softmax(scores, axis=1)
+        return posteriors
+
+    def _stored_state(self, counts: bool | str) -> dict[str, Any]:
+        vote = self._state
+        return {
+            "words": vote.words.to_bytes(),
+            "members": dict(vote.members),
+            "weights": vote.weights,
+            "floor": np.array(vote.floor),
+            "scheme": vote.scheme,
+        }
+
+    def _restore_state(self, state: dict[str, Any], version: int) -> None:
+        stored = state.get("members")
+        members = tuple(stored.items()) if isinstance(stored, dict) else ()
+        if not members or not all(
+            isinstance(n, str) and hasattr(m, "classes_") for n, m in members
+        ):
+            raise ValueError("its 'members' are not fitted taggers with names")
+        weights = check_stored(state, "weights", np.float64, (len(members),), 0, 1)
+        floor = float(check_stored(state, "floor", np.float64, (), 1e-300, 1))
+        words, tags = stored_vocabulary(state, "words"), _tags_of(members)
+        self._state = _Vote(words, tags, members, weights, floor, stored_scheme(state, tags))
+
+
+def _tags_of(members: tuple[tuple[str, Any], ...]) -> Vocabulary:
+    return joint_tagset(*(member.classes_.tolist() for _, member in members))
+
+
+def _copy_of(member: Any) -> Any:
+    """Our taggers never change their state, so a copy may share it. Other members may."""
+    return copy.copy(member) if isinstance(member, Tagger) else copy.deepcopy(member)
+
+
+def _votes(vote: _Vote, tokens: Tokens) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """For each batch of sentences, their offsets and the mean log probabilities of their tags."""
+    for first, stop in tokens.batches(_SCORES_AT_ONCE // len(vote.tags)):
+        offsets = tokens.offsets[first : stop + 1]
+        scores = np.zeros((offsets[-1] - offsets[0], len(vote.tags)))
+        for (_, member), weight in zip(vote.members, vote.weights):
+            probabilities = np.zeros(scores.shape)
+            columns = vote.tags.lookup(read_tokens(member.classes_))
+            rows = member.predict_proba(tokens.sentences[first:stop])
+            probabilities[:, columns] = np.concatenate(list(rows))
+            scores += weight * np.log(probabilities + vote.floor)
+        yield offsets, scores

@@ -44,11 +44,13 @@ _DIGIT = regex.compile(r"\d")
 _MAY_BE_MANY_MARKS = re.compile(r"[^\x00-\u02ff](?:[^\x00-\u02ff\w]|[\uff9e\uff9f]){32,}")
 # A flag is two of these letters. At each flag, \X counts back to the start of the whole run.
 _MANY_FLAGS = re.compile("[\U0001f1e6-\U0001f1ff]{34,}")
+# Neither can cost much in a text shorter than this, so it is not searched for them.
+_LONG_TEXT = 1000
 
 
 def _normalized(form: Any, text: str) -> str:
     """The same as ``unicodedata.normalize``, in linear time."""
-    if len(text) >= 32 and not text.isascii():
+    if len(text) >= _LONG_TEXT and not text.isascii():
         decomposed = "NFKD" if "K" in form else "NFD"
         text = _MAY_BE_MANY_MARKS.sub(lambda run: _sort_marks(decomposed, run[0]), text)
     return unicodedata.normalize(form, text)
@@ -62,16 +64,14 @@ def _sort_marks(form: Any, text: str) -> str:
 
 def _tokens(split: Callable[[str], list[str]], text: str) -> list[str]:
     """Compose a text and split it. Long runs of flags are first cut, between two flags."""
-    if text.isascii():
-        return split(text)
+    if len(text) < _LONG_TEXT or text.isascii():
+        return split(unicodedata.normalize("NFC", text))
     text = _normalized("NFC", text)
     cuts = [
         cut
         for run in _MANY_FLAGS.finditer(text)
         for cut in range(run.start() + 32, run.end() - 1, 32)
     ]
-    if not cuts:
-        return split(text)
     pieces = (text[start:stop] for start, stop in pairwise([0, *cuts, len(text)]))
     return list(chain.from_iterable(map(split, pieces)))
 

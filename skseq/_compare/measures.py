@@ -13,9 +13,9 @@ from skseq._compare.data import Data
 from skseq._compare.table import COLUMNS
 from skseq._compare.trial import Likelihoods
 from skseq._corpus import Vocabulary, ranges, read_corpus, read_words
-from skseq._spans import check_span_tags, marks_spans
+from skseq._spans import marks_spans
 from skseq._validation import check_choice
-from skseq.metrics._alignment import Alignment
+from skseq.metrics._alignment import Alignment, align
 from skseq.metrics._scorers import ALIASES, Scorer
 from skseq.metrics._tallies import TALLIES, Tally, accuracy_among, accuracy_of_part, ratio, ratio_of
 
@@ -77,9 +77,15 @@ def read_scoring(scoring: Any, data: Data) -> Scoring:
     usual = ["accuracy"] if data.classifies else _usual_measures(tagset)
     for name in asked:
         check_choice("scoring", name, dict.fromkeys([*TALLIES, *usual]))
-    if any("span" in name for name in asked):
-        check_span_tags(tagset)
+    try_span_measures(asked, data.sentences.tags, data.sentences.tags)
     return Scoring(list(dict.fromkeys([*asked, *usual])), scorers)
+
+
+def try_span_measures(measures: list[str], y_true: Any, y_pred: Any) -> None:
+    """Span scores refuse some tags. Let them do so before any time is spent on fitting."""
+    for name in measures:
+        if "span" in name:
+            TALLIES[name](align(y_true, y_pred))
 
 
 def _usual_measures(tagset: Vocabulary) -> list[str]:

@@ -2,17 +2,14 @@
 
 import reprlib
 from collections.abc import Iterator, Mapping
-from copy import copy
 from math import nan
 from typing import Any
 
-from sklearn.frozen import FrozenEstimator
-from sklearn.pipeline import Pipeline
 from sklearn.utils.parallel import Parallel, delayed
 
 from skseq._compare.data import Data, read_data, read_predictions
 from skseq._compare.fitting import ends_in_search
-from skseq._compare.measures import Scoring, numbered, read_scoring
+from skseq._compare.measures import Scoring, numbered, read_scoring, try_span_measures
 from skseq._compare.progress import with_progress
 from skseq._compare.result import Comparison
 from skseq._compare.trial import Outcome, Trial
@@ -96,7 +93,8 @@ def compare(
     if dev is not None and not any(map(ends_in_search, named.values())):
         warn_unused("dev", "when no estimator is a search")
     outside = {} if predictions is None else read_predictions(predictions, data)
-    for name in outside:
+    for name, y_pred in outside.items():
+        try_span_measures(scoring.measures, data.sentences.part(data.tested).tags, y_pred)
         if name in named:
             raise ValueError(f"{name!r} is in both estimators and predictions. Rename one of them.")
 
@@ -140,21 +138,10 @@ def _named(estimators: Any, may_be_empty: bool) -> dict[str, Any]:
                 f"{reprlib.repr(name)} is {reprlib.repr(estimator)}, not an estimator. Give some "
                 f"{example}. Tags from another system go in predictions={{name: y_pred}}."
             )
-    return {name: _keep_files(estimator) for name, estimator in estimators.items()}
+    return dict(estimators)
 
 
 def _with_name(entry: Any) -> tuple[str, Any]:
     if isinstance(entry, tuple) and len(entry) == 2:
         return entry
     return type(entry).__name__, entry
-
-
-def _keep_files(estimator: Any) -> Any:
-    """Freeze a model from an ARPA file: its clone would be a default model of the same order."""
-    if isinstance(estimator, Pipeline):
-        steps = [(name, _keep_files(step)) for name, step in estimator.steps]
-        return copy(estimator).set_params(steps=steps)
-    is_frozen = isinstance(estimator, FrozenEstimator)
-    if not is_frozen and getattr(estimator, "_is_from_arpa", False):
-        return FrozenEstimator(estimator)
-    return estimator

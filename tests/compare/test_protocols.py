@@ -84,6 +84,19 @@ def test_outside_predictions_score_as_the_estimator_that_made_them():
         assert str(outside).split("\n")[2].split()[-2:] == ["-", "-"]
 
 
+def test_span_tags_that_cannot_be_scored_are_refused_before_any_fit():
+    Spy.fits.clear()
+    words, iob1, bmes = [["a", "b", "c"]], [["I-X", "B-X", "O"]], [["B-X", "M-X", "E-X"]]
+    with pytest.raises(ValueError, match="IOB1"):
+        compare([Spy()], words, iob1, test=(words, iob1), scoring="strict_span_f1")
+    with pytest.raises(ValueError, match="Map the integers to their names"):
+        compare([Spy()], words, bmes, test=(words, bmes), predictions={"ids": [[1, 2, 3]]})
+    assert not Spy.fits
+    for tags in (iob1, bmes):
+        result = compare([Spy()], words, tags, test=(words, tags))
+        assert (result.measure, result.scores["Spy"]["span_f1"]) == ("span_f1", 1)
+
+
 def test_upos_and_features_are_reported_apart():
     truth = [["NOUN|Case=Nom|Number=Sing", "VERB|Tense=Past", "ADV", "PUNCT", "ADJ|Case=Nom"]]
     y_pred = [["NOUN|Number=Sing|Case=Nom", "VERB", "ADP", "PUNCT", "DET|Case=Nom"]]
@@ -93,6 +106,16 @@ def test_upos_and_features_are_reported_apart():
     assert (scores["upos_accuracy"], scores["features_accuracy"]) == (0.6, 0.8)
     assert "UPOS  features" in str(result)
     assert "upos_accuracy" not in compare(TAGGERS, *TRAIN, test=TEST).scores["plain"]
+
+
+@pytest.mark.parametrize("token", [lambda word: (word, "x"), lambda word: {"n": 1, "word": word}])
+def test_tokens_with_columns_are_scored_by_their_words(token):
+    tokens = [list(map(token, sentence)) for sentence in X]
+    plain, rich = (compare(TAGGERS, sentences, y, cv=2) for sentences in (X, tokens))
+    assert rich.intervals == plain.intervals
+    assert rich.confusions("plain") == plain.confusions("plain")
+    case = rich.disagreements("plain", "suffix")[0]
+    assert case.tokens == tokens[case.sentence]
 
 
 @pytest.mark.filterwarnings("ignore:Baum-Welch has not converged")

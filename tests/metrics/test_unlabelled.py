@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skseq import metrics
+from skseq import MostFrequentTagBaseline, metrics
 
 TOKEN = st.tuples(st.sampled_from("abc"), st.sampled_from([*"NVD", None]), st.sampled_from("NVX"))
 SENTENCES = st.lists(st.tuples(st.lists(TOKEN, max_size=6), st.booleans()), max_size=6)
@@ -63,3 +63,12 @@ def test_booleans_are_the_same_tags_as_zero_and_one():
         [0, 1],
         [0, 1],
     ]
+
+
+@pytest.mark.parametrize("token", [lambda word: (word, "x"), lambda word: {"n": 1, "word": word}])
+def test_scorers_read_gaps_and_tokens_with_columns(token):
+    tagger = MostFrequentTagBaseline(lowercase=True).fit([["el", "gato"]], [["D", "N"]])
+    X = [[token("El"), token("gato"), token("el"), token("ñu")], [token("el")]]
+    y = [["D", "V", None, "?"], None]
+    assert metrics.get_scorer("known_word_accuracy")(tagger, X, y) == 0.5
+    assert metrics.get_scorer("accuracy")(tagger, X, y) == pytest.approx(1 / 3)

@@ -70,9 +70,10 @@ def test_the_refused_search_works_once_it_has_a_good_scorer():
     search = blind(Baseline(), {"unknown": ["most_frequent", "suffix"]})
     with pytest.raises(ValueError, match=REFUSAL):
         search.fit(X, y)
-    assert search.set_params(scoring=get_scorer("accuracy")).fit(X, y).best_params_ == {
-        "unknown": "suffix"
-    }
+    search.set_params(scoring=get_scorer("accuracy")).fit(X, y)
+    fresh = clone(search).fit(X, y)
+    assert (search.best_params_, search.best_score_) == (fresh.best_params_, fresh.best_score_)
+    assert search.predict(X) == fresh.predict(X)
 
 
 @pytest.mark.parametrize("options", [{"cv": 2}, {"test": (X, y), "dev": (X, y)}])

@@ -157,7 +157,7 @@ def memory(c: Contest) -> Iterator[Row]:
     tracemalloc.stop()
     size = held / sum(model.n_ngrams_)
     job = f"5-gram with counts, {c.name}"
-    yield Row("L7", f"memory an n-gram, {job}", "budget", "32 B", f"{size:.1f} B", 32 / size, 1)
+    yield Row("L7", f"memory per n-gram, {job}", "budget", "32 B", f"{size:.1f} B", 32 / size, 1)
     yield Row(
         "L7", f"peak of fit, {job}", "budget", "1.2 GB", f"{peak / 1e9:.2f} GB", 1.2e9 / peak, 1
     )

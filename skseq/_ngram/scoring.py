@@ -19,6 +19,7 @@ from skseq._ngram.vocabulary import ModelVocabulary
 from skseq._validation import check_n_jobs, check_sample_weight
 
 _SENTENCES_PER_BATCH = 1024
+_TOKENS_IN_A_MOMENT = 50_000  # So few are scored in one piece.
 # Batches are cut as if every sentence were this long, since measuring them would slow scoring.
 _USUAL_LENGTH = 16
 _FEATURES = ("mean_log_prob", "unknown_rate")
@@ -44,6 +45,10 @@ def in_batches(
     def run(first: int, stop: int) -> Any:
         return task(vocabulary.encode(read_corpus(sentences[first:stop], first_index=first)))
 
+    if len(sentences) <= _SENTENCES_PER_BATCH:
+        sentences = as_sentences(sentences)
+        if sum(map(len, sentences)) <= _TOKENS_IN_A_MOMENT:
+            return [run(0, len(sentences))]
     offsets = np.arange(0, (len(sentences) + 1) * _USUAL_LENGTH, _USUAL_LENGTH)
     return in_threads(run, offsets, n_jobs, _SENTENCES_PER_BATCH * _USUAL_LENGTH)
 

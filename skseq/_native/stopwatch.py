@@ -14,16 +14,15 @@ def timed(job: Callable[[], Any]) -> tuple[Any, float]:
     Compiling or loading kernels is left out, and so are full garbage collections. Either would
     dwarf a short job, and falls on whichever estimator happens to be running.
     """
-    pauses = _Pauses()
+    # The clock starts first and stops last, so that each pause falls inside the time it measures.
+    pauses, start = _Pauses(), time.perf_counter()
     gc.callbacks.append(pauses.on_collection)
     try:
         with install_listener("numba:compiler_lock", pauses):
-            start = time.perf_counter()
             result = job()
-            seconds = time.perf_counter() - start
     finally:
         gc.callbacks.remove(pauses.on_collection)
-    return result, max(seconds - pauses.seconds, time.get_clock_info("perf_counter").resolution)
+    return result, time.perf_counter() - start - pauses.seconds
 
 
 class _Pauses(Listener):

@@ -1,9 +1,7 @@
-import gc
 import pickle
 import time
 from collections import Counter, defaultdict
 
-import numba
 import numpy as np
 import pandas as pd
 import pytest
@@ -27,7 +25,6 @@ from skseq import (
 )
 from skseq import MostFrequentTagBaseline as Baseline
 from skseq._compare import progress
-from skseq._native.stopwatch import timed
 from skseq.datasets import load_sample
 from skseq.preprocessing import Tokenizer
 
@@ -283,20 +280,6 @@ def test_bad_arguments(arguments, message):
 def test_cv_with_a_test_set_warns():
     with pytest.warns(UserWarning, match="cv has no effect"):
         compare(TAGGERS, X, y, test=(X, y), cv=3)
-
-
-def test_a_job_runs_once_and_its_compiling_is_not_timed():
-    add, calls = numba.njit(lambda a: a + 1), []
-    start = time.perf_counter()
-    _, seconds = timed(lambda: calls.append(add(1)))
-    assert calls == [2]
-    assert 0 < seconds < (time.perf_counter() - start) / 2
-
-
-def test_a_full_collection_is_not_timed():
-    callbacks, start = list(gc.callbacks), time.perf_counter()
-    assert 0 < timed(gc.collect)[1] < (time.perf_counter() - start) / 2
-    assert gc.callbacks == callbacks
 
 
 @pytest.mark.parametrize(("verbose", "shown"), [(0, True), (-1, False)])

@@ -169,6 +169,12 @@ def test_markers():
     assert_same_model(NGramLanguageModel().fit(inside[1:]), literal, TINY)
 
 
+def test_the_trie_is_laid_out_as_its_picture_shows():
+    trie = NGramLanguageModel(order=2).fit([["la", "la", "luna"]])._tables.trie
+    assert trie.words[1:].tolist() == [0, 1, 2, 3, 4, 3, 3, 4, 2]
+    assert (trie.first.tolist(), trie.starts) == ([1, 6, 7, 7, 7, 9, 10], [0, 1, 6, 10])
+
+
 def test_vocabulary_choices():
     def words(**params):
         lm = NGramLanguageModel(**params).fit(TINY)

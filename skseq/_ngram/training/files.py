@@ -43,7 +43,7 @@ def _count_file(source: Any, encoding: str, order: int) -> NGramCounts:
 def _sentences(source: Any, encoding: str) -> Iterator[Corpus]:
     file = TextFile.open(source, encoding)
     if file.guess_format() == "conllu":
-        raise file.error(1, "this is not one sentence a line.", "sentences")
+        raise file.error(1, "this is not one sentence per line.", "sentences")
     for _, text in file:
         lines = split_lines(text if text.isascii() else _OTHER_SPACES.sub(" ", text), _ASCII_SPACES)
         yield lines._replace(offsets=np.append(0, lines.offsets[1:][np.diff(lines.offsets) > 0]))

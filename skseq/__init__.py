@@ -10,8 +10,8 @@ if TYPE_CHECKING:
     from skseq._crf.tagger import CRFTagger
     from skseq._grid import lambda_grid
     from skseq._hmm.baum_welch import BaumWelchTagger
+    from skseq._hmm.inspection.trellis import Trellis
     from skseq._hmm.tagger import HMMTagger
-    from skseq._hmm.trellis import Trellis
     from skseq._matrix import Matrix
     from skseq._most_frequent import MostFrequentTagBaseline
     from skseq._ngram.ensemble.classifier import LanguageModelClassifier
@@ -52,7 +52,7 @@ _HOMES = {
     "Matrix": "_matrix",
     "MostFrequentTagBaseline": "_most_frequent",
     "NGramLanguageModel": "_ngram.estimator",
-    "Trellis": "_hmm.trellis",
+    "Trellis": "_hmm.inspection.trellis",
     "VotingTagger": "_voting",
     "compare": "_compare.running",
     "crf_features": "_crf.features",

@@ -1,5 +1,6 @@
 """What both HMM estimators can do once fitted."""
 
+from abc import abstractmethod
 from collections.abc import Iterable
 from typing import Any
 
@@ -14,84 +15,109 @@ from skseq._corpus import (
     gc_paused,
     offsets_of,
     ranges,
-    read_corpus,
+    read_words,
     split_arrays,
     split_labels,
     tokens_of,
 )
-from skseq._hmm.constraints import may_end
-from skseq._hmm.model import Model
-from skseq._hmm.parameters import write_parameters
-from skseq._hmm.sampling import Sampler
-from skseq._hmm.trellis import Trellis, make_trellis
+from skseq._hmm.decoding.decoder import Decoder
+from skseq._hmm.decoding.posteriors import posteriors
+from skseq._hmm.inspection.parameters import write_parameters
+from skseq._hmm.inspection.sampling import Sampler
+from skseq._hmm.inspection.trellis import Trellis, make_trellis
+from skseq._labels import UNLABELLED, read_labels
 from skseq._matrix import Matrix
 from skseq._tagger import Tagger
 from skseq._validation import check_dense_size, check_number
 
 
 class HiddenMarkovModel(Tagger):
-    """A variant supplies ``fit`` and ``_model``, and may narrow the search with ``_beam``."""
+    """A variant supplies ``fit``, and a fitted state that has a ``decoder``."""
 
     n_jobs: int | None
-    k: float | None
-    _model: Model
+
+    @abstractmethod
+    def _remedy(self) -> str:
+        """Say what would give an impossible sentence a path."""
 
     def _beam(self) -> float:
+        """The share of the best path so far under which the search drops a path."""
         return 0.0
 
-    def _constraints(self) -> str | None:
-        return None
+    def _may_stop(self) -> np.ndarray:
+        """Whether a sentence may be cut off after each tag."""
+        return np.ones(len(self._tagset), bool)
 
-    def _first_order(self) -> Model:
-        """The model that the matrices show."""
-        return self._model
+    def _first_order_transitions(self) -> np.ndarray:
+        return self._decoder.tables.transitions
+
+    @property
+    def _decoder(self) -> Decoder:
+        return self._fitted.decoder
 
     def _best_tags(self, corpus: Corpus) -> np.ndarray:
-        tags, log_joints = self._model.best_paths(corpus, self._beam(), self.n_jobs)
+        tags, log_joints = self._decoder.best_paths(corpus, self._beam(), self.n_jobs)
         self._check_possible(corpus, log_joints)
         return tags
 
     def _posteriors(self, corpus: Corpus) -> np.ndarray:
-        posteriors = np.zeros((corpus.n_tokens, len(self.classes_)))
-        self._check_possible(
-            corpus, self._model.sum_paths(corpus, self._beam(), self.n_jobs, posteriors)
-        )
-        return posteriors
+        rows, log_likelihoods = posteriors(self._decoder, corpus, self._beam(), self.n_jobs)
+        self._check_possible(corpus, log_likelihoods)
+        return rows
 
     def _check_possible(self, corpus: Corpus, log_probabilities: np.ndarray) -> None:
         if not len(log_probabilities) or log_probabilities[log_probabilities.argmin()] > -np.inf:
             return
-        index, model = int(log_probabilities.argmin()), self._model
+        index, tables = int(log_probabilities.argmin()), self._decoder.tables
         sentence = corpus.part(index, index + 1)
-        unknown = np.flatnonzero(model.vocabulary.lookup(sentence) == UNKNOWN)
+        unknown = np.flatnonzero(tables.words.lookup(sentence) == UNKNOWN)
         cause = "every tagging needs a word or a transition of probability zero"
-        if len(unknown) and not model.lexicon.floor.any():
+        if len(unknown) and not tables.emissions.floor.any():
             cause = (
                 f"no tag emits the unknown word {tokens_of(sentence.spellings(unknown[:1]))[0]!r}"
             )
         raise ValueError(f"Sentence {index} has no possible path: {cause}. {self._remedy()}")
 
-    def _remedy(self) -> str:
-        if self.k == 0:
-            return "The model has k=0; fit it with k above 0."
-        return "Loosen the tag_dictionary, constraints, lambdas or init that rule it out."
+    def score_samples(self, X: Any, y: Any = None) -> np.ndarray:
+        """Return each sentence's log P(words) or, given its tags, log P(words, tags).
 
-    def score_samples(self, X: Any) -> np.ndarray:
-        """Return each sentence's log-likelihood, summed over all its taggings.
+        It is ``-inf`` for what is impossible, and 0 for an empty sentence. An unknown word counts
+        as "some unknown word" or, with the spelling model, as an upper bound on that word. So
+        compare these figures only between models with the same vocabulary and ``spelling``.
 
-        It is ``-inf`` for an impossible sentence, and 0 for an empty one. An unknown word counts
-        as "some unknown word" or, with the spelling model, as an upper bound on that word.
+        The sum is exact, except at a position with over 400 states (pairs of candidate tags),
+        which takes ``spelling=False`` or hundreds of tags. There the beam applies, and the result
+        is a lower bound. The same holds for `predict_proba`, and for `decode` with ``n_best``.
 
         Parameters
         ----------
         X : sequence of sequences of tokens
+        y : sequence of sequences of tags, optional
+            ``None`` in place of a tag sums over all the tags there. A tag that the model does not
+            know is impossible. One that the spelling model did not offer has an emission of 1e-20.
 
         Returns
         -------
         array of shape (n_sentences,)
+
+        Examples
+        --------
+        >>> from skseq import HMMTagger
+        >>> tagger = HMMTagger.textbook(k=0).fit([["can"], ["can"], ["can"]], [["N"], ["V"], ["V"]])
+        >>> np.exp(tagger.score_samples([["can"], ["can"]], [["N"], ["V"]])).round(2)
+        array([0.33, 0.67])
         """
-        self._check_fitted()
-        return self._model.sum_paths(read_corpus(X), self._beam(), self.n_jobs)
+        decoder, corpus = self._decoder, read_words(X)
+        if y is None:
+            return decoder.log_likelihoods(corpus, self._beam(), self.n_jobs)
+        given, is_labelled = read_labels(y, corpus.offsets)
+        labels = np.full(corpus.n_tokens, UNLABELLED, np.int32)
+        labels[is_labelled] = self._tagset.lookup(given)
+        log_joints = decoder.log_likelihoods(corpus, self._beam(), self.n_jobs, labels)
+        log_joints[
+            corpus.offsets.searchsorted(np.flatnonzero(labels == UNKNOWN), "right") - 1
+        ] = -np.inf
+        return log_joints
 
     def decode(self, X: Any, n_best: int = 1) -> Ragged:
         """Return each sentence's likeliest taggings.
@@ -105,21 +131,21 @@ class HiddenMarkovModel(Tagger):
         Returns
         -------
         list of lists of (tags, log_joint)
-            Best first, with the natural logarithm of P(sentence, tags).
+            Best first, with the natural logarithm of P(sentence, tags). Of equally likely paths,
+            the one whose last differing tag comes first in ``classes_`` wins.
         """
         self._check_fitted()
         check_number("n_best", n_best, 1, integer=True)
-        corpus = read_corpus(X)
+        corpus = read_words(X)
         if n_best == 1:
-            tags, log_joints = (
-                a[None] for a in self._model.best_paths(corpus, self._beam(), self.n_jobs)
-            )
+            tags, log_joints = self._decoder.best_paths(corpus, self._beam(), self.n_jobs)
+            log_joints = log_joints[np.newaxis]
         else:
             longest = int(np.diff(corpus.offsets).max(initial=0))
-            n_best = min(int(n_best), len(self.classes_) ** min(longest, 64))
+            n_best = min(int(n_best), len(self._tagset) ** min(longest, 64))
             shape = n_best, corpus.n_tokens + corpus.n_sentences
             check_dense_size(shape, "Lower n_best, or pass fewer sentences a call.")
-            tags, log_joints = self._model.n_best_paths(corpus, n_best, self._beam(), self.n_jobs)
+            tags, log_joints = self._decoder.n_best_paths(corpus, n_best, self._beam(), self.n_jobs)
         # One row for each path found, in order of sentence and then rank.
         sentence, rank = np.nonzero(np.isfinite(log_joints.T))
         lengths = np.diff(corpus.offsets)[sentence]
@@ -155,9 +181,10 @@ class HiddenMarkovModel(Tagger):
             raise ValueError(
                 "The sentence is empty, so it has no trellis. Give at least one token."
             )
-        corpus = read_corpus([tokens])
-        self._check_possible(corpus, self._model.sum_paths(corpus, self._beam(), None))
-        return make_trellis(self._model, corpus, list(tokens), list(self._tagset), self._beam())
+        corpus = read_words([tokens])
+        words = tokens_of(corpus.spellings(np.arange(corpus.n_tokens)))
+        self._check_possible(corpus, self._decoder.log_likelihoods(corpus, self._beam(), None))
+        return make_trellis(self._decoder, corpus, words, self._beam())
 
     def sample(
         self, n: int = 1, random_state: Any = None, max_length: int | None = None
@@ -179,16 +206,12 @@ class HiddenMarkovModel(Tagger):
         self._check_fitted()
         check_number("n", n, integer=True)
         check_number("max_length", max_length, 1, integer=True, optional=True)
-        model, random = self._model, check_random_state(random_state)
-        sampler, words = (
-            Sampler(model),
-            np.append(model.vocabulary.tokens, np.array("<unk>", object)),
-        )
-        X, y, can_stop = Ragged(), Ragged(), may_end(list(self._tagset), self._constraints())
+        tables, random = self._decoder.tables, check_random_state(random_state)
+        sampler, words = Sampler(tables), np.append(tables.words.tokens, np.array("<unk>", object))
+        max_length = max_length or (1000 if tables.end_state else 20)
+        X, y, can_stop = Ragged(), Ragged(), self._may_stop()
         for _ in range(n):
-            word_ids, tag_ids = sampler.sentence(
-                random, max_length or (1000 if model.end_state else 20)
-            )
+            word_ids, tag_ids = sampler.sentence(random, max_length)
             while tag_ids and not can_stop[tag_ids[-1]]:  # The cut fell inside a span.
                 del word_ids[-1], tag_ids[-1]
             X.append(words[word_ids].tolist())
@@ -200,45 +223,43 @@ class HiddenMarkovModel(Tagger):
 
         Returns
         -------
-        values, rows, columns
+        Matrix
             The rows are ``"<s>"`` and the tags; the columns are the tags and, with an end state,
             ``"</s>"``.
         """
-        self._check_fitted()
-        model, tags = self._first_order(), list(self._tagset)
-        values = start_first(model.matrix, model.end_state)
-        return Matrix(values, ["<s>", *tags], tags + ["</s>"] * model.end_state)
+        tags, end_state = list(self._tagset), self._decoder.tables.end_state
+        values = start_first(self._first_order_transitions(), end_state)
+        return Matrix(values, ["<s>", *tags], [*tags, "</s>"] if end_state else tags)
 
     def emission_matrix(self) -> Matrix:
         """Return P(word | tag), which a lexicalised model refines with context.
 
         Returns
         -------
-        values, rows, columns
+        Matrix
             The rows are the tags; the columns are ``vocabulary_`` and then ``"<unk>"``.
         """
-        self._check_fitted()
-        model = self._model
-        shape = len(self.classes_), len(model.vocabulary) + 1
+        tables = self._decoder.tables
+        shape = len(tables.tags), len(tables.words) + 1
         check_dense_size(shape, "Use emission_counts_, which is sparse.")
-        return Matrix(model.lexicon.dense(), list(self._tagset), [*model.vocabulary, "<unk>"])
+        return Matrix(tables.emissions.dense(), list(tables.tags), [*tables.words, "<unk>"])
 
     def parameters(self) -> dict[str, Any]:
         """Return ``start``, ``transitions``, ``emissions`` and ``end`` as nested dicts.
 
         They are the arguments of `HMMTagger.from_parameters`, and an ``init`` for
-        `BaumWelchTagger`. What the spelling model says of unknown words is not among them.
+        `BaumWelchTagger`. What the spelling model says of unknown words is not among them. Nor,
+        without an end state, is the rule that a sentence cannot stop inside a span.
         """
-        self._check_fitted()
-        if self._model.context is not None:
+        if self._decoder.tables.levels is not None:
             raise ValueError(
                 "Only a first-order model without lexicalisation has such parameters. Fit with "
                 "order=1 and lexicalize=False, or use transition_matrix() and emission_matrix()."
             )
-        return write_parameters(self._model, self._tagset)
+        return write_parameters(self._decoder.tables)
 
 
 def start_first(table: Any, end_state: bool) -> Any:
     """Reorder a table whose last row and column are the boundary to the order that users see."""
-    size = table.shape[0]
-    return table[np.roll(np.arange(size), 1)][:, : size - 1 + end_state]
+    reordered = table[np.roll(np.arange(table.shape[0]), 1)]
+    return reordered if end_state else reordered[:, :-1]

@@ -1,49 +1,35 @@
 """The HMM tagger that learns from sentences with few tags or none."""
 
-import warnings
-from dataclasses import replace
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
+from joblib import effective_n_jobs
 from scipy.sparse import csr_array
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags, check_random_state
-from tqdm.auto import tqdm
 
-from skseq._corpus import Vocabulary, read_corpus
-from skseq._hmm import em, storage
+from skseq._base import fit_method
+from skseq._corpus import read_words
+from skseq._hmm import stored
 from skseq._hmm.base import HiddenMarkovModel, start_first
-from skseq._hmm.model import Model
-from skseq._hmm.problem import Problem, Tally
+from skseq._hmm.decoding.decoder import Decoder
+from skseq._hmm.em.runs import Run, iterate, with_spelling
+from skseq._hmm.em.setup import EMSetup
+from skseq._hmm.em.supervision import Supervision, read_supervision
+from skseq._hmm.fitted import EMReport, TabledModel
 from skseq._hmm.settings import DEFAULT_K, check_k
-from skseq._hmm.spelling import Speller
-from skseq._hmm.spelling_features import N_SHAPES
-from skseq._hmm.supervision import read_labels, read_supervision
-from skseq._persistence.checks import check_stored
-from skseq._tagger import Labels
+from skseq._labels import read_labels
 from skseq._validation import (
+    MAX_DENSE_BYTES,
     MAX_TAGS,
     check_choice,
-    check_n_jobs,
     check_number,
     check_sample_weight,
+    warn,
     warn_unused,
 )
 
-
-class _Run(NamedTuple):
-    tables: em.Tables
-    expected: Tally
-    history: list[float]
-    converged: bool
-
-
-class _Spelling(NamedTuple):
-    """What the spelling model is trained on, and the unknown word's counts by shape and tag."""
-
-    counts: csr_array
-    is_initial: np.ndarray
-    unknown: np.ndarray
+_FIXABLE = ("start", "transitions", "emissions")
 
 
 class BaumWelchTagger(HiddenMarkovModel):
@@ -56,7 +42,12 @@ class BaumWelchTagger(HiddenMarkovModel):
     tag_dictionary : dict, optional
         For some words, the only tags that they may have.
     init : dict, optional
-        Where to start, as `parameters` returns it. Its zeros stay zero.
+        Where to start: the arguments of `HMMTagger.from_parameters`, as `parameters` returns
+        them. Its zeros stay zero, and a label that it rules out is treated as missing. Words that
+        it does not list start with equal shares of what each emission row lacks of 1. States
+        that start exactly alike could never separate, so they are perturbed at random.
+    fixed : collection of {"start", "transitions", "emissions"}, default=()
+        The parts of ``init`` that keep their values. The end belongs to the transitions.
     k : float, default=0.01
         Added to each count in every M-step.
     spelling : bool, default=True
@@ -69,12 +60,12 @@ class BaumWelchTagger(HiddenMarkovModel):
         500 at most all together, since at 1 EM tends to undo what the labels taught.
     max_iter : int, default=100
     tol : float, default=1e-4
-        Training has converged when an iteration raises the objective by less than this a token.
+        Training has converged when an iteration raises the objective by less than this per token.
     n_init : int, default=1
         How many random starts to try; the run with the highest objective is kept.
     random_state : int, RandomState or None
     n_jobs : int, optional
-        Threads for the E-step and for decoding.
+        Threads for the E-step and for decoding. They change the order of sums, and so last digits.
     verbose : int, default=0
         Whether to show a progress bar.
 
@@ -98,12 +89,15 @@ class BaumWelchTagger(HiddenMarkovModel):
     [['DET', 'NOUN', 'VERB'], ['PRON', 'AUX', 'VERB']]
     """
 
+    _state: TabledModel
+
     def __init__(
         self,
         *,
         n_states: int | None = None,
         tag_dictionary: Any = None,
         init: Any = None,
+        fixed: Any = (),
         k: float = DEFAULT_K,
         spelling: bool = True,
         end_state: bool = False,
@@ -118,6 +112,7 @@ class BaumWelchTagger(HiddenMarkovModel):
         self.n_states = n_states
         self.tag_dictionary = tag_dictionary
         self.init = init
+        self.fixed = fixed
         self.k = k
         self.spelling = spelling
         self.end_state = end_state
@@ -129,6 +124,7 @@ class BaumWelchTagger(HiddenMarkovModel):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
+    @fit_method
     def fit(self, X: Any, y: Any = None) -> Self:
         """Run Baum-Welch.
 
@@ -138,42 +134,23 @@ class BaumWelchTagger(HiddenMarkovModel):
         y : sequence of sequences of tags, optional
             ``None`` in place of a sentence's tags, or of one tag, marks it as unlabelled.
         """
-        problem, random = self._pose(X, y), check_random_state(self.random_state)
-        best = None
-        for _ in range(self.n_init):
-            tables, by_chance = em.start(problem, random)
-            run = self._run(problem, tables)
-            if best is None or run.history[-1:] > best.history[-1:]:
-                best = run
-            if not by_chance and self.n_init > 1:
-                warn_unused("n_init", "when labels, a dictionary or init fix the start")
-                break
-        assert best is not None
-        if self.max_iter and not best.converged:
-            warnings.warn(
+        setup = self._set_up(X, y)
+        run = self._best_run(setup)
+        del setup.fixed  # The spelling model needs the room.
+        if self.max_iter and not run.converged:
+            warn(
                 f"Baum-Welch has not converged in max_iter={self.max_iter} iterations. Raise "
                 "max_iter or tol; history_ shows the objective.",
                 ConvergenceWarning,
-                stacklevel=2,
             )
-
-        told = problem.told
-        parts = zip(problem.labelled, problem.recounted, best.expected)
-        counts = Tally._make(labelled - twice + expected for labelled, twice, expected in parts)
-        word_tag, spelling = problem.sparse(counts.entries), None
-        if problem.is_spelled:
-            labelled = problem.sparse(problem.labelled.entries)
-            spelling = _Spelling(labelled, problem.mostly_initial(), problem.unknown)
-        elif self.spelling and told.init is None and word_tag.nnz:
-            unknown = np.full_like(problem.unknown, problem.k / N_SHAPES)
-            spelling = _Spelling(word_tag, problem.mostly_initial(), unknown)
-        model = Model(told.words, best.tables.matrix, best.tables.lexicon, problem.end_state)
-        transitions = start_first(csr_array(counts.transitions), problem.end_state)
-        self._adopt(model, told.tags, spelling, word_tag, transitions, best.history, best.converged)
+        tables = with_spelling(setup, run) if self.spelling and self.init is None else run.tables
+        transition_counts = start_first(csr_array(run.transition_counts), setup.end_state)
+        report = EMReport(run.emission_counts, transition_counts, run.history, run.converged)
+        self._state = TabledModel(Decoder(tables), report)
         return self
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
-        """Return the mean log-likelihood a token or, given ``y``, the accuracy on its labels.
+        """Return the mean log-likelihood per token or, given ``y``, the accuracy on its labels.
 
         Parameters
         ----------
@@ -183,7 +160,7 @@ class BaumWelchTagger(HiddenMarkovModel):
         sample_weight : array of shape (n_sentences,), optional
         """
         self._check_fitted()
-        corpus = read_corpus(X)
+        corpus = read_words(X)
         weights = check_sample_weight(sample_weight, corpus.n_sentences)
         labels, is_labelled = read_labels(y, corpus.offsets)
         by_token = weights.repeat(np.diff(corpus.offsets))
@@ -194,7 +171,7 @@ class BaumWelchTagger(HiddenMarkovModel):
                 "some tags in y or no y."
             )
         if y is None:
-            log_likelihoods = self._model.sum_paths(corpus, 0.0, self.n_jobs)
+            log_likelihoods = self._decoder.log_likelihoods(corpus, 0.0, self.n_jobs)
             return float(
                 (log_likelihoods[weights > 0] * weights[weights > 0]).sum() / by_token.sum()
             )
@@ -206,102 +183,97 @@ class BaumWelchTagger(HiddenMarkovModel):
             )
         return float(np.average(self._best_tags(corpus)[is_labelled] == truth, weights=by_token))
 
-    def _pose(self, X: Any, y: Any) -> Problem:
+    @property
+    def emission_counts_(self) -> csr_array:
+        counts = self._fitted.report.emission_counts.T.copy()
+        counts.eliminate_zeros()
+        return counts
+
+    @property
+    def transition_counts_(self) -> csr_array:
+        return self._fitted.report.transition_counts.copy()
+
+    @property
+    def history_(self) -> list[float]:
+        return list(self._fitted.report.history)
+
+    @property
+    def n_iter_(self) -> int:
+        return len(self._fitted.report.history)
+
+    @property
+    def converged_(self) -> bool:
+        return self._fitted.report.converged
+
+    def _set_up(self, X: Any, y: Any) -> EMSetup:
         check_number("n_states", self.n_states, 1, MAX_TAGS, integer=True, optional=True)
         check_k(self.k)
         check_number("max_iter", self.max_iter, integer=True)
         check_number("tol", self.tol)
         check_number("n_init", self.n_init, 1, integer=True)
-        check_n_jobs(self.n_jobs)
         for switch in "spelling", "end_state":
             check_choice(switch, getattr(self, switch), (True, False))
-        weight = None
+        held, weight = self._read_fixed(), None
         if self.unlabeled_weight != "auto":
             check_number("unlabeled_weight, unless 'auto',", self.unlabeled_weight, 0, 1e100)
             weight = float(self.unlabeled_weight)
 
-        told = read_supervision(X, y, self.n_states, self.tag_dictionary, self.init)
-        if weight is not None and (told.labels < 0).all():
+        given = read_supervision(X, y, self.n_states, self.tag_dictionary, self.init)
+        self._check_size(given)
+        if weight is not None and (given.labels < 0).all():
             warn_unused("unlabeled_weight", "without labels")
             weight = None
-        end_state = bool(self.end_state) if told.init is None else told.init.end_state
+        end_state = bool(self.end_state) if given.init is None else given.init.end_state
         if self.end_state and not end_state:
             raise ValueError(
                 "end_state is True, but init has no 'end'. Add one, or leave end_state out."
             )
-        return Problem(
-            told, float(self.k or 0), self.spelling and told.init is None, end_state, weight
+        spelling = self.spelling and given.init is None
+        return EMSetup(given, float(self.k), spelling, end_state, weight, held)
+
+    def _read_fixed(self) -> frozenset[str]:
+        names = (
+            self.fixed if isinstance(self.fixed, list | tuple | set | frozenset) else [self.fixed]
         )
+        for name in names:
+            check_choice("Each item of fixed", name, _FIXABLE)
+        if names and self.init is None:
+            raise ValueError("fixed keeps parts of init, but there is no init. Give one.")
+        return frozenset(names)
 
-    def _run(self, problem: Problem, tables: em.Tables) -> _Run:
-        history: list[float] = []
-        expected, converged = Tally(*map(np.zeros_like, problem.fixed)), False
-        with tqdm(desc="Baum-Welch", total=self.max_iter, disable=not self.verbose) as progress:
-            while len(history) < self.max_iter and not converged:
-                objective, expected = em.expect(problem, tables, self.n_jobs)
-                tables = em.maximise(problem, expected)
-                gain = abs(objective - history[-1]) if history else np.inf
-                converged = gain < self.tol * problem.n_tokens or not len(problem.batch.words)
-                history.append(objective)
-                progress.set_postfix(objective=f"{objective:.1f}", refresh=False)
-                progress.update()
-        return _Run(tables, expected, history, bool(converged))
+    def _check_size(self, given: Supervision) -> None:
+        """Each further thread has counts of its own, and restarts also hold the best run's."""
+        n_words, n_states = len(given.words), len(given.tags)
+        n_more = effective_n_jobs(self.n_jobs or 1) - 1 + (2 if self.n_init > 1 else 0)
+        n_bytes = 8 * n_states * (n_words * (6 + n_more) + n_states * (12 + 2 * n_more))
+        if n_bytes > MAX_DENSE_BYTES:
+            raise ValueError(
+                f"Baum-Welch would take {n_bytes / 2**30:,.1f} GiB for {n_words:,} words and "
+                f"{n_states:,} states, over the limit of {MAX_DENSE_BYTES >> 30} GiB. Use fewer "
+                "states or a lower n_jobs, or merge rare words beforehand."
+            )
 
-    def _adopt(
-        self,
-        model: Model,
-        tags: Vocabulary,
-        spelling: _Spelling | None,
-        word_tag: csr_array,
-        transition_counts: csr_array,
-        history: list[float],
-        converged: bool,
-    ) -> None:
-        if spelling is not None:
-            speller = Speller(model.vocabulary.as_corpus(), spelling.counts, spelling.is_initial)
-            model = replace(model, speller=speller, unknown=spelling.unknown)
-        self._model, self._spelling = model, spelling
-        self.emission_counts_, self.transition_counts_ = word_tag.T, transition_counts
-        self.history_, self.n_iter_, self.converged_ = history, len(history), converged
-        self._state = Labels(model.vocabulary, tags)
+    def _best_run(self, setup: EMSetup) -> Run:
+        random = check_random_state(self.random_state)
+        options = self.max_iter, self.tol, self.n_jobs, self.verbose
+        best = iterate(setup, random, *options)
+        if self.n_init > 1 and not best.by_chance:
+            warn_unused("n_init", "when labels, a dictionary or init fix the start")
+            return best
+        for _ in range(self.n_init - 1):
+            best = max(best, iterate(setup, random, *options), key=lambda run: run.history[-1:])
+        return best
+
+    def _remedy(self) -> str:
+        if self.k == 0:
+            return "The model has k=0; fit it with k above 0."
+        return "Loosen the tag_dictionary or init that rule it out."
 
     def _stored_state(self, counts: bool | str) -> dict[str, Any]:
-        state = {
-            **storage.store_tables(self._model, self._tagset),
-            **storage.store_sparse("emission_counts", self.emission_counts_.T),
-            **storage.store_sparse("transition_counts", self.transition_counts_.sorted_indices()),
-            "history": np.array(self.history_, float),
-            "converged": self.converged_,
-        }
-        if self._spelling is not None:
-            state |= storage.store_sparse("spelling_counts", self._spelling.counts)
-            state |= {"is_initial": self._spelling.is_initial, "unknown": self._spelling.unknown}
-        return state
+        return stored.tabled_state(self._state)
 
     def _restore_state(self, state: dict[str, Any], version: int) -> None:
-        model, tags = storage.restore_tables(state)
-        shape, spelling = (len(model.vocabulary), len(tags)), None
-        if "unknown" in state:
-            spelling = _Spelling(
-                storage.restore_sparse(state, "spelling_counts", shape),
-                check_stored(state, "is_initial", np.bool_, shape[:1]).view(np.uint8) > 0,
-                check_stored(
-                    state, "unknown", np.float64, (N_SHAPES, len(tags)), 0, storage.LARGEST
-                ),
-            )
-            if not spelling.counts.data.any():
-                raise ValueError("its spelling model has no counts")
-        self._adopt(
-            model,
-            tags,
-            spelling,
-            storage.restore_sparse(state, "emission_counts", shape),
-            storage.restore_sparse(
-                state, "transition_counts", (len(tags) + 1, len(tags) + model.end_state)
-            ),
-            check_stored(state, "history", np.float64, (None,)).tolist(),
-            state.get("converged") is True,
-        )
+        self._state = stored.restore_tabled(state, version, with_report=True)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

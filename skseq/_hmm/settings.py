@@ -1,26 +1,61 @@
 """The checked parameters that decide how counts become an ``HMMTagger``'s probabilities."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from skseq._corpus import Vocabulary, read_corpus, read_tokens
 from skseq._validation import check_choice, check_lambdas, check_number, warn_unused
 
 DEFAULT_K = 0.01
 
 
+class SpellingRecipe(NamedTuple):
+    """How the spelling model is learned. Chosen on development sets in five languages."""
+
+    rare_count: int = 40  # It learns from the words that were seen at most this often.
+    most_examples: int = 60_000  # This and the next bound the model's size.
+    most_tags: int = 256
+    steps: int = 65_000  # Few examples need more passes to be learned.
+    epochs: tuple[int, int] = (2, 5)
+    learning_rate: float = 0.5
+    inertia: float = 4.0
+    least_odds: float = 0.005  # A guess under this share of a word's best is dropped.
+    most_guesses: int = 12
+    guess_weight: float = 1.0  # A word's spelling counts for this many sightings of the word.
+    least_known_odds: float = 0.002  # What a tag never seen with a word needs of its commonest.
+    listed_count: float = 0.1  # What a tag gets for being listed for a word in the dictionary.
+    lists_cut_words: bool = False
+
+
+class Strengths(NamedTuple):
+    """How much more than plain Witten-Bell each level trusts the one below. Chosen likewise."""
+
+    bigram: float = 1.0
+    trigram: float = 5.0
+    lexical: float = 3.0
+    discount: float = 0.7  # Taken from each count at the lexical levels.
+    shape: float = 20.0
+    doubt: float = 0.004  # As in `HMMTables`.
+
+
 class Settings(NamedTuple):
-    order: int = 1
-    smoothing: str = "add_k"
-    k: float = DEFAULT_K
-    lambdas: tuple[float, ...] | None = None
-    spelling: bool = False
-    lexicalize: bool = False
-    min_count: float = 1
-    end_state: bool = False
-    constraints: str | None = None
+    """The parameters as they were at ``fit``, which a later ``set_params`` does not reach."""
+
+    order: int
+    smoothing: str
+    k: float
+    lambdas: tuple[float, ...] | None
+    spelling: bool
+    lexicalize: bool
+    min_count: int
+    end_state: bool
+    scheme: str | None = None  # The span scheme that transitions must keep to.
+    recipe: SpellingRecipe = SpellingRecipe()
+    strengths: Strengths = Strengths()
+
+    @property
+    def is_unsmoothed(self) -> bool:
+        """Whether the user has asked for unseen events to be impossible."""
+        return self.k == 0 or (self.lambdas is not None and self.lambdas[0] == 0)
 
 
 def check_k(k: Any) -> None:
@@ -38,7 +73,6 @@ def read_settings(params: Mapping[str, Any]) -> Settings:
     if k is not None:
         check_k(k)
     check_number("min_count", params["min_count"], 1, integer=True)
-    check_choice("constraints", params["constraints"], (None, "bio"))
     for switch in "spelling", "lexicalize", "end_state":
         check_choice(switch, params[switch], (True, False))
 
@@ -48,6 +82,7 @@ def read_settings(params: Mapping[str, Any]) -> Settings:
         smoothing = "witten_bell" if k is None else "add_k"
     if k is not None and smoothing != "add_k" and params["spelling"]:
         warn_unused("k", f"with {smoothing} smoothing and spelling=True")
+        k = None
     if lambdas is not None and smoothing != "interpolation":
         warn_unused("lambdas", f"with {smoothing} smoothing")
         lambdas = None
@@ -62,42 +97,4 @@ def read_settings(params: Mapping[str, Any]) -> Settings:
         bool(params["lexicalize"]),
         int(params["min_count"]),
         bool(params["end_state"]),
-        params["constraints"],
     )
-
-
-class TagDictionary(NamedTuple):
-    """The tags that some words are limited to: ``word[i]`` may have ``tag[i]``."""
-
-    words: Vocabulary
-    tags: Vocabulary
-    word: np.ndarray
-    tag: np.ndarray
-
-    def ids(self, words: Vocabulary, tags: Vocabulary) -> tuple[np.ndarray, np.ndarray]:
-        """The pairs as ids in a model's vocabularies; ``words`` gains those that it lacks."""
-        word_ids, tag_ids = words.add(self.words.as_corpus()), tags.lookup(self.tags.as_corpus())
-        return word_ids[self.word], tag_ids[self.tag]
-
-
-def read_tag_dictionary(tag_dictionary: Any) -> TagDictionary:
-    """Check a mapping from each word to its tag or tags."""
-    if not isinstance(tag_dictionary, Mapping | None):
-        raise ValueError(
-            "tag_dictionary must map each word to its possible tags, such as "
-            f"{{'bajo': ['ADP', 'ADJ']}}, not be a {type(tag_dictionary).__name__}."
-        )
-    rows = {
-        word: set(tags) if isinstance(tags, Iterable) and not isinstance(tags, str) else {tags}
-        for word, tags in (tag_dictionary or {}).items()
-    }
-    for word, row in rows.items():
-        if not row or None in row:
-            raise ValueError(
-                f"tag_dictionary gives {word!r} no tag. List one, or leave the word out to "
-                "allow it every tag."
-            )
-    words, tags = Vocabulary(), Vocabulary()
-    word = words.add(read_tokens(list(rows), "tag_dictionary's words"))
-    listed = read_corpus([sorted(row, key=repr) for row in rows.values()], "tag_dictionary")
-    return TagDictionary(words, tags, word.repeat(np.diff(listed.offsets)), tags.add(listed))

@@ -1,29 +1,35 @@
 """The supervised HMM tagger."""
 
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from skseq._corpus import Corpus, Vocabulary
-from skseq._hmm import storage
+from skseq._base import fit_method
+from skseq._corpus import Corpus
+from skseq._hmm import stored
 from skseq._hmm.base import HiddenMarkovModel, start_first
-from skseq._hmm.constraints import allowed_transitions
-from skseq._hmm.counts import Counts, add_up, list_events
-from skseq._hmm.estimation import Evidence, estimate, with_lambdas
-from skseq._hmm.model import Model
-from skseq._hmm.parameters import read_parameters
-from skseq._hmm.posterior_decoding import posterior_tags
-from skseq._hmm.settings import Settings, read_settings, read_tag_dictionary
-from skseq._tagger import Labels, joint_tagset, read_tagged_corpus
-from skseq._validation import check_choice, check_n_jobs, check_number
+from skseq._hmm.decoding.decoder import Decoder
+from skseq._hmm.decoding.posteriors import likeliest_tags
+from skseq._hmm.dictionary import read_tag_dictionary
+from skseq._hmm.fitted import CountedModel, TabledModel
+from skseq._hmm.inspection.parameters import read_parameters
+from skseq._hmm.settings import read_settings
+from skseq._hmm.tables import BOUNDARY
+from skseq._hmm.training.constraints import choose_scheme, possible_transitions
+from skseq._hmm.training.counts import count_events, count_tag_pairs, merge
+from skseq._hmm.training.estimate import Learned, first_order_transitions
+from skseq._immutable import stacked
+from skseq._tagger import joint_tagset, read_tagged_corpus
+from skseq._validation import check_choice, check_number
 
 
 class HMMTagger(HiddenMarkovModel):
     """A hidden Markov model that learns to tag by counting.
 
     The defaults are the most accurate; `textbook` gives the model of a first course.
+    ``beam``, ``decoder`` and ``n_jobs`` take effect at once when they are set on a fitted tagger,
+    and the other parameters at the next fit.
 
     Parameters
     ----------
@@ -47,15 +53,19 @@ class HMMTagger(HiddenMarkovModel):
     end_state : bool, default=True
         Whether the end of a sentence is a transition too.
     beam : float from 0 to 1, default=0.0005
-        The search for the best path drops what is under this share of the best so far. 0 is exact.
+        The search for the best path drops what is under this share of the best so far, and more
+        if over 150 states remain. If that leaves no path, it searches again. 0 is exact.
     decoder : {"viterbi", "posterior"}, default="viterbi"
         Whether `predict` gives the likeliest sequence, or each token's likeliest tag.
     constraints : {None, "bio"}, default=None
-        ``"bio"`` rules out every transition that would make an invalid BIO or IOBES span.
+        ``"bio"`` rules out every transition that would make an invalid span, in the scheme of
+        the training tags: BIO, IOB1, IO, IOBES, BILOU, BILO or BMES. Stray invalid transitions
+        in training are not counted, and tags that are mostly invalid are refused.
     tag_dictionary : dict, optional
-        For some words, the only tags that they may have.
+        For some words, the only tags that they may have. It overrides the training data, and its
+        words and tags join ``vocabulary_`` and ``classes_``.
     n_jobs : int, optional
-        Threads for decoding.
+        Threads for decoding batches of over 8,000 tokens.
 
     Attributes
     ----------
@@ -77,9 +87,8 @@ class HMMTagger(HiddenMarkovModel):
     [['PRON', 'VERB'], ['DET', 'NOUN', 'VERB']]
     """
 
-    # Without evidence the model was given as parameters. Pending counts await being added to it.
-    _evidence: Evidence | None
-    _pending: list[Counts]
+    _state: CountedModel | TabledModel
+    _live_parameters = ("beam", "decoder", "n_jobs")
 
     def __init__(
         self,
@@ -135,15 +144,25 @@ class HMMTagger(HiddenMarkovModel):
     def from_parameters(cls, start: Any, transitions: Any, emissions: Any, end: Any = None) -> Self:
         """Return a fitted first-order tagger with these probabilities. What is left out is zero.
 
+        Each argument is a dict, an array or a pandas object. Arrays have their tags in the order
+        of the rows of ``emissions``. If that is an array too, tags and words are numbered from 0,
+        as in hmmlearn. Rows may miss 1 by rounding, as 0.33, 0.33 and 0.33 do. They are used as
+        they are, so that results match work by hand.
+
+        A clone of this tagger keeps the probabilities, and is never trained. So a search or
+        `compare` tests the model as it was given.
+
         Parameters
         ----------
-        start : dict
+        start : row
             P(first tag).
-        transitions : dict of dicts
-            ``transitions[previous][tag]``; each row sums to 1, with its ``end`` if that is given.
-        emissions : dict of dicts
+        transitions : table
+            ``transitions[previous][tag]``. Each row sums to 1, with its ``end`` if that is given.
+            For a table that shows only some tags, give the rest of each row to an extra tag whose
+            emission row is ``{}``.
+        emissions : table
             ``emissions[tag][word]``. What a row lacks of 1 belongs to words that no row lists.
-        end : dict, optional
+        end : row, optional
             P(end | last tag).
 
         Examples
@@ -158,9 +177,10 @@ class HMMTagger(HiddenMarkovModel):
         """
         given = read_parameters(start, transitions, emissions, end)
         tagger = cls.textbook(k=0, end_state=given.end_state)
-        tagger._adopt(Settings(), None, given.tags, given.model())
+        tagger._state = TabledModel(Decoder(given.tables()))
         return tagger
 
+    @fit_method
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Count tags and words in context, and derive the model from the counts.
 
@@ -172,11 +192,12 @@ class HMMTagger(HiddenMarkovModel):
         sample_weight : array of shape (n_sentences,), optional
             A weight of 2 counts as the sentence given twice.
         """
-        settings = self._read_settings()
-        evidence = _count(settings, self.tag_dictionary, Vocabulary(), (), X, y, sample_weight)
-        self._adopt(settings, evidence, evidence.tags, estimate(settings, evidence))
+        model = self._with_more_counts(None, X, y, sample_weight)
+        _ = model.decoder  # A fit does all its work now.
+        self._state = model
         return self
 
+    @fit_method
     def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Add to the counts, giving the model of one `fit` on all the sentences so far.
 
@@ -188,148 +209,114 @@ class HMMTagger(HiddenMarkovModel):
         y : sequence of sequences of tags
         sample_weight : array of shape (n_sentences,), optional
         """
-        if not self.__sklearn_is_fitted__():
-            return self.fit(X, y, sample_weight)
-        settings, old = self._read_settings(), self._evidence
-        if old is None:
+        old = self._state if self.__sklearn_is_fitted__() else None
+        if isinstance(old, TabledModel):
             raise ValueError("A tagger from parameters has no counts to add to. Call fit instead.")
-        if (settings.order, settings.lexicalize) != (
-            self._settings.order,
-            self._settings.lexicalize,
-        ):
+        if old is not None and not old.parts:
+            raise ValueError(
+                "This tagger was saved without its counts, so partial_fit has nothing to add to. "
+                "To keep them, store it with skseq.save(tagger, path, counts=True)."
+            )
+        self._state = self._with_more_counts(old, X, y, sample_weight)
+        return self
+
+    def _with_more_counts(
+        self, old: CountedModel | None, X: Any, y: Any, sample_weight: Any
+    ) -> CountedModel:
+        """Count some sentences, and refuse all that could stop the tables from being derived."""
+        settings = read_settings(vars(self))
+        check_choice("constraints", self.constraints, (None, "bio"))
+        counted = settings if old is None else old.settings
+        if (settings.order, settings.lexicalize) != (counted.order, counted.lexicalize):
             raise ValueError(
                 "order or lexicalize has changed since the counts were made. Call fit instead."
             )
-        new = _count(settings, self.tag_dictionary, old.words, old.tags, X, y, sample_weight)
-        parts = [old.counts, *self._pending]
-        if len(new.tags) > len(old.tags):
-            ids = np.arange(len(new.words)), new.tags.lookup(old.tags.as_corpus())
-            parts = [part.renumbered(*ids) for part in parts]
-        parts.append(new.counts)
-        # Merging runs of like size, as a binary counter carries, keeps the total work n log n.
-        while len(parts) > 1 and 2 * len(parts[-1].count) > len(parts[-2].count):
-            parts[-2:] = [add_up(*parts[-2:])]
-        self._adopt(settings, new._replace(counts=parts[0]), new.tags, None)
-        self._pending = parts[1:]
-        return self
-
-    @property
-    def vocabulary_(self) -> Vocabulary:  # type: ignore[override]
-        self._check_fitted()
-        return self._model.vocabulary
+        dictionary = read_tag_dictionary(self.tag_dictionary, old.dictionary if old else None)
+        corpus = read_tagged_corpus(X, y, sample_weight, old.tags if old else ())
+        counts = count_events(corpus, settings)
+        parts = stacked(
+            old.parts if old else (), counts, lambda part: len(part.events.times), merge
+        )
+        tags = joint_tagset(counts.tags, dictionary.tags) if len(dictionary.tags) else counts.tags
+        if self.constraints is not None:
+            settings = settings._replace(scheme=choose_scheme(tags, count_tag_pairs(parts, tags)))
+        return CountedModel(settings, tags, parts, dictionary)
 
     @property
     def emission_counts_(self) -> csr_array:
-        evidence = self._all_evidence()
-        counts = evidence.counts.emissions(len(evidence.words), len(evidence.tags))
-        return counts[evidence.known_words(self._settings.min_count)].T.tocsr()
+        learned = self._learned
+        with_unknown = learned.events.emissions(len(learned.words) + 1, len(learned.tags))
+        return with_unknown[:-1].T.tocsr()
 
     @property
     def transition_counts_(self) -> csr_array:
-        counts = self._all_evidence().counts.transitions(len(self.classes_))
-        return start_first(counts, self._settings.end_state)
+        learned = self._learned
+        return start_first(
+            learned.events.transitions(len(learned.tags)), learned.settings.end_state
+        )
 
     @property
     def lambdas_(self) -> tuple[float, ...] | None:
-        evidence = self._all_evidence()
-        return with_lambdas(self._settings, evidence).lambdas
+        return self._learned.settings.lambdas
 
-    @cached_property
-    def _model(self) -> Model:  # type: ignore[override]
-        return estimate(self._settings, self._all_evidence())
-
-    def _all_evidence(self) -> Evidence:
-        self._check_fitted()
-        if self._evidence is None:
+    @property
+    def _learned(self) -> Learned:
+        if self._is_given:
             raise AttributeError("A tagger from parameters has no counts. Use parameters().")
-        if not self._pending:
-            return self._evidence
-        return self._evidence._replace(counts=add_up(self._evidence.counts, *self._pending))
+        return self._fitted.learned
 
-    def _adopt(
-        self, settings: Settings, evidence: Evidence | None, tags: Vocabulary, model: Model | None
-    ) -> None:
-        self._settings, self._evidence, self._pending = settings, evidence, []
-        self._state = Labels(tags, tags)
-        self.__dict__.pop("_model", None)
-        if model is not None:
-            self._model = model
+    @property
+    def _is_given(self) -> bool:
+        return isinstance(getattr(self, "_state", None), TabledModel)
 
-    def _read_settings(self) -> Settings:
+    @property
+    def _scheme(self) -> str | None:
+        return None if self._is_given else self._fitted.settings.scheme
+
+    def _check_live_parameters(self) -> None:
+        super()._check_live_parameters()
         self._beam()
         check_choice("decoder", self.decoder, ("viterbi", "posterior"))
-        check_n_jobs(self.n_jobs)
-        return read_settings(vars(self))
 
     def _beam(self) -> float:
         check_number("beam", self.beam, 0, 1)
         return float(self.beam)
 
-    def _remedy(self) -> str:
-        if self._evidence is None:
-            return "Give what it needs some probability in the arguments of from_parameters."
-        return super()._remedy()
-
-    def _constraints(self) -> str | None:
-        return self._settings.constraints
-
     def _best_tags(self, corpus: Corpus) -> np.ndarray:
         if self.decoder == "viterbi":
             return super()._best_tags(corpus)
-        check_choice("decoder", self.decoder, ("viterbi", "posterior"))
-        constrained = self._constraints() is not None
-        tags, log_likelihoods = posterior_tags(
-            self._model, corpus, self._beam(), self.n_jobs, constrained
+        self._check_live_parameters()
+        as_path = self._scheme is not None
+        tags, log_likelihoods = likeliest_tags(
+            self._decoder, corpus, self._beam(), self.n_jobs, as_path
         )
         self._check_possible(corpus, log_likelihoods)
         return tags
 
-    def _first_order(self) -> Model:
-        if self._model.context is None:
-            return self._model
-        settings = self._settings._replace(order=1, lexicalize=False, spelling=False)
-        return estimate(settings, self._all_evidence())
+    def _remedy(self) -> str:
+        if self._is_given:
+            return "Give what it needs some probability in the arguments of from_parameters."
+        if self._fitted.settings.k == 0:
+            return "The model has k=0; fit it with k above 0."
+        return "Loosen the tag_dictionary, constraints or lambdas that rule it out."
 
-    def __getstate__(self) -> dict[str, Any]:
-        """Leave out the tables: they are several times the size of the counts that give them."""
-        state = dict(super().__getstate__())
-        if state.get("_evidence") is not None:
-            state.pop("_model", None)
-        return state
+    def _may_stop(self) -> np.ndarray:
+        return possible_transitions(self._tagset, self._scheme)[:-1, BOUNDARY]
+
+    def _first_order_transitions(self) -> np.ndarray:
+        if self._decoder.tables.levels is None:
+            return super()._first_order_transitions()
+        return first_order_transitions(self._fitted.settings, self._learned)
 
     def _stored_state(self, counts: bool | str) -> dict[str, Any]:
-        if self._evidence is None:
-            return storage.store_tables(self._model, self._tagset)
-        return storage.store_settings(self._settings) | storage.store_evidence(self._all_evidence())
+        if isinstance(self._state, TabledModel):
+            return stored.tabled_state(self._state)
+        return stored.counted_state(self._state, counts)
 
     def _restore_state(self, state: dict[str, Any], version: int) -> None:
         if "transitions" in state:
-            model, tags = storage.restore_tables(state)
-            self._adopt(Settings(), None, tags, model)
-        else:
-            settings, evidence = storage.restore_settings(state), storage.restore_evidence(state)
-            self._adopt(settings, evidence, evidence.tags, estimate(settings, evidence))
-
-
-def _count(
-    settings: Settings,
-    tag_dictionary: Any,
-    words: Vocabulary,
-    known_tags: Any,
-    X: Any,
-    y: Any,
-    sample_weight: Any,
-) -> Evidence:
-    """Count new sentences. ``words`` grows in place, once nothing more can be refused."""
-    listed = read_tag_dictionary(tag_dictionary)
-    corpus, tag_ids, tags, weights = read_tagged_corpus(X, y, sample_weight, known_tags)
-    if len(listed.tags):
-        seen, tags = tags, joint_tagset(tags, listed.tags)
-        tag_ids = tags.lookup(seen.as_corpus())[tag_ids]
-    if settings.constraints:
-        allowed_transitions(tags.tokens, settings.end_state, settings.constraints)
-    listed_words, listed_tags = listed.ids(words, tags)
-    events = list_events(
-        words.add(corpus), tag_ids, corpus.offsets, weights, settings.order, settings.lexicalize
-    )
-    return Evidence(words, tags, add_up(events), listed_words, listed_tags)
+            self._state = stored.restore_tabled(state, version, with_report=False)
+            return
+        model = stored.restore_counted(state, version)
+        _ = model.decoder  # So that counts which make no model are refused now.
+        self._state = model

@@ -9,8 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from skseq._io.files import Source
+from skseq._io.text_file import TextFile
 from skseq._validation import check_number
-from skseq.datasets._text_file import Sentences, TextFile, as_rows, check_some_tags
+from skseq.datasets._text_file import Sentences, as_rows, check_some_tags
 
 # A lone "#" is a token; "# sent_id = 1" is not.
 _NOT_A_TOKEN = re.compile(r"\n[ \t]*(?:(-DOCSTART-)|# [\w.]+(?: id)? = |# new(?:doc|par)\b)[^\n]*")

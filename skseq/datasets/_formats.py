@@ -5,11 +5,12 @@ from collections.abc import Callable
 from typing import Any
 
 from skseq._io.files import Source
+from skseq._io.text_file import TextFile
 from skseq._validation import check_choice
 from skseq.datasets._columns import read_conll
 from skseq.datasets._conllu import read_conllu
 from skseq.datasets._lines import read_tagged
-from skseq.datasets._text_file import Sentences, TextFile
+from skseq.datasets._text_file import Sentences
 
 _READERS: dict[str, Callable[..., tuple[Sentences, Any]]] = {
     "conllu": read_conllu,

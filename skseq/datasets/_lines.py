@@ -6,7 +6,8 @@ from itertools import chain
 
 from skseq._corpus import gc_paused
 from skseq._io.files import Source
-from skseq.datasets._text_file import Sentences, TextFile, check_some_tags
+from skseq._io.text_file import TextFile
+from skseq.datasets._text_file import Sentences, check_some_tags
 
 
 def read_sentences(path: Source, *, encoding: str = "utf-8") -> Sentences:

@@ -1,4 +1,5 @@
 import math
+import tracemalloc
 from collections import Counter
 from itertools import pairwise, product
 
@@ -156,9 +157,26 @@ def test_progress_and_convergence_are_reported(capsys):
         ({"n_states": 2}, [[None]], "Sentence 0 has length 2"),
         ({"init": ABA}, None, "Sentence 0 has no possible path"),
         ({"init": ABA}, [["A", None]], "tag 'A'"),
+        ({"n_states": 2, "fixed": ["start"]}, None, "there is no init"),
+        ({"init": ABA, "fixed": "end"}, None, "fixed must be one of"),
         ({"init": {"start": {}}}, None, "init must be a dict with"),
     ],
 )
 def test_bad_input_is_explained(params, labels, message):
     with pytest.raises(ValueError, match=message):
         BaumWelchTagger(**params).fit([["a", "z"]], labels)
+
+
+@pytest.mark.parametrize("n_labelled", [0, 100])
+def test_memory_stays_within_what_the_limit_assumes(n_labelled):
+    words = [[f"w{8 * i + j}" for j in range(8)] for i in range(750)]
+    labels = [[i % 17 for i in range(8)]] * n_labelled + [None] * (750 - n_labelled)
+    tagger = BaumWelchTagger(n_states=300, max_iter=2)
+    tagger.fit(words[:3], labels[:3])  # Loading the kernels takes memory too.
+    tracemalloc.start()
+    tagger.fit(words, labels)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 48 * 6000 * 300
+    with pytest.raises(ValueError, match="6,000 words and 6,000 states, over the limit"):
+        tagger.set_params(n_states=6000).fit(words)

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from skseq import HMMTagger
-from skseq._hmm.sampling import Sampler
+from skseq._hmm.inspection.sampling import Sampler
 from tests.hmm.oracle import Oracle
 
 WORDS = ["a", "b", "Cat", "dogs", "7"]
@@ -68,10 +68,15 @@ def check_against(joints, tagger, sentence):
         [sum(p for tags, p in joints.items() if tags[i] == tag) / total for tag in tagger.classes_]
         for i in range(len(sentence))
     ]
-    assert tagger.predict_proba([sentence])[0] == pytest.approx(np.array(posteriors), abs=1e-9)
+    check_joints(joints, tagger, sentence)
+    # Tags that the spelling model left out get a little, and the others keep their proportions.
+    (found,) = tagger.predict_proba([sentence])
+    searched = found * (np.array(posteriors) > 0) if tagger.spelling else found
+    assert searched.sum(axis=1) == pytest.approx(1, abs=0.005 if tagger.spelling else 1e-9)
+    assert searched / searched.sum(axis=1)[:, None] == pytest.approx(np.array(posteriors), abs=1e-9)
     trellis = tagger.trellis(sentence)
     assert trellis.path == best
-    assert trellis.posterior == pytest.approx(np.array(posteriors), abs=1e-9)
+    assert trellis.posterior == pytest.approx(found, abs=1e-9)
     assert (trellis.forward * trellis.backward).sum(axis=1) / total == pytest.approx(1)
     tagger.set_params(beam=1.0)
     assert tuple(tagger.predict([sentence])[0]) in joints
@@ -80,6 +85,16 @@ def check_against(joints, tagger, sentence):
         columns = list(tagger.classes_)
         for row, tag in zip(posteriors, chosen):
             assert row[columns.index(tag)] == pytest.approx(max(row))
+
+
+def check_joints(joints, tagger, sentence):
+    taggings = list(product(tagger.classes_, repeat=len(sentence)))
+    found = np.exp(tagger.score_samples([sentence] * len(taggings), taggings))
+    expected = [joints.get(tags, 0) for tags in taggings]
+    assert found == pytest.approx(expected, rel=1e-9, abs=1e-19 if tagger.spelling else 0)
+    first, others = taggings[0][0], [None] * (len(sentence) - 1)
+    marginal = sum(p for tags, p in joints.items() if tags[0] == first)
+    assert np.exp(tagger.score_samples([sentence], [[first, *others]])) == pytest.approx(marginal)
 
 
 @settings(max_examples=300)
@@ -91,7 +106,7 @@ def test_equals_the_formulas_and_enumeration(corpus, params, sentence):
 
 def sampler_joints(tagger, sentence):
     """Enumerate taggings with the sampler's rows, which do not go through the lattice."""
-    sampler, joints = Sampler(tagger._model), {}
+    sampler, joints = Sampler(tagger._decoder.tables), {}
     for tags in product(range(len(tagger.classes_)), repeat=len(sentence)):
         past, p = sampler.start, 1.0
         for word, tag in zip(sentence, tags):
@@ -129,7 +144,7 @@ def test_every_distribution_sums_to_one(corpus, params, spelling, constrained, l
         tag_dictionary={"b": ["O", "B-Y"], "other": "O"} if listed else None,
         **(spelled(params) if spelling else params),
     ).fit(X, y)
-    sampler, random = Sampler(tagger._model), np.random.default_rng(0)
+    sampler, random = Sampler(tagger._decoder.tables), np.random.default_rng(0)
     past = sampler.start
     for _ in range(12):  # A walk that ignores the probabilities meets seen and unseen histories.
         assert sampler.transitions(past).sum() == pytest.approx(1, abs=1e-12)

@@ -4,7 +4,9 @@ import math
 from fractions import Fraction as F
 
 import numpy as np
+import pandas as pd
 import pytest
+from hmmlearn.hmm import CategoricalHMM
 from sklearn.exceptions import ConvergenceWarning
 
 from skseq import BaumWelchTagger, HMMTagger
@@ -181,7 +183,10 @@ def test_parameters_round_trip(end_state):
     [
         ({"start": {"D": 0.8}}, "start sums to 0.8"),
         ({"start": {"D": 0.5, "A": 0.5}}, "start names the tag 'A'"),
-        ({"start": [0.8, 0.1, 0.1]}, "start must be a dict"),
+        ({"start": 0.8}, "start must be a dict or an array"),
+        ({"start": [0.8, 0.2]}, "start has 2 items, but emissions has 3 rows"),
+        ({"start": [0.33, 0.33, 0.31]}, "start sums to 0.97"),
+        ({"start": [0.3333, 0.3333, 0.3324]}, "start sums to 0.999"),
         (
             {"transitions": GATO["transitions"] | {"N": {"D": 0.7, "V": 0.7}}},
             r"transitions\['N'\] sums to 1.4",
@@ -201,3 +206,44 @@ def test_parameters_round_trip(end_state):
 def test_rows_that_are_no_distribution_are_refused_by_name(change, message):
     with pytest.raises(ValueError, match=message):
         HMMTagger.from_parameters(**GATO | change)
+
+
+def test_hmmlearns_arrays_are_parameters():
+    theirs, ids = CategoricalHMM(3, n_iter=5, random_state=0), [0, 3, 1, 1, 2, 0, 3, 3, 1]
+    theirs.fit(np.array(ids)[:, None])
+    ours = HMMTagger.from_parameters(theirs.startprob_, theirs.transmat_, theirs.emissionprob_)
+    log_joint, path = theirs.decode(np.array(ids)[:, None])
+    assert ours.decode([ids]) == [[(path.tolist(), exactly(log_joint))]]
+
+
+def test_data_frames_are_read_by_label_and_arrays_in_the_order_of_the_emissions():
+    def frame(rows):
+        return pd.DataFrame.from_dict(rows, orient="index").fillna(0).loc[["V", "D", "N"]]
+
+    expected = HMMTagger.from_parameters(**GATO).parameters()
+    transitions, emissions = frame(GATO["transitions"]), frame(GATO["emissions"])
+    assert (
+        HMMTagger.from_parameters(pd.Series(GATO["start"]), transitions, emissions).parameters()
+        == expected
+    )
+    in_order = transitions[["V", "D", "N"]].to_numpy()
+    assert HMMTagger.from_parameters([0.1, 0.8, 0.1], in_order, emissions).parameters() == expected
+
+
+def test_rounded_rows_are_used_as_they_were_typed():
+    thirds = [0.33, 0.33, 0.33]
+    tagger = HMMTagger.from_parameters(thirds, [thirds] * 3, [[0.67, 0.17, 0.17]] * 3)
+    assert np.exp(tagger.score_samples([[0, 1]], [[2, 0]])) == exactly(0.33 * 0.67 * 0.33 * 0.17)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize(
+    "fixed", [["start"], ["transitions"], ["emissions"], ["start", "emissions"]]
+)
+def test_fixed_parts_keep_their_values_and_the_rest_take_the_usual_step(fixed):
+    def one_step(**params):
+        return BaumWelchTagger(init=ABA, k=0, max_iter=1, **params).fit([list("aba")]).parameters()
+
+    assert one_step(fixed=fixed) == one_step() | {name: ABA[name] for name in fixed}
+    history = BaumWelchTagger(init=ABA, fixed=fixed, tol=0).fit([list("abaabbb")]).history_
+    assert (np.diff(history) > -1e-12).all()

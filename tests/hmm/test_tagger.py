@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skseq import HMMTagger
+from skseq import BaumWelchTagger, HMMTagger
 from skseq.datasets import load_sample
 from tests.hmm.test_reference_values import ABA
 
@@ -113,6 +113,10 @@ def test_tag_dictionary_narrows_words(params):
 SCHEMES = {
     "bio": (["O", "BX", "BX IX", "BY IY IY"], r"(O|BX(IX)*|BY(IY)*)*"),
     "iobes": (["O", "SX", "BX EX", "BY IY EY"], r"(O|SX|BX(IX)*EX|BY(IY)*EY)*"),
+    "bilou": (["O", "UX", "BX LX", "BY IY LY"], r"(O|UX|BX(IX)*LX|BY(IY)*LY)*"),
+    "bilo": (["O", "BX", "BX LX", "BY IY LY"], r"(O|BX(LX)?|BY((IY)*LY)?)*"),
+    "bmes": (["O", "SX", "BX EX", "BY MY EY"], r"(O|SX|BXEX|BY(MY)*EY)*"),
+    "iob1": (["O", "IX", "IY IY", "IY BY IY"], r"(O|IX|IY(BY|IY)*)*"),
 }
 
 
@@ -143,10 +147,39 @@ def test_constraints_allow_no_invalid_span(scheme, params):
 
 
 def test_constraints_refuse_other_tags():
-    with pytest.raises(ValueError, match="needs BIO or IOBES tags.*'ADJ'"):
+    with pytest.raises(ValueError, match="need BIO or IOBES tags.*'ADJ'.*constraints=None"):
         HMMTagger(constraints="bio").fit(X, y)
-    with pytest.raises(ValueError, match="Convert IOB1"):
-        HMMTagger(constraints="bio").fit([["a", "b"]], [["O", "I-X"]])
+    with pytest.raises(ValueError, match="most spans.*convert_spans"):
+        HMMTagger(constraints="bio").fit([["a", "b", "c"]], [["B-X", "I-Y", "I-Z"]])
+
+
+@pytest.mark.parametrize(
+    "tags", ["B-PER L-PER O B-LOC", "I-PER I-PER O I-LOC", "I-PER B-PER O I-LOC", "B E S S"]
+)
+@pytest.mark.parametrize("params", MODELS)
+def test_constraints_allow_the_training_tags_of_any_scheme(tags, params):
+    words = [["Mira", "Sol", "likes", "Oslo"]]
+    tagger = HMMTagger(**params | {"constraints": "bio", "min_count": 1})
+    assert tagger.fit(words * 3, [tags.split()] * 3).predict(words) == [tags.split()]
+
+
+def test_no_tag_is_impossible_for_being_unlikely():
+    tagger = HMMTagger().fit(X[:300], y[:300])
+    test = X[300:] + load_sample("en")[0][:50]
+    assert np.concatenate(tagger.predict_proba(test)).min() > 0
+    assert np.isfinite(tagger.score_samples(test, [["SYM"] * len(row) for row in test])).all()
+    induced = BaumWelchTagger().fit(X, y[:100] + [None] * (len(X) - 100))
+    assert np.concatenate(induced.predict_proba(test)).min() > 0
+
+
+def test_what_a_constraint_or_a_dictionary_rules_out_stays_impossible():
+    words, tags = [["Mira", "Sol", "sings"]] * 50, [["B-X", "I-X", "O"]] * 50
+    tagger = HMMTagger(constraints="bio", tag_dictionary={"sings": "O"}).fit(words, tags)
+    test = ["Sol", "sings", "Sol", "Mira"]
+    is_possible = tagger.predict_proba([test])[0] > 0
+    assert is_possible.astype(int).tolist() == [[1, 0, 1], [0, 0, 1], [1, 0, 1], [1, 1, 1]]
+    taggings = [["O"] * 4, ["O", "B-X", "O", "O"], ["I-X", "O", "O", "O"], ["?", "O", "O", "O"]]
+    assert np.isfinite(tagger.score_samples([test] * 4, taggings)).tolist() == [True] + [False] * 3
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,86 @@
+"""What Baum-Welch is given: sentences, some labels, a dictionary, parameters."""
+
+from collections.abc import Mapping
+from itertools import count, islice
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from skseq._corpus import Vocabulary, read_words
+from skseq._hmm.dictionary import read_tag_dictionary
+from skseq._hmm.inspection.parameters import Parameters, read_parameters
+from skseq._labels import UNLABELLED, read_labels
+from skseq._tagger import joint_tagset
+
+
+class Supervision(NamedTuple):
+    words: Vocabulary
+    tags: Vocabulary
+    word_ids: np.ndarray
+    labels: np.ndarray  # Each token's tag, or UNLABELLED.
+    offsets: np.ndarray
+    dictionary: csr_array  # Ones at the listed pairs, as words × tags.
+    init: Parameters | None
+
+
+def read_supervision(
+    X: Any, y: Any, n_states: int | None, tag_dictionary: Any, init: Any
+) -> Supervision:
+    """Check the inputs, and number their words and tags together."""
+    corpus, listed = read_words(X), read_tag_dictionary(tag_dictionary)
+    if not corpus.n_tokens:
+        raise ValueError("X has no tokens to learn from. Give at least one non-empty sentence.")
+    label_corpus, is_labelled = read_labels(y, corpus.offsets)
+    seen = Vocabulary()
+    label_ids = seen.add(label_corpus)
+    given = _read_init(init)
+    tags = _choose_tags(joint_tagset(seen, listed.tags), n_states, given)
+
+    words = Vocabulary() if given is None else Vocabulary.from_bytes(given.words.to_bytes())
+    word_ids = words.add(corpus)
+    words.add(listed.words.as_corpus())
+    dictionary = listed.as_table(words, tags)
+    labels = np.full(corpus.n_tokens, UNLABELLED, np.int32)
+    labels[is_labelled] = tags.lookup(seen.as_corpus())[label_ids]
+    return Supervision(words, tags, word_ids, labels, corpus.offsets, dictionary, given)
+
+
+def _read_init(init: Any) -> Parameters | None:
+    if init is None:
+        return None
+    needed = {"start", "transitions", "emissions"}
+    if not isinstance(init, Mapping) or not needed <= set(init) <= needed | {"end"}:
+        raise ValueError(
+            "init must be a dict with the keys 'start', 'transitions', 'emissions' and perhaps "
+            "'end', as a tagger's parameters() returns."
+        )
+    return read_parameters(**init)
+
+
+def _choose_tags(named: Vocabulary, n_states: int | None, given: Parameters | None) -> Vocabulary:
+    if given is not None:
+        for tag in named:
+            if tag not in given.tags:
+                raise ValueError(
+                    f"y or tag_dictionary has the tag {tag!r}, but init does not. Add its rows."
+                )
+        if n_states not in (None, len(given.tags)):
+            raise ValueError(
+                f"n_states is {n_states}, but init has {len(given.tags)} tags. Leave n_states out."
+            )
+        return given.tags
+    if n_states is None and not named:
+        raise ValueError(
+            "Nothing says what the states are. Give n_states, tag_dictionary, init or some tags."
+        )
+    if n_states is None:
+        return named
+    if n_states < len(named):
+        raise ValueError(
+            f"n_states is {n_states}, but y and tag_dictionary name {len(named)} tags. Leave "
+            "n_states out, or fit without y to induce states."
+        )
+    return joint_tagset(
+        named, islice((n for n in count() if n not in named), n_states - len(named))
+    )

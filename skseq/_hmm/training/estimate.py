@@ -1,0 +1,117 @@
+"""From counts to tables, in two steps.
+
+`learn` does all that needs the whole training text: it trains the spelling model, finds each
+word's emissions, and forgets the words that ``min_count`` cuts. What it returns is what a model
+file holds. `build_tables` then smooths the transitions and the levels of context, by formulas.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from skseq._corpus import Vocabulary
+from skseq._hmm.arrays import by_entry, with_unknown_row
+from skseq._hmm.settings import Settings
+from skseq._hmm.spelling.features import N_SHAPES
+from skseq._hmm.spelling.model import SpellingModel
+from skseq._hmm.tables import BOUNDARY, EmissionTable, HMMTables
+from skseq._hmm.training.constraints import (
+    possible_transitions,
+    standalone_tag,
+    transition_outcomes,
+)
+from skseq._hmm.training.context import build_levels
+from skseq._hmm.training.counts import CorpusCounts, EventCounts, add_up
+from skseq._hmm.training.emissions import add_k_emissions, narrowed, normalised, spelled_emissions
+from skseq._hmm.training.transitions import bigram_matrix, with_lambdas
+
+
+class Learned(NamedTuple):
+    """All that a tagger keeps of its training text. In ``events``, cut words are ``len(words)``."""
+
+    settings: Settings  # With any lambdas that had to be estimated.
+    words: Vocabulary
+    tags: Vocabulary
+    events: EventCounts
+    emissions: EmissionTable
+    listed_words: np.ndarray
+    spelling: SpellingModel | None
+    unknown_counts: np.ndarray
+
+    @property
+    def has_cut_words(self) -> bool:
+        return bool((self.events.word == len(self.words)).any())
+
+
+def learn(settings: Settings, counts: CorpusCounts, dictionary: csr_array) -> Learned:
+    """``dictionary`` has ones at the pairs of the tag dictionary, as words × tags."""
+    words, n_tags = counts.words, len(counts.tags)
+    is_listed = np.diff(dictionary.indptr) > 0
+    is_known = np.ones(len(words), bool)
+    if settings.min_count > 1:
+        is_known = is_listed | (counts.word_counts() >= settings.min_count)
+    # Known words keep their order. The rest merge into one unknown word after them.
+    known = np.flatnonzero(is_known)
+    new_ids = np.where(is_known, is_known.cumsum() - 1, len(known))
+    word_tag = counts.events.emissions(len(words), n_tags)
+
+    spelling, unknown = None, np.zeros((N_SHAPES, n_tags))
+    if settings.spelling:
+        kept_tag = -1
+        if settings.scheme is not None:  # So that every sentence has a valid path.
+            possible = possible_transitions(counts.tags, settings.scheme)
+            kept_tag = standalone_tag(possible, word_tag.sum(axis=0))
+        text = words.as_corpus(), word_tag, counts.mostly_initial(), kept_tag, ~is_known
+        spelling, blended, shapes, unknown = spelled_emissions(settings.recipe, *text, dictionary)
+        rows, shapes = with_unknown_row(blended[known]), np.pad(shapes[known], (0, 1))
+        emissions = normalised(EmissionTable.from_rows(rows, unknown.sum(axis=0), shapes=shapes))
+    else:
+        word_tag = narrowed(word_tag, dictionary, 0.0)
+        cells = by_entry(word_tag, new_ids), word_tag.indices
+        merged = csr_array((word_tag.data, cells), (len(known) + 1, n_tags))
+        emissions = add_k_emissions(merged, np.append(~is_listed[known], True), settings.k)
+
+    events = counts.events
+    if not is_known.all():
+        words, events = words.select(known), add_up(events.renumbered(new_ids, np.arange(n_tags)))
+    listed = np.flatnonzero(is_listed[known]).astype(np.int32)
+    settings = with_lambdas(settings, events)
+    return Learned(settings, words, counts.tags, events, emissions, listed, spelling, unknown)
+
+
+def build_tables(learned: Learned) -> HMMTables:
+    settings, words, tags, events, emissions, listed, spelling, unknown = learned
+    possible = possible_transitions(tags, settings.scheme)
+    levels = None
+    if settings.order == 2 or settings.lexicalize:
+        same_ids = np.arange(len(words) + 1), np.arange(len(tags))
+        events = events.renumbered(*same_ids, boundary=(len(words) + 1, len(tags)))
+        outcomes = transition_outcomes(possible, settings.end_state)
+        levels, bigram_times = build_levels(settings, events, outcomes, emissions, unknown)
+        events = events._replace(times=bigram_times)
+    transitions = _smooth_bigrams(settings, events, possible)
+    if levels is not None:
+        levels = levels._replace(bigrams=transitions)
+    may_drop_tags = spelling is not None or levels is not None
+    doubt = settings.strengths.doubt if may_drop_tags and not settings.is_unsmoothed else 0.0
+    model = words, tags, transitions, emissions, settings.end_state
+    return HMMTables(*model, levels, spelling, unknown, listed, doubt)
+
+
+def first_order_transitions(settings: Settings, learned: Learned) -> np.ndarray:
+    """P(tag | previous tag), as a plain first-order model with these settings would have it."""
+    settings = with_lambdas(settings._replace(order=1), learned.events)
+    return _smooth_bigrams(
+        settings, learned.events, possible_transitions(learned.tags, settings.scheme)
+    )
+
+
+def _smooth_bigrams(settings: Settings, events: EventCounts, possible: np.ndarray) -> np.ndarray:
+    outcomes = transition_outcomes(possible, settings.end_state)
+    pairs = events.transitions(len(possible) - 1).tocoo()
+    seen = outcomes[pairs.row, pairs.col] & (pairs.data > 0)
+    matrix = bigram_matrix(settings, pairs.row[seen], pairs.col[seen], pairs.data[seen], outcomes)
+    if not settings.end_state:
+        matrix[:-1, BOUNDARY] = possible[:-1, BOUNDARY]
+    return matrix

@@ -1,0 +1,72 @@
+"""P(tag | previous tags), by the chosen smoother."""
+
+import numpy as np
+
+from skseq._hmm.arrays import divide, group
+from skseq._hmm.settings import Settings
+from skseq._hmm.tables import BOUNDARY
+from skseq._hmm.training import smoothing
+from skseq._hmm.training.counts import EventCounts
+
+
+def smooth_tags(
+    settings: Settings, order: int, counts: np.ndarray, contexts: np.ndarray, n_outcomes: np.ndarray
+) -> smoothing.SmoothedLevel:
+    """Smooth the level that sees ``order`` previous tags; ``n_outcomes`` is given by context."""
+    n_contexts = len(n_outcomes)
+    if settings.smoothing == "witten_bell":
+        strength = settings.strengths.bigram if order == 1 else settings.strengths.trigram
+        return smoothing.witten_bell(counts, contexts, n_contexts, strength)
+    if settings.lambdas is not None:
+        # Nested this way, the weights multiply out to the lambdas.
+        up_to_here = sum(settings.lambdas[: order + 1])
+        weight = settings.lambdas[order] / up_to_here if up_to_here else 1.0
+        return smoothing.interpolate(counts, contexts, n_contexts, weight)
+    if order == settings.order:
+        return smoothing.add_k(counts, contexts, settings.k, n_outcomes)
+    return smoothing.interpolate(counts, contexts, n_contexts, 0.0)  # Add-k skips lower orders.
+
+
+def bigram_matrix(
+    settings: Settings,
+    previous_tag: np.ndarray,
+    tag: np.ndarray,
+    counts: np.ndarray,
+    allowed: np.ndarray,
+) -> np.ndarray:
+    """P(tag | previous tag) from the counts of distinct allowed pairs; zero where not allowed."""
+    if settings.smoothing == "add_k":
+        matrix = allowed.astype(float)
+    else:
+        unigram = np.bincount(tag, counts, len(allowed))
+        matrix = allowed * np.where(unigram > 0, unigram, 1)  # A tag only in the dictionary.
+    level = smooth_tags(settings, 1, counts, previous_tag, allowed.sum(axis=1))
+    matrix *= divide(level.backoff, matrix.sum(axis=1))[:, None]
+    matrix[previous_tag, tag] += level.term
+    return matrix
+
+
+def with_lambdas(settings: Settings, events: EventCounts) -> Settings:
+    """Estimate interpolation weights, if they are wanted and not given."""
+    if settings.smoothing != "interpolation" or settings.lambdas is not None:
+        return settings
+    if not settings.end_state:
+        events = events.where(events.tag != BOUNDARY)
+    return settings._replace(lambdas=_deleted_interpolation(events, settings.order))
+
+
+def _deleted_interpolation(counts: EventCounts, order: int) -> tuple[float, ...]:
+    """Each event votes for the order that predicts it best once it is left out (Brants, 2000)."""
+    history = [counts.previous_tag, counts.earlier_tag]
+    everything = np.zeros_like(counts.tag)
+
+    def others(*columns: np.ndarray) -> np.ndarray:
+        ids, _ = group(everything, *columns)
+        return np.maximum(np.bincount(ids, counts.times)[ids] - 1, 0)
+
+    left_out = [
+        divide(others(*history[:n], counts.tag), others(*history[:n])) for n in range(order + 1)
+    ]
+    votes = np.bincount(np.argmax(left_out, axis=0), counts.times, order + 1).astype(float)
+    votes[0] = max(votes[0], 1)  # Or an unseen pair of tags would be impossible.
+    return tuple((votes / votes.sum()).tolist())

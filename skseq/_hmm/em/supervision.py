@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from skseq._corpus import Vocabulary, read_words
+from skseq._corpus import Vocabulary
 from skseq._hmm.dictionary import read_tag_dictionary
 from skseq._hmm.inspection.parameters import Parameters, read_parameters
 from skseq._labels import UNLABELLED, read_labels
-from skseq._tagger import joint_tagset
+from skseq._tagger import Tokens, joint_tagset, refuse_tags_as_a_column
 
 
 class Supervision(NamedTuple):
@@ -28,12 +28,14 @@ def read_supervision(
     X: Any, y: Any, n_states: int | None, tag_dictionary: Any, init: Any
 ) -> Supervision:
     """Check the inputs, and number their words and tags together."""
-    corpus, listed = read_words(X), read_tag_dictionary(tag_dictionary)
+    (sentences, corpus), listed = Tokens.read(X), read_tag_dictionary(tag_dictionary)
     if not corpus.n_tokens:
         raise ValueError("X has no tokens to learn from. Give at least one non-empty sentence.")
     label_corpus, is_labelled = read_labels(y, corpus.offsets)
     seen = Vocabulary()
     label_ids = seen.add(label_corpus)
+    if is_labelled.all():
+        refuse_tags_as_a_column(sentences, [seen.tokens[label_ids].tolist()])
     given = _read_init(init)
     tags = _choose_tags(joint_tagset(seen, listed.tags), n_states, given)
 

@@ -1,5 +1,6 @@
 """A search never returns a model that it could not score, and never retrains a given one."""
 
+import numpy as np
 import pytest
 from sklearn.base import BaseEstimator, clone
 from sklearn.experimental import enable_halving_search_cv  # noqa: F401
@@ -7,6 +8,7 @@ from sklearn.model_selection import (
     GridSearchCV,
     HalvingGridSearchCV,
     RandomizedSearchCV,
+    cross_val_score,
 )
 from sklearn.pipeline import make_pipeline
 
@@ -45,7 +47,9 @@ def blind(estimator, grid=GRID, kind=GridSearchCV, **options):
 
 
 SEARCHES = {
+    "hmm": blind(HMMTagger.textbook()),
     "baseline": blind(Baseline()),
+    "baum-welch": blind(skseq.BaumWelchTagger(max_iter=1)),
     "crf": blind(skseq.CRFTagger(), {}),
     "vote": blind(skseq.VotingTagger([("baseline", Baseline())]), {}),
     "language model": blind(NGramLanguageModel()),
@@ -85,6 +89,18 @@ def test_compare_gives_the_same_error_whatever_the_estimator(options):
                 compare([entry], X, y, **options)
             messages.add(str(caught.value))
     assert len(messages) == 1
+
+
+def test_a_tagger_from_parameters_is_scored_as_it_is():
+    given = HMMTagger.from_parameters(**HMMTagger.textbook(k=1).fit(X[:3], y[:3]).parameters())
+    expected = given.score(X, y)
+    assert expected < HMMTagger.textbook(k=1).fit(X, y).score(X, y) - 0.1
+    result = compare({"bare": given, "piped": make_pipeline(given)}, X, y, test=(X, y))
+    assert [scores["accuracy"] for scores in result.scores.values()] == pytest.approx(
+        [expected] * 2
+    )
+    everything = np.arange(len(X))
+    assert cross_val_score(given, X, y, cv=[(everything, everything)]) == pytest.approx([expected])
 
 
 def test_a_mixture_keeps_its_given_member_in_compare(tmp_path):

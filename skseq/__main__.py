@@ -1,6 +1,7 @@
 """The ``skseq`` command: compares the three taggers on a tagged file."""
 
 import argparse
+import re
 import sys
 import warnings
 from collections import Counter
@@ -9,9 +10,19 @@ from itertools import chain
 from typing import Any, NoReturn
 
 import skseq
+from skseq._io.formats import FORMATS
 
 _TAGGERS = {"baseline": "MostFrequentTagBaseline", "hmm": "HMMTagger", "crf": "CRFTagger"}
-_READER_OPTIONS = ("format", "encoding", "tag", "token_column", "tag_column", "sep")
+_READER_OPTIONS = (
+    "format",
+    "encoding",
+    "tag",
+    "token_column",
+    "tag_column",
+    "sentence_column",
+    "sep",
+    "partly_tagged",
+)
 _CRF_PATIENCE_MINUTES = 30
 
 
@@ -33,11 +44,24 @@ def _parser() -> _Parser:
     add("--sample", choices=["es", "en"], help="the built-in sample to use (default: es)")
 
     add = parser.add_argument_group("reading").add_argument
-    add("--format", choices=["conllu", "conll", "tagged"], help="by default, told from the file")
+    add("--format", choices=list(FORMATS), help="by default, told from the file")
     add("--encoding", help="such as latin-1 (default: utf-8)")
     add("--tag", choices=["upos", "xpos", "upos+feats"], help="for CoNLL-U (default: upos)")
-    add("--token-column", type=int, metavar="N", help="for column files, from 0 (default: 0)")
-    add("--tag-column", type=int, metavar="N", help="for column files (default: -1, the last)")
+    add(
+        "--token-column",
+        type=_columns,
+        metavar="COLUMNS",
+        help="a number from 0, a heading's name or a JSON key; 0,1 adds a column to each word "
+        "(default: by the heading, or the first)",
+    )
+    add(
+        "--tag-column",
+        type=_column,
+        metavar="COLUMN",
+        help="(default: by the heading, or the last)",
+    )
+    add("--sentence-column", type=_columns, metavar="COLUMNS", help="a table's sentence ids")
+    add("--partly-tagged", action="store_true", default=None, help="the tag _ means no tag")
     add("--sep", help="what joins a word to its tag in word/tag files (default: /)")
 
     add = parser.add_argument_group("comparing").add_argument
@@ -58,6 +82,21 @@ def _parser() -> _Parser:
 
 def _names(text: str) -> list[str]:
     return [name.strip() for name in text.split(",")]
+
+
+def _column(text: str) -> int | str:
+    return int(text) if re.fullmatch(r"[-+]?\d+", text) else text
+
+
+def _columns(text: str) -> tuple[int | str, ...]:
+    return tuple(map(_column, _names(text)))
+
+
+def _with_flags(error: ValueError) -> str:
+    """The readers name their options as Python spells them; add the command's spelling."""
+    named = [name for name in _READER_OPTIONS if "_" in name and name in str(error)]
+    flags = ", ".join(f"--{name.replace('_', '-')}" for name in named)
+    return f"{error} (On the command line: {flags}.)" if named else str(error)
 
 
 def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
@@ -105,16 +144,11 @@ def _read(args: argparse.Namespace, n_folds: int) -> tuple[Any, Any, Any]:
         return X, y, None
     X, y = skseq.datasets.read_file(args.train, **args.reading)
     test = None if args.test is None else skseq.datasets.read_file(args.test, **args.reading)
-    tags, n_words = Counter(chain.from_iterable(y)), len(set(chain.from_iterable(X)))
+    tags = Counter(tag for tag in chain.from_iterable(y) if tag is not None)
     if test is None and len(X) < n_folds:
         raise ValueError(
             f"{args.train} has too few sentences ({len(X)}) for {n_folds} folds. Check that blank "
             "lines end the sentences of a column file, or give a TEST file or a smaller --cv."
-        )
-    if len(tags) > 2 * n_words and args.tag_column is None:
-        raise ValueError(
-            f"{args.train} has {len(tags):,} different tags for only {n_words:,} different words. "
-            "Say which column is which with --token-column and --tag-column."
         )
     if test is not None and tags.keys().isdisjoint(chain.from_iterable(test[1])):
         raise ValueError(
@@ -124,7 +158,7 @@ def _read(args: argparse.Namespace, n_folds: int) -> tuple[Any, Any, Any]:
     if not args.quiet:
         commonest = ", ".join(repr(tag) for tag, _ in tags.most_common(3))
         _say(
-            f"{args.train} has {len(X):,} sentences, {tags.total():,} tokens and {len(tags):,} "
+            f"{args.train} has {len(X):,} sentences, {sum(map(len, X)):,} tokens and {len(tags):,} "
             f"tags, most often {commonest}."
         )
     return X, y, test
@@ -158,7 +192,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         _say(f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}")
         return 1
     except ValueError as error:
-        _say(f"error: {error}")
+        _say(f"error: {_with_flags(error)}")
         return 1
     except MemoryError:
         _say("error: out of memory. Give a smaller file, fewer --jobs or fewer --taggers.")

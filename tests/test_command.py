@@ -98,3 +98,20 @@ def test_a_bad_command_line_is_one_line_and_status_2(capsys, line):
     with pytest.raises(SystemExit, match="2"):
         main(line.split())
     assert capsys.readouterr().err.count("\n") == 1
+
+
+def test_extra_columns(tmp_path, capsys):
+    path = tmp_path / "a.conll"
+    path.write_text("el DET B-NP\ngato NOUN I-NP\ncome VERB B-VP\n\n" * 4)
+    options = [str(path), "--cv=2", "--taggers=baseline", "--token-column"]
+    assert main([*options, "0,1"]) == 0
+    assert rows(capsys.readouterr().out)["baseline"][0] == "100.00"
+    assert main([*options, "0,2"]) == 1
+    assert "(On the command line: --token-column, --tag-column.)" in capsys.readouterr().err
+
+
+def test_a_missing_tag_is_not_counted_as_a_tag(tmp_path, capsys):
+    path = tmp_path / "a.conll"
+    path.write_text("el DET\ngato _\ncome VERB\n\n" * 4)
+    main([str(path), "--cv=2", "--taggers=baseline", "--partly-tagged"])
+    assert "12 tokens and 2 tags" in capsys.readouterr().err

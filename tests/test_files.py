@@ -1,4 +1,3 @@
-import gzip
 import io
 import os
 import signal
@@ -70,10 +69,13 @@ def test_unknown_encoding(encoding):
 @pytest.mark.parametrize(
     "damage", [lambda data: data[:-9], lambda data: data[:12] + bytes(9) + data[21:], bytes.upper]
 )
-def test_damaged_gzip(tmp_path, damage):
-    path = tmp_path / "a.gz"
-    path.write_bytes(damage(gzip.compress(str(list(range(999))).encode())))
-    with pytest.raises(ValueError, match="a.gz is not a whole gzip file"):
+@pytest.mark.parametrize(("name", "kind"), [("a.gz", "gzip"), ("a.bz2", "bzip2"), ("a.xz", "xz")])
+def test_a_damaged_compressed_file(tmp_path, damage, name, kind):
+    path = tmp_path / name
+    with atomic_write(path) as file:
+        file.write(str(list(range(999))).encode())
+    path.write_bytes(damage(path.read_bytes()))
+    with pytest.raises(ValueError, match=f"{name} is not a whole {kind} file"):
         text_of(path)
 
 
@@ -99,7 +101,7 @@ def test_the_line_limit_is_exact_and_in_bytes(monkeypatch):
         text_of(io.StringIO("a\n" + "ñ" * 10 + "a\n"))
 
 
-@pytest.mark.parametrize("name", ["a.txt", "a.txt.gz"])
+@pytest.mark.parametrize("name", ["a.txt", "a.txt.gz", "a.txt.bz2", "a.txt.xz"])
 def test_a_failed_write_leaves_the_old_file(tmp_path, name):
     path = tmp_path / name
     with atomic_write(path) as file:

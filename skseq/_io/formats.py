@@ -67,7 +67,8 @@ def counting_column(lines: list[str]) -> int | None:
     """The column that numbers the rows of each sentence, from 0 or 1, as in the shared tasks."""
     hits: Counter[tuple[int, int]] = Counter()
     n_rows = position = 0
-    for cells in map(str.split, lines):
+    for line in lines[:300]:
+        cells = [cell.strip('"') or cell for cell in line.split()]
         if not cells:
             position = 0
         elif not (cells[0].startswith("#") or RANGE_OR_EMPTY_NODE.fullmatch(cells[0])):

@@ -6,7 +6,7 @@ from itertools import chain
 from skseq._io.files import Source, name_of, read_blocks
 from skseq._io.formats import FORMATS, guess_format
 
-_HEAD_LINES = 300
+_HEAD_LINES = 1000
 _HEAD_LINE_LENGTH = 10_000
 _HEAD_SIZE = 1 << 17
 
@@ -16,6 +16,7 @@ class TextFile:
 
     def __init__(self, name: str, blocks: Iterable[tuple[int, str]]) -> None:
         self.name = name
+        self.format: str | None = None  # Set when the caller or the name has said it.
         rest = map(self._checked, blocks)
         first_blocks, text = [], ""
         for block in rest:

@@ -1,13 +1,14 @@
 """From other shapes in memory to ``(X, y)``."""
 
+import math
 import reprlib
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from typing import Any
 
 import numpy as np
 
 from skseq._corpus import as_sentences, gc_paused
-from skseq.datasets._text_file import as_rows
+from skseq.datasets._table import Table, to_sentences
 
 
 def from_pairs(sentences: Iterable[Iterable[Any]]) -> tuple[list[list[Any]], list[list[Any]]]:
@@ -45,20 +46,27 @@ def from_pairs(sentences: Iterable[Iterable[Any]]) -> tuple[list[list[Any]], lis
 def from_frame(
     frame: Any,
     sentence: Hashable | list[Hashable] = "sentence",
-    token: Hashable = "token",
+    token: Hashable | list[Hashable] = "token",
     tag: Hashable | None = "tag",
+    *,
+    partly_tagged: bool = False,
 ) -> tuple[list[list[Any]], Any]:
     """Turn a table with one token a row into ``X`` and ``y``, keeping the order of its rows.
 
     Parameters
     ----------
-    frame : pandas.DataFrame, or anything that makes one
+    frame : table
+        A pandas or Polars data frame, an Arrow table, a dict of lists, or anything else from
+        which pandas makes a frame.
     sentence : column name or list of them
         What tells sentences apart, such as ``["document", "sentence"]``. A sentence's rows must
         be together. Its id may stand on its first row alone.
-    token : column name
+    token : column name or list of them
+        With several, each token is a tuple: the word first, then extra columns.
     tag : column name or None
         ``None`` takes the tokens alone.
+    partly_tagged : bool
+        Read a missing tag, and the tag ``_``, as ``None``.
 
     Returns
     -------
@@ -71,47 +79,58 @@ def from_frame(
     >>> from_frame(table)
     ([['el', 'gato'], ['sí']], [['D', 'N'], ['I']])
     """
+    names, column, labels = _open_frame(frame)
+    keys = sentence if isinstance(sentence, list) else [sentence]
+    tokens = token if isinstance(token, list) else [token]
+    for name in [*keys, *tokens] + [tag] * (tag is not None):
+        if names.count(name) != 1:
+            raise ValueError(
+                f"The table needs one column named {name!r}, but has {names}. Name the right "
+                "ones with sentence=, token= and tag=."
+            )
+    if tag in tokens:
+        raise ValueError(f"The tags, {tag!r}, cannot be part of the tokens. Choose other columns.")
+    table = Table(
+        tokens=list(map(column, tokens)),
+        tags=None if tag is None else column(tag),
+        sentence_ids=list(map(column, keys)),
+        breaks=[],
+        place=lambda row: f"Row {row if labels is None else labels[row]}",
+        names=[*tokens, tag],
+    )
+    if (
+        len({len(column) for column in [*table.tokens, *table.sentence_ids, table.tags] if column})
+        > 1
+    ):
+        raise ValueError("The columns differ in length. Give each one a value for every token.")
+    return to_sentences(
+        table,
+        partly_tagged=partly_tagged,
+        if_empty="pandas reads words such as 'NA' and 'null' as missing unless "
+        "keep_default_na=False.",
+        if_mixed="If ids restart in each document, pass both columns as sentence=[...]; if the "
+        f"rows are mixed, sort them by {keys} with a stable sort.",
+    )
+
+
+def _open_frame(frame: Any) -> tuple[list[Any], Callable[[Any], list[Any]], Any]:
+    """The names of the columns, a function that gives one as a list, and any labels of rows."""
+    if hasattr(frame, "to_pydict"):  # Arrow
+        return frame.column_names, lambda name: _without_nan(frame[name].to_pylist()), None
+    if hasattr(frame, "get_column"):  # Polars
+        return frame.columns, lambda name: _without_nan(frame[name].to_list()), None
+    if isinstance(frame, dict) and all(isinstance(cells, list) for cells in frame.values()):
+        return list(frame), lambda name: _without_nan(frame[name]), None
+
     import pandas as pd
 
     frame = pd.DataFrame(frame)
-    keys = sentence if isinstance(sentence, list) else [sentence]
-    for name in [*keys, token] + [tag] * (tag is not None):
-        if list(frame.columns).count(name) != 1:
-            raise ValueError(
-                f"The table needs one column named {name!r}, but has {list(frame.columns)}. Name "
-                "the right ones with sentence=, token= and tag=."
-            )
-    offsets = _sentence_offsets(frame[keys])
-    X = as_rows(_values(frame[token]), offsets)
-    return X, None if tag is None else as_rows(_values(frame[tag]), offsets)
+
+    def column(name: Any) -> list[Any]:
+        return frame[name].astype(object).where(frame[name].notna(), None).tolist()
+
+    return list(frame.columns), column, frame.index
 
 
-def _sentence_offsets(keys: Any) -> np.ndarray:
-    keys = keys.mask(keys.isin([""]))
-    is_blank = keys.isna().any(axis=1).to_numpy()
-    ids = keys.ffill().groupby(list(keys), sort=False, dropna=False, observed=True).ngroup()
-    steps = np.diff(ids.to_numpy(), prepend=-1)
-    # Blanks are plain only where ids are written once: otherwise a row may be either neighbour's.
-    if is_blank.any() and (is_blank[0] or (~is_blank & (steps == 0)).any()):
-        raise ValueError(
-            f"Row {keys.index[is_blank.argmax()]} has no sentence id in {list(keys)}. Fill it in, "
-            "or drop the row."
-        )
-    if (steps < 0).any():
-        raise ValueError(
-            f"Row {keys.index[(steps < 0).argmax()]} returns to an earlier sentence id in "
-            f"{list(keys)}. If ids restart in each document, pass both columns as sentence=[...]; "
-            f"if the rows are mixed, use frame.sort_values({list(keys)}, kind='stable')."
-        )
-    return np.append(np.flatnonzero(steps), len(steps))
-
-
-def _values(column: Any) -> list[Any]:
-    is_missing = (column.isna() | column.isin([""])).to_numpy()
-    if is_missing.any():
-        raise ValueError(
-            f"Row {column.index[is_missing.argmax()]} has no value in {column.name!r}. Fill it in "
-            "or drop the row. pandas reads words such as 'NA' and 'null' as missing unless "
-            "keep_default_na=False."
-        )
-    return column.tolist()
+def _without_nan(cells: list[Any]) -> list[Any]:
+    return [None if isinstance(cell, float) and math.isnan(cell) else cell for cell in cells]

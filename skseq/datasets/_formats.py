@@ -4,7 +4,8 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
-from skseq._io.files import Source
+from skseq._io.files import Source, format_suffix
+from skseq._io.headings import find_heading
 from skseq._io.text_file import TextFile
 from skseq._validation import check_choice
 from skseq.datasets._columns import read_conll
@@ -16,7 +17,11 @@ _READERS: dict[str, Callable[..., tuple[Sentences, Any]]] = {
     "conllu": read_conllu,
     "conll": read_conll,
     "tagged": read_tagged,
+    "table": read_conll,
+    "jsonl": read_conll,
 }
+_SUFFIXES = {".conllu": "conllu", ".jsonl": "jsonl", ".ndjson": "jsonl"}
+_COLUMN_OPTIONS = {"token_column", "tag_column", "sentence_column"}
 
 
 def read_file(
@@ -27,16 +32,19 @@ def read_file(
     Parameters
     ----------
     path : path or open file
-    format : {"conllu", "conll", "tagged"}, optional
-        By default CoNLL-U for a name that ends in ``.conllu`` or ``.conllu.gz``, and otherwise
-        the format of most of the first rows.
+    format : {"conllu", "conll", "tagged", "table", "jsonl"}, optional
+        ``"table"`` is CSV or TSV, which `read_conll` reads, as it does JSON Lines. By default a
+        name that ends in ``.conllu`` or ``.jsonl``, before any ``.gz``, tells the format.
+        Otherwise it is the format of most of the first hundred rows.
     encoding : str
     **reader_options
-        For the reader: ``tag``; ``token_column`` and ``tag_column``; or ``sep``.
+        For the reader: ``tag``; ``token_column``, ``tag_column`` and ``sentence_column``; or
+        ``sep``. All take ``partly_tagged``. CoNLL-U takes the column options too, with names such
+        as ``"LEMMA"``.
 
     Returns
     -------
-    X, y : lists of lists of str
+    X, y : lists of lists
 
     Examples
     --------
@@ -46,8 +54,10 @@ def read_file(
     """
     check_choice("format", format, [*_READERS, None])
     file = TextFile.open(path, encoding)
-    format = format or _format_of(file, str(reader_options.get("sep", "/")))
+    file.format = format = format or _format_of(file, reader_options)
     reader = _READERS[format]
+    if format == "conllu" and not _COLUMN_OPTIONS.isdisjoint(reader_options):
+        reader = read_conll
     for option in reader_options:
         if option not in inspect.signature(reader).parameters:
             raise ValueError(
@@ -57,16 +67,19 @@ def read_file(
     return reader(file, **reader_options)
 
 
-def _format_of(file: TextFile, sep: str) -> str:
-    if file.name.lower().removesuffix(".gz").endswith(".conllu"):
-        return "conllu"
-    if format := file.guess_format(sep):
+def _format_of(file: TextFile, options: dict[str, Any]) -> str:
+    sep = str(options.get("sep", "/"))
+    if format := _SUFFIXES.get(format_suffix(file.name)) or file.guess_format(sep):
         return format
+    if not _COLUMN_OPTIONS.isdisjoint(options):
+        return "conll"
+    if find_heading(file.head):
+        return "table"
     if all(text.isspace() for _, text in file):
         raise file.empty_error()
     raise ValueError(
         f"{file.name}: its name and first lines do not tell the format. Give format 'conllu' (ten "
-        "columns), 'conll' (one token a line, with tabs or spaces before its tag) or 'tagged' "
-        f"(one sentence a line, as word{sep}tag; see the sep option). For CSV, use pandas and "
-        "from_frame. Plain text has no tags to learn from."
+        "columns), 'conll' (one token a line, with tabs or spaces before its tag), 'tagged' (one "
+        f"sentence a line, as word{sep}tag; see the sep option), 'table' (CSV) or 'jsonl'. Plain "
+        "text has no tags to learn from."
     )

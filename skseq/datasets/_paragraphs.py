@@ -120,7 +120,8 @@ def _sentences(words: Words, ranges: dict[int, tuple[int, str, str]]) -> Iterato
 
 
 def _paragraph(sentences: list[list[_Token]]) -> tuple[str, list[list[Word]]]:
-    pieces, y, end, gap = [], [], 0, ""
+    pieces: list[str] = []
+    y, end, gap = [], 0, ""
     for tokens in sentences:
         words: list[Word] = []
         for token in tokens:

@@ -3,35 +3,23 @@
 import hashlib
 import os
 import re
+from difflib import get_close_matches
 from http.client import HTTPException
+from importlib.resources import files
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, NamedTuple
 
+from skseq._io.files import atomic_write
+from skseq._io.text_file import TextFile
 from skseq._validation import check_choice
 from skseq.datasets._conllu import TAG_COLUMNS, read_conllu
+from skseq.datasets._conllu_rows import read_words
 from skseq.datasets._text_file import Sentences
 
 RELEASE = "r2.16"
 BASE_URL = "https://raw.githubusercontent.com/UniversalDependencies"
 
-# A repository is named after its language, and its files after that language's code.
-_LANGUAGES = dict(
-    entry.split(":")
-    for entry in """
-    af:Afrikaans ar:Arabic be:Belarusian bg:Bulgarian ca:Catalan cop:Coptic cs:Czech cy:Welsh
-    cu:Old_Church_Slavonic da:Danish de:German el:Greek en:English es:Spanish et:Estonian
-    eu:Basque fa:Persian fi:Finnish fo:Faroese fr:French fro:Old_French ga:Irish
-    gd:Scottish_Gaelic gl:Galician got:Gothic grc:Ancient_Greek he:Hebrew hi:Hindi hr:Croatian
-    hu:Hungarian hy:Armenian id:Indonesian is:Icelandic it:Italian ja:Japanese ka:Georgian
-    kk:Kazakh ko:Korean la:Latin lt:Lithuanian lv:Latvian lzh:Classical_Chinese mr:Marathi
-    mt:Maltese nl:Dutch no:Norwegian pcm:Naija pl:Polish pt:Portuguese ro:Romanian ru:Russian
-    sa:Sanskrit sk:Slovak sl:Slovenian sme:North_Sami sr:Serbian sv:Swedish ta:Tamil te:Telugu
-    th:Thai tl:Tagalog tr:Turkish ug:Uyghur uk:Ukrainian ur:Urdu vi:Vietnamese wo:Wolof
-    yue:Cantonese zh:Chinese
-    """.split()  # noqa: SIM905
-)
-_MIXED_CASE = {name.lower(): name for name in ("AnCora", "GSDSimp")}
 _SHA256 = {
     "en_ewt-ud-dev": "531a54ff90d6ab12201c5a50c3e78e6ddac4de69abc4bce5d275d3cd29efe2b6",
     "en_ewt-ud-test": "e266e515a0a7547657ed3d90d9ba46487d6bd251f27ad4269d4e8a427c8555cd",
@@ -47,6 +35,12 @@ _SHA256 = {
 }
 
 
+class _Treebank(NamedTuple):
+    repository: str
+    prefix: str  # What the names of its files start with.
+    train_parts: list[str]  # Empty unless the training file is too large to come whole.
+
+
 def fetch_ud(
     treebank: str,
     split: str = "train",
@@ -58,7 +52,10 @@ def fetch_ud(
 ) -> tuple[Sentences, Any]:
     """Download one part of a Universal Dependencies 2.16 treebank, once, and read it.
 
-    Each treebank has a licence of its own, stated in its repository.
+    Each treebank has a licence of its own, stated in its repository. A training file that comes
+    in parts is joined. A download enters the cache only once it has been read as whole CoNLL-U.
+    English-EWT, Turkish-IMST, Vietnamese-VTB and the dev and test splits of Chinese-GSDSimp are
+    also checked against known SHA-256 sums.
 
     Parameters
     ----------
@@ -68,7 +65,8 @@ def fetch_ud(
     tag : {"upos", "xpos", "upos+feats"} or None
         As in `read_conllu`.
     code : str, optional
-        The language code that starts the file names, needed only for a less common language.
+        The language code that starts the file names, needed only for a mirror's own treebank
+        that is not in the release.
     data_home : path, optional
         The cache is the folder ``skseq`` in this one, by default scikit-learn's data home.
     base_url : str, optional
@@ -86,46 +84,56 @@ def fetch_ud(
 
     check_choice("split", split, ("train", "dev", "test"))
     check_choice("tag", tag, [*TAG_COLUMNS, None])
-    repository, prefix = _names(treebank, code)
+    repository, prefix, train_parts = _find(treebank, code)
     path = Path(get_data_home(data_home), "skseq", f"ud-{RELEASE}", f"{prefix}-ud-{split}.conllu")
     sha256 = _SHA256.get(path.stem)
     if not path.exists() or (sha256 and sha256 != hashlib.sha256(path.read_bytes()).hexdigest()):
-        url = f"{(base_url or BASE_URL).rstrip('/')}/{repository}/{RELEASE}/{path.name}"
-        _download(url, path, sha256)
+        stem = f"{(base_url or BASE_URL).rstrip('/')}/{repository}/{RELEASE}/{path.stem}"
+        endings = [f"-{part}" for part in train_parts if split == "train"] or [""]
+        _download([f"{stem}{ending}.conllu" for ending in endings], path, sha256)
     return read_conllu(path, tag)
 
 
-def _names(treebank: str, code: str | None) -> tuple[str, str]:
-    """The repository's name and the start of its files' names."""
-    if match := re.fullmatch(r"([a-z]{2,3})_([a-z0-9]+)", str(treebank)):
-        code, name = match.groups()
-        language, name = _LANGUAGES.get(code), _MIXED_CASE.get(name, name.upper())
-    elif match := re.fullmatch(r"(?:UD_)?([A-Za-z_]+)-([A-Za-z0-9]+)", str(treebank)):
-        language, name = match.groups()
-        code = code or next((key for key, known in _LANGUAGES.items() if known == language), None)
-    if not (match and language and re.fullmatch("[a-z]{2,3}", code or "")):
-        raise ValueError(
-            f"Cannot tell where the treebank {treebank!r} is. Give its repository's name, such as "
-            "'UD_English-EWT', and for a less common language the code that starts its file "
-            "names: fetch_ud('UD_Breton-KEB', 'test', code='br')."
-        )
-    return f"UD_{language}-{name}", f"{code}_{name.lower()}"
+def _find(treebank: str, code: str | None) -> _Treebank:
+    """Look a treebank up by either of its names, in the list of the release."""
+    known = {}
+    listing = (files("skseq.datasets") / "ud_treebanks.tsv").read_text("utf-8")
+    for row in listing.splitlines()[1:]:
+        repository, prefix, *parts = row.split()
+        for name in repository.removeprefix("UD_").lower(), prefix:
+            known[name] = _Treebank(repository, prefix, parts)
+    name = str(treebank).lower().removeprefix("ud_")
+    if name in known:
+        return known[name]
+    match = re.fullmatch(r"(?:UD_)?([A-Za-z_]+-([A-Za-z0-9]+))", str(treebank))
+    if match and re.fullmatch("[a-z]{2,3}", code or ""):
+        return _Treebank(f"UD_{match[1]}", f"{code}_{match[2].lower()}", [])
+    similar = [key for key in known if key.startswith((f"{name}-", f"{name}_"))]
+    examples = [known[key].repository for key in similar or get_close_matches(name, known)]
+    raise ValueError(
+        f"Universal Dependencies {RELEASE[1:]} has no treebank {treebank!r}. Give its repository's "
+        f"name, such as {', '.join(map(repr, examples or ['UD_English-EWT']))}."
+    )
 
 
-def _download(url: str, path: Path, sha256: str | None) -> None:
-    """Put a file in the cache, but only once it has proved to be a whole treebank."""
+def _download(urls: list[str], path: Path, sha256: str | None) -> None:
+    """Join files in the cache, but only once each has proved to be whole CoNLL-U."""
     from sklearn.datasets import fetch_file
 
     with TemporaryDirectory(dir=path.parents[2]) as folder:
-        try:
-            download = fetch_file(url, folder, path.name, sha256, n_retries=1)
-            read_conllu(download, None)
-            if not download.read_bytes().endswith(b"\n\n"):
-                raise ValueError("it stops in the middle of a sentence")
-        except (OSError, ValueError, HTTPException) as error:
-            raise OSError(
-                f"Could not download {url} ({error}). Check the connection, the treebank's name, "
-                f"and that it has this split; or put a copy of the file at {path}."
-            ) from error
+        parts = []
+        for url in urls:
+            try:
+                parts.append(fetch_file(url, folder, url.rpartition("/")[2], sha256, n_retries=1))
+                read_words(TextFile.open(parts[-1], "utf-8"), ["FORM"])
+                if not parts[-1].read_bytes().endswith(b"\n\n"):
+                    raise ValueError("it stops in the middle of a sentence")
+            except (OSError, ValueError, HTTPException) as error:
+                raise OSError(
+                    f"Could not download {url} ({error}). Check the connection, and that the "
+                    f"treebank has this split; or put a copy of the whole split at {path}."
+                ) from error
         path.parent.mkdir(parents=True, exist_ok=True)
-        os.replace(download, path)
+        with atomic_write(path) as file:
+            for part in parts:
+                file.write(part.read_bytes())

@@ -51,3 +51,21 @@ def test_from_frame_with_two_id_columns_and_no_tags():
 def test_from_frame_errors(frame, message):
     with pytest.raises(ValueError, match=message):
         from_frame(frame)
+
+
+@pytest.mark.parametrize("library", ["polars", "pyarrow"])
+def test_from_frame_takes_other_tables(library):
+    module = pytest.importorskip(library)
+    make = module.DataFrame if library == "polars" else module.table
+    columns = {"sentence": [1, None, 2], "token": ["a", "NA", "c"], "tag": [1, 0, 1]}
+    assert from_frame(make(columns)) == ([["a", "NA"], ["c"]], [[1, 0], [1]])
+    with pytest.raises(ValueError, match="Row 1 has no value in 'tag'"):
+        from_frame(make(columns | {"tag": [1, None, 1]}))
+
+
+def test_from_frame_with_extra_columns_and_missing_tags():
+    frame = table([1, 1, 2]).assign(pos=list("NVN"), tag=["x", None, "_"])
+    X, y = from_frame(frame, token=["token", "pos"], partly_tagged=True)
+    assert (X, y) == ([[("a", "N"), ("NA", "V")], [("c", "N")]], [["x", None], [None]])
+    with pytest.raises(ValueError, match="cannot be part of the tokens"):
+        from_frame(frame, token=["token", "tag"])

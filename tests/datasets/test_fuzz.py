@@ -7,12 +7,13 @@ from io import BytesIO
 import pytest
 
 from skseq._io import files as _files
-from skseq.datasets import read_conllu, read_file, read_sentences, write_conllu
-from tests.datasets.corpus import FORMATS
+from skseq.datasets import read_conllu, read_file, read_paragraphs, read_sentences, write_conllu
+from tests.datasets.corpus import CONLLU, FORMATS
+from tests.datasets.test_kinds import KINDS
 
 ROUNDS = int(os.environ.get("SKSEQ_FUZZ_ROUNDS", 500))
 PIECES = [
-    *'\t\n\r #/_-.1"\0\x0b\x1c\ufeff\xa0\u2028é',
+    *'\t\n\r #/_-.1",;[]{}:\0\x0b\x1c\ufeff\xa0\u2028é',
     "\n\n",
     "-DOCSTART-",
     "# a = b",
@@ -51,3 +52,32 @@ def test_only_clean_errors(format, monkeypatch, tmp_path):
             write_conllu(tmp_path / "out", X, tags, template=BytesIO(data))
             assert read_conllu(tmp_path / "out") == (X, tags), data
     assert ROUNDS / 10 < n_read < ROUNDS
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_only_clean_errors_from_tables_and_json(kind):
+    rng, (text, options) = random.Random(0), KINDS[kind]
+    for _ in range(ROUNDS // 10):
+        data = damaged(text, rng)
+        try:
+            X, y = read_file(BytesIO(data), **options)
+        except ValueError as error:
+            assert type(error) is ValueError and str(error).startswith("<open file>"), data
+            continue
+        assert list(map(len, X)) == list(map(len, y)), data
+        assert all(row and "" not in row and None not in row for row in X + y), data
+
+
+def test_only_clean_errors_from_paragraphs():
+    rng, n_read = random.Random(0), 0
+    for _ in range(ROUNDS // 2):
+        data = damaged(CONLLU, rng)
+        try:
+            texts, y = read_paragraphs(BytesIO(data))
+        except ValueError as error:
+            assert type(error) is ValueError and str(error).startswith("<open file>"), data
+            continue
+        n_read += 1
+        forms = [[word.form for word in words] for paragraph in y for words in paragraph]
+        assert len(texts) == len(y) and forms == read_conllu(BytesIO(data))[0], data
+    assert n_read > ROUNDS / 20

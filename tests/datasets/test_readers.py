@@ -149,8 +149,7 @@ def test_columns_drop_markers_comments_and_a_heading():
 def test_columns_by_number():
     assert read_conll(StringIO("1\tNew York\tNP\t_\n"), 1, -2) == ([["New York"]], [["NP"]])
     assert read_conll(StringIO(row()), 1, 3) == ([["a"]], [["X"]])
-    with pytest.raises(ValueError, match="'1-2' is no word"):
-        read_conll(StringIO(row("1-2") + row()), 1, 3)
+    assert read_conll(StringIO(row("1-2") + row()), 1, 3) == ([["a"]], [["X"]])
     with pytest.raises(ValueError, match="tag_column=3"):
         read_conll(StringIO(CONLL), 0, 3)
 

@@ -7,11 +7,16 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from skseq.datasets import _ud, fetch_ud
+from skseq.datasets import _ud
 from tests.datasets.corpus import CONLLU, X, Y
 
 pytestmark = pytest.mark.filterwarnings("ignore:Retry downloading")
 BODY = CONLLU.encode()
+
+
+def fetch_ud(*args, base_url=None, **options):
+    assert _ud.BASE_URL.startswith("http://127.0.0.1:")
+    return _ud.fetch_ud(*args, base_url=base_url or _ud.BASE_URL, **options)
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -46,11 +51,30 @@ def test_downloads_once(server, name):
     assert server.asked == ["/UD_Spanish-AnCora/r2.16/es_ancora-ud-dev.conllu"]
 
 
+@pytest.mark.parametrize(
+    ("name", "path"),
+    [
+        ("nl_alpino", "UD_Dutch-Alpino/r2.16/nl_alpino"),
+        ("UD_Breton-KEB", "UD_Breton-KEB/r2.16/br_keb"),
+        ("ru_taiga", "UD_Russian-Taiga/r2.16/ru_taiga"),
+    ],
+)
+def test_any_treebank_is_known_by_either_name(server, name, path):
+    assert fetch_ud(name, "test") == (X, Y)
+    assert server.asked == [f"/{path}-ud-test.conllu"]
+
+
+def test_the_parts_of_a_training_file_are_joined(server):
+    assert fetch_ud("ru_syntagrus") == fetch_ud("Russian-SynTagRus") == (X * 3, Y * 3)
+    stem = "/UD_Russian-SynTagRus/r2.16/ru_syntagrus-ud-train"
+    assert server.asked == [f"{stem}-{part}.conllu" for part in "abc"]
+
+
 def test_a_mirror_a_code_and_a_cache_folder(server, tmp_path):
     home, mirror = tmp_path / "new home", f"{_ud.BASE_URL}/mirror/"
-    fetch_ud("UD_Breton-KEB", "test", code="br", data_home=home, base_url=mirror)
-    assert server.asked == ["/mirror/UD_Breton-KEB/r2.16/br_keb-ud-test.conllu"]
-    assert (home / "skseq/ud-r2.16/br_keb-ud-test.conllu").read_bytes() == BODY
+    fetch_ud("UD_Breton-Own", "test", code="br", data_home=home, base_url=mirror)
+    assert server.asked == ["/mirror/UD_Breton-Own/r2.16/br_own-ud-test.conllu"]
+    assert (home / "skseq/ud-r2.16/br_own-ud-test.conllu").read_bytes() == BODY
 
 
 @pytest.mark.parametrize(
@@ -70,7 +94,7 @@ def test_a_broken_download_leaves_nothing(server, tmp_path, treebank, reply):
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize("treebank", ["UD_Breton-KEB", "xx_keb", "../en_ewt", "English", None])
+@pytest.mark.parametrize("treebank", ["UD_Breton-ABC", "xx_keb", "../en_ewt", "English", None])
 def test_unknown_names(server, treebank):
     with pytest.raises(ValueError, match="repository's name"):
         fetch_ud(treebank)

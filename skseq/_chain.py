@@ -137,8 +137,8 @@ def forward(
     ``alpha[i, tag]`` becomes the sum over the paths that give token ``i`` this tag. Each row is
     scaled to sum to 1, and its row of ``factors`` is scaled alike, ready for `backward`.
 
-    A tag whose share is under ``beam`` is dropped, which saves its work at the next token. This
-    is the sparse forward-backward of Pal, Sutton and McCallum (2006). A beam of 0 is exact.
+    A tag with less than ``beam`` times the best one's sum is dropped, which saves its work at the
+    next token, as in Pal, Sutton and McCallum's sparse forward-backward (2006). 0 is exact.
     """
     n_tags = edge = factors.shape[1]
     log_sum = 0.0
@@ -154,15 +154,16 @@ def forward(
         if i == stop - 1:
             for tag in range(n_tags):
                 factors[i, tag] *= moves[tag, edge]
-        total = 0.0
+        total = highest = 0.0
         for tag in range(n_tags):
-            total += alpha[i, tag] * factors[i, tag]
+            alpha[i, tag] *= factors[i, tag]
+            total += alpha[i, tag]
+            highest = alpha[i, tag] if alpha[i, tag] > highest else highest
         if not total > 1e-305:
             return -np.inf
         for tag in range(n_tags):
             factors[i, tag] /= total
-            share = alpha[i, tag] * factors[i, tag]
-            alpha[i, tag] = share if share >= beam else 0.0
+            alpha[i, tag] = alpha[i, tag] / total if alpha[i, tag] >= beam * highest else 0.0
         log_sum += np.log(total)
     return log_sum
 

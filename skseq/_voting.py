@@ -22,7 +22,7 @@ from skseq._tagger import Tagger, Tokens, joint_tagset, read_tagged_corpus
 from skseq._valid_paths import choose_scheme, constrained, stored_scheme
 
 # Added to each probability, so that one member's certainty cannot overrule all the others.
-_FLOOR = 1e-4
+_FLOOR = 1e-3
 _SCORES_AT_ONCE = 1 << 22
 
 
@@ -49,7 +49,8 @@ class VotingTagger(Tagger):
         ``predict_proba`` and ``classes_``. As in ``VotingClassifier``, ``crf__dropout`` names a
         member's parameter, and a member that is set to ``"drop"`` is left out.
     weights : sequence of floats, optional
-        How much each member counts. By default they count equally.
+        How much each member counts. By default they count equally, except that a `CRFTagger` counts
+        twice if the tags mark spans, where it is the stronger model.
 
     Attributes
     ----------
@@ -126,11 +127,13 @@ class VotingTagger(Tagger):
         members = tuple((name, clone(voter).fit(X, y, **options)) for name, voter in voters)
         tags = _tags_of(members)
         scheme = choose_scheme("auto", corpus) if marks_spans(tags) else None
-        self._state = _Vote(words, tags, members, weights, _FLOOR, scheme)
+        if self.weights is None and scheme is not None:
+            weights = np.array([2 if isinstance(m, CRFTagger) else 1 for _, m in members])
+        self._state = _Vote(words, tags, members, weights / weights.sum(), _FLOOR, scheme)
         return self
 
     def _voters(self) -> tuple[list[tuple[str, Any]], np.ndarray]:
-        """Check the parameters. Return the members that count, and weights that sum to 1."""
+        """Check the parameters. Return the members that count, and their weights."""
         members = self._members()
         are_unique = self.estimators is None or members and len(members) == len(self.estimators)
         if not are_unique or any("__" in n or n in ("estimators", "weights") for n in members):
@@ -158,7 +161,7 @@ class VotingTagger(Tagger):
                 )
         if not weights.any():
             raise ValueError("Every member is dropped or has weight 0. Keep at least one.")
-        return list(compress(members.items(), weights)), weights[weights > 0] / weights.sum()
+        return list(compress(members.items(), weights)), weights[weights > 0]
 
     @property
     def named_estimators_(self) -> Bunch:

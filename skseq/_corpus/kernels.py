@@ -29,7 +29,7 @@ def find_starts(text: np.ndarray, starts: np.ndarray) -> int:
 
 
 @helper
-def _read(text: np.ndarray, start: int, length: int) -> uint64:
+def read_bytes(text: np.ndarray, start: int, length: int) -> uint64:
     """Read ``length`` bytes, or the first eight of them, as one number."""
     value = uint64(0)
     for i in range(8):  # Compiles to a single load.
@@ -40,13 +40,13 @@ def _read(text: np.ndarray, start: int, length: int) -> uint64:
 
 @helper
 def _key(text: np.ndarray, start: int, length: int) -> uint64:
-    key = _read(text, start, length)
+    key = read_bytes(text, start, length)
     if length < 8:
         # True and False open with the byte FE, and get the keys of 1 and 0, which open with FF.
         return key | uint64(key & uint64(0xFF) == uint64(0xFE))
     for i in range(8, length, 8):
         key *= _MIXER
-        key ^= (key >> uint64(29)) ^ _read(text, start + i, length - i)
+        key ^= (key >> uint64(29)) ^ read_bytes(text, start + i, length - i)
     return key | _HASHED
 
 
@@ -64,7 +64,9 @@ def _spells(
         return False
     difference = uint64(0)
     for i in range(0, length, 8):
-        difference |= _read(words, first + i, length - i) ^ _read(text, start + i, length - i)
+        difference |= read_bytes(words, first + i, length - i) ^ read_bytes(
+            text, start + i, length - i
+        )
     return difference == 0
 
 

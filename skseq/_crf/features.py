@@ -10,7 +10,6 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from skseq._corpus import (
     UNKNOWN,
@@ -24,7 +23,7 @@ from skseq._corpus import (
     text_of,
     tokens_of,
 )
-from skseq._crf.templates import N_PADS, Numbering, Templates
+from skseq._crf.templates import N_PADS, FeatureIds, Numbering, Templates
 
 _WORD_TEMPLATES = (
     "bias",
@@ -34,6 +33,10 @@ _WORD_TEMPLATES = (
     "length={length}",
     *(f"suffix={{lower[-{n}:]!}}" for n in range(1, 6)),
     *(f"prefix={{lower[:{n}]!}}" for n in range(1, 6)),
+    "pattern={pattern[:6]}",
+    "shape suffix={shape} {lower[-2:]}",
+    "prefix length={lower[:1]} {length}",
+    "suffix length={lower[-1:]} {length}",
     "first={is_start-1} {shape}",
     "shape-1={shape-1}",
     "shape+1={shape+1}",
@@ -46,6 +49,11 @@ _WORD_TEMPLATES = (
     "suffix+1={lower+1[-3:]}",
     "pair-1={lower-1} {lower}",
     "pair+1={lower} {lower+1}",
+    "pair-2={lower-2} {lower-1}",
+    "pair+2={lower+1} {lower+2}",
+    "around={lower-1} {lower+1}",
+    "word-1 shape={lower-1} {shape}",
+    "shape word+1={shape} {lower+1}",
 )
 # Each extra column has these, with its own aspect in place of C: column1, column2 and so on.
 _COLUMN_TEMPLATES = (
@@ -87,7 +95,7 @@ def crf_features(sentence: Iterable[Any]) -> list[dict[str, float]]:
     """
     sentences, names = as_sentences([sentence]), Vocabulary()
     columns = read_columns(sentences, extra_columns(sentences))
-    ids = _feature_ids([read_words(sentences), *columns], names.add)
+    ids = built_in_ids([read_words(sentences), *columns], names.add).by_token()
     spelled = names.tokens.tolist()
     return [{spelled[i]: 1.0 for i in row if i != UNKNOWN} for row in ids.tolist()]
 
@@ -108,16 +116,8 @@ def read_columns(sentences: list[Sequence[Any]], columns: Sequence[Any]) -> list
         ) from None
 
 
-def built_in_matrix(columns: list[Corpus], number: Numbering) -> csr_array:
-    """Return tokens × features, as wide as its highest id needs. The words' column is first."""
-    ids = _feature_ids(columns, number)
-    starts = np.arange(0, ids.size + 1, ids.shape[1], np.int32 if ids.size < 2**31 else np.int64)
-    values = (ids != UNKNOWN).ravel().astype(np.float32)
-    shape = len(ids), ids.max(initial=0) + 1
-    return csr_array((values, np.maximum(ids, 0, out=ids).ravel(), starts), shape)
-
-
-def _feature_ids(columns: list[Corpus], number: Numbering) -> np.ndarray:
+def built_in_ids(columns: list[Corpus], number: Numbering) -> FeatureIds:
+    """Find each token's built-in features. The words are the first of the ``columns``."""
     types, (words, *others) = _types(columns)
     aspects = _aspects(words)
     aspects |= {f"column{n}": _PADS + values for n, values in enumerate(others, 1)}
@@ -133,12 +133,10 @@ def _templates(n_extra_columns: int) -> Templates:
 
 def _types(columns: list[Corpus]) -> tuple[np.ndarray, list[list[str]]]:
     """Number the distinct tokens. Return each token's number, and each column's text for them."""
-    types = np.zeros(columns[0].n_tokens, np.int64)
-    for column in columns:
-        values = Vocabulary()
-        types = types * column.n_tokens + values.add(column)
-        if column is not columns[0]:
-            types = np.unique(types, return_inverse=True)[1]
+    types = Vocabulary().add(columns[0])
+    for column in columns[1:]:
+        pairs = types.astype(np.int64) * column.n_tokens + Vocabulary().add(column)
+        types = np.unique(pairs, return_inverse=True)[1]
     examples = np.empty(types.max(initial=-1) + 1, np.int64)
     examples[types] = np.arange(len(types))
     return types, [list(map(text_of, tokens_of(c.spellings(examples)))) for c in columns]

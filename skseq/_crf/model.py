@@ -9,8 +9,9 @@ from scipy.sparse import csr_array
 
 from skseq._chain import best_tags, marginals
 from skseq._corpus import Corpus, Vocabulary
-from skseq._crf.features import built_in_matrix, extra_columns, read_columns
+from skseq._crf.features import built_in_ids, extra_columns, read_columns
 from skseq._crf.own_features import FeatureFunction, own_matrix
+from skseq._crf.templates import add_weights
 from skseq._immutable import derived
 from skseq._tagger import Tokens
 from skseq._valid_paths import constrained
@@ -79,18 +80,15 @@ class CRFModel:
         size = min(_TOKENS_AT_ONCE, _SCORES_AT_ONCE // len(self.tags))
         for first, stop in tokens.batches(size):
             if self.function is None:
-                features = built_in_matrix([c.part(first, stop) for c in columns], number)
+                ids = built_in_ids([column.part(first, stop) for column in columns], number)
+                scores = ids.scores(self._table)
             else:
                 features = own_matrix(self.function, tokens.sentences[first:stop], number, first)
+                features.resize(features.shape[0], len(self.weights.names))
+                scores = add_weights(features, self._table)
             offsets = tokens.offsets[first : stop + 1]
-            result[offsets[0] : offsets[-1]] = decode(self._scores(features), offsets - offsets[0])
+            result[offsets[0] : offsets[-1]] = decode(scores, offsets - offsets[0])
         return result
-
-    def _scores(self, features: csr_array) -> np.ndarray:
-        """Add up the weights of each token's features, for each tag."""
-        features.resize(features.shape[0], len(self.weights.names))
-        scores = features @ self._table
-        return scores if isinstance(scores, np.ndarray) else scores.toarray()
 
     def _extra_columns(self, sentences: list[Sequence[Any]]) -> list[Corpus]:
         if self.columns and (missing := set(self.columns) - set(extra_columns(sentences))):

@@ -11,7 +11,7 @@ from sklearn.utils import check_random_state
 from skseq._base import fit_method
 from skseq._corpus import Vocabulary, as_sentences
 from skseq._crf import adagrad, crfsuite
-from skseq._crf.features import built_in_matrix, extra_columns, read_columns
+from skseq._crf.features import built_in_ids, extra_columns, read_columns
 from skseq._crf.model import CRFModel, Weights
 from skseq._crf.own_features import FeatureFunction, own_matrix
 from skseq._persistence.checks import (
@@ -149,8 +149,8 @@ class CRFTagger(Tagger):
         words.add(corpus.words)
         if self.features is None:
             columns = extra_columns(sentences)
-            features = built_in_matrix([corpus.words, *read_columns(sentences, columns)], names.add)
-            features.eliminate_zeros()
+            ids = built_in_ids([corpus.words, *read_columns(sentences, columns)], names.add)
+            features = ids.matrix(len(names))
         else:
             columns, features = (), own_matrix(self.features, sentences, names.add)
         if not features.data.any():

@@ -15,14 +15,16 @@ template that looks at one token only is also filled in once per type.
 import re
 from collections.abc import Callable, Mapping, Sequence
 from itertools import accumulate, pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy import uint64
+from scipy.sparse import csr_array, issparse
 
 from skseq._corpus import UNKNOWN, Corpus, read_corpus
 from skseq._corpus.corpus import PADDING
-from skseq._native.jit import kernel
+from skseq._corpus.kernels import read_bytes
+from skseq._native.jit import helper, kernel
 
 # Gives each name an id, or UNKNOWN. This is a vocabulary's ``add`` or its ``lookup``.
 Numbering = Callable[[Corpus], np.ndarray]
@@ -43,6 +45,46 @@ class _Part(NamedTuple):
     is_strict: bool
 
 
+class FeatureIds(NamedTuple):
+    """Token ``i`` has the features ``own[types[i]]`` and ``others[i]``, except any ``UNKNOWN``."""
+
+    own: np.ndarray
+    types: np.ndarray
+    others: np.ndarray
+
+    def by_token(self) -> np.ndarray:
+        """Return tokens × templates of ids."""
+        return np.hstack([self.own.take(self.types, axis=0), self.others])
+
+    def matrix(self, n_features: int) -> csr_array:
+        """Return tokens × features, for training."""
+        matrix = _as_matrix(self.by_token(), n_features, np.float32)
+        matrix.eliminate_zeros()
+        return matrix
+
+    def scores(self, weights: Any) -> np.ndarray:
+        """Return ``matrix() @ weights`` more quickly, as each type's own weights are added once."""
+        own, others = (_as_matrix(ids, weights.shape[0], float) for ids in (self.own, self.others))
+        scores = add_weights(others, weights)
+        scores += add_weights(own, weights).take(self.types, axis=0)
+        return scores
+
+
+def add_weights(features: csr_array, weights: Any) -> np.ndarray:
+    """Return tokens × tags, from tokens × features and dense or sparse features × tags."""
+    if not weights.shape[0]:
+        return np.zeros((features.shape[0], weights.shape[1]))
+    scores = features @ weights
+    return scores.toarray() if issparse(scores) else scores
+
+
+def _as_matrix(ids: np.ndarray, n_features: int, dtype: Any) -> csr_array:
+    """An unknown feature becomes feature 0 with the value 0, which is quicker than removing it."""
+    starts = np.arange(len(ids) + 1, dtype=np.int32 if ids.size < 2**31 else int) * ids.shape[1]
+    values = (ids != UNKNOWN).ravel().astype(dtype)
+    return csr_array((values, np.maximum(ids, 0).ravel(), starts), (len(ids), max(n_features, 1)))
+
+
 class Templates:
     """Some templates, ready to be filled in.
 
@@ -52,14 +94,15 @@ class Templates:
     >>> templates, names = Templates(["end={word[-2:]}", "{word-1} {word}"]), Vocabulary()
     >>> aspects = {"word": ["<s>", "</s>", "el", "gato"]}
     >>> ids = templates.feature_ids(aspects, np.array([2, 3]), np.array([0, 2]), names.add)
-    >>> names.tokens[ids].tolist()
+    >>> names.tokens[ids.by_token()].tolist()
     [['end=el', '<s> el'], ['end=to', 'el gato']]
     """
 
     def __init__(self, templates: Sequence[str]) -> None:
         self._aspects: dict[str, int] = {}
         self._texts: dict[str, int] = {}
-        narrow: dict[int, list[list[_Part]]] = {}  # By the place of the one token that they see.
+        # Narrow templates see one token, and are grouped by its place.
+        narrow: dict[int, list[list[_Part]]] = {0: []}
         wide = []
         for template in templates:
             parts = [self._part(*match) for match in _PART.findall(template)]
@@ -84,20 +127,17 @@ class Templates:
         types: np.ndarray,
         offsets: np.ndarray,
         number: Numbering,
-    ) -> np.ndarray:
-        """Return tokens × templates of ids, with ``UNKNOWN`` where a token lacks a feature.
-
-        ``types`` has each token's index into the lists of ``aspects``. The result's columns are
-        grouped by the token that they look at.
-        """
+    ) -> FeatureIds:
+        """Find each token's features. ``types`` has its index into the lists of ``aspects``."""
         pieces = read_corpus([list(self._texts), *(aspects[name] for name in self._aspects)])
         n_types = pieces.offsets[-1] - pieces.offsets[-2]
         padded, positions = _padded(types, offsets, self._reach)
         every_type = np.arange(n_types)
         by_type = _numbered(*self._narrow, pieces, every_type, every_type, number)
         wide = _numbered(*self._wide, pieces, padded, positions, number)
-        narrow = [by_type[:, run].take(padded[positions + at], 0) for at, run in self._runs]
-        return np.hstack([*narrow, wide])
+        (_, own), *around = self._runs
+        narrow = [by_type[:, run].take(padded[positions + at], axis=0) for at, run in around]
+        return FeatureIds(by_type[:, own], types, np.hstack([*narrow, wide]))
 
 
 def _as_arrays(templates: list[list[_Part]]) -> tuple[np.ndarray, np.ndarray]:
@@ -183,10 +223,19 @@ def _spell(
 
                 if end + stop - first + PADDING >= len(text):
                     return False
-                while first < stop:
-                    text[uint64(end)] = pieces[uint64(first)]
-                    end, first = end + 1, first + 1
+                _copy(pieces, first, stop, text, end)
+                end += stop - first
             text[end] = 0
             end, n_names = end + 1, n_names + 1
             starts[n_names] = end
     return True
+
+
+@helper
+def _copy(source: np.ndarray, first: int, stop: int, target: np.ndarray, start: int) -> None:
+    """Copy eight bytes at a time, and so up to seven too many."""
+    while first < stop:
+        eight = read_bytes(source, first, 8)
+        for i in range(8):  # Compiles to a single store.
+            target[uint64(start) + uint64(i)] = eight >> uint64(8 * i)
+        first, start = first + 8, start + 8

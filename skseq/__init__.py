@@ -4,6 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from skseq._compare.corpora import SideBySide, side_by_side
+    from skseq._compare.folds import LabeledFolds
     from skseq._compare.result import Comparison
     from skseq._compare.running import compare
     from skseq._crf.features import crf_features
@@ -19,6 +21,7 @@ if TYPE_CHECKING:
     from skseq._ngram.estimator import NGramLanguageModel
     from skseq._persistence.archive import load, save
     from skseq._voting import VotingTagger
+    from skseq._word import Word
 
 __version__ = "0.1.0"
 
@@ -27,18 +30,22 @@ __all__ = [
     "CRFTagger",
     "Comparison",
     "HMMTagger",
+    "LabeledFolds",
     "LanguageModelClassifier",
     "LanguageModelMixture",
     "Matrix",
     "MostFrequentTagBaseline",
     "NGramLanguageModel",
+    "SideBySide",
     "Trellis",
     "VotingTagger",
+    "Word",
     "compare",
     "crf_features",
     "lambda_grid",
     "load",
     "save",
+    "side_by_side",
 ]
 
 # Names load on first use, so that a short script or a search worker pays only for its own model.
@@ -49,16 +56,20 @@ _HOMES = {
     "HMMTagger": "_hmm.tagger",
     "LanguageModelClassifier": "_ngram.ensemble.classifier",
     "LanguageModelMixture": "_ngram.ensemble.mixture",
+    "LabeledFolds": "_compare.folds",
     "Matrix": "_matrix",
     "MostFrequentTagBaseline": "_most_frequent",
     "NGramLanguageModel": "_ngram.estimator",
+    "SideBySide": "_compare.corpora",
     "Trellis": "_hmm.inspection.trellis",
     "VotingTagger": "_voting",
+    "Word": "_word",
     "compare": "_compare.running",
     "crf_features": "_crf.features",
     "lambda_grid": "_grid",
     "load": "_persistence.archive",
     "save": "_persistence.archive",
+    "side_by_side": "_compare.corpora",
 }
 _MODULES = ("datasets", "metrics", "plot", "preprocessing")
 

@@ -6,12 +6,11 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any, ClassVar, Self, TypeVar, cast
 
-import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 
-from skseq._validation import check_n_jobs, warn_unused
+from skseq._validation import check_best_score, check_n_jobs, warn_unused
 
 Fit = TypeVar("Fit", bound=Callable[..., Any])
 
@@ -115,12 +114,7 @@ def _refuse_a_search_without_scores() -> None:
             results = getattr(caller, "__dict__", {})
             winner = results.get("best_estimator_")
             is_refit = winner is not None and any(winner is each for each in being_fitted)
-            if is_refit and np.isnan(results.get("best_score_", 0)):
-                raise ValueError(
-                    "Every candidate of this search scored NaN, so there is no best one. "
-                    "scikit-learn's own scorers, such as scoring='accuracy', cannot read "
-                    "sentences: leave scoring out, or pass skseq.metrics.get_scorer(name). If "
-                    "you did, error_score='raise' shows why scoring failed."
-                )
+            if is_refit:
+                check_best_score(results.get("best_score_", 0))
             being_fitted.append(caller)
         frame = frame.f_back

@@ -104,6 +104,17 @@ def check_lambdas(lambdas: Any, n: int) -> np.ndarray:
     return weights / weights.sum()
 
 
+def check_best_score(score: float) -> None:
+    """Refuse the result of a search in which no candidate has a score."""
+    if np.isnan(score):
+        raise ValueError(
+            "Every candidate of this search scored NaN, so there is no best one. scikit-learn's "
+            "own scorers, such as scoring='accuracy', cannot read sentences: leave scoring out, or "
+            "pass skseq.metrics.get_scorer(name). If you did, error_score='raise' shows why "
+            "scoring failed."
+        )
+
+
 def warn(message: str, category: type[Warning] = UserWarning) -> None:
     """Give a warning that points at the caller's own line, not at one of this package."""
     package, level, frame = str(Path(__file__).parent), 1, inspect.currentframe()

@@ -10,6 +10,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
 from skseq._compare.folds import over_labelled
+from skseq._validation import check_best_score
 
 Pair = tuple[Any, Any]
 Chosen = dict[str, Any] | None
@@ -27,7 +28,7 @@ def fit_clone(estimator: Any, train: Pair, dev: Pair | None, has_gaps: bool) -> 
         model = model.fit(*train)
         chosen = getattr(_last_step(model), "best_params_", None)
     for search in _searches_in(model):
-        _check_best_score(getattr(search, "best_score_", 0))
+        check_best_score(getattr(search, "best_score_", 0))
     return model, chosen
 
 
@@ -72,10 +73,10 @@ def _choose_on_dev(model: Any, train: Pair, dev: Pair) -> tuple[Any, Chosen]:
         best = refit(results)
     elif not model.multimetric_:
         best = model.best_index_
-        _check_best_score(model.best_score_)
+        check_best_score(model.best_score_)
     elif f"rank_test_{refit}" in results:
         best = results[f"rank_test_{refit}"].argmin()
-        _check_best_score(results[f"mean_test_{refit}"][best])
+        check_best_score(results[f"mean_test_{refit}"][best])
     else:
         raise ValueError("This search has several scorers. Set refit to the one that chooses.")
     chosen = results["params"][best]
@@ -93,14 +94,3 @@ def _join(first: Any, second: Any) -> Any:
     if getattr(first, "ndim", 1) == 2:
         return np.vstack([first, second])
     return [*first, *second]
-
-
-def _check_best_score(score: float) -> None:
-    """skseq's own estimators refuse such a search when it fits them. This covers all the others."""
-    if np.isnan(score):
-        raise ValueError(
-            "Every candidate of this search scored NaN, so there is no best one. "
-            "scikit-learn's own scorers, such as scoring='accuracy', cannot read "
-            "sentences: leave scoring out, or pass skseq.metrics.get_scorer(name). If "
-            "you did, error_score='raise' shows why scoring failed."
-        )

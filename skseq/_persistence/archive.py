@@ -1,6 +1,5 @@
 """The model file: an uncompressed ZIP archive of a JSON manifest and numbered buffers."""
 
-import gzip
 import io
 import json
 import os
@@ -9,10 +8,12 @@ from types import SimpleNamespace
 from typing import IO, Any
 
 import numpy as np
+from sklearn.exceptions import NotFittedError
+from sklearn.pipeline import Pipeline
 
 import skseq
-from skseq._io.files import atomic_write, name_of, open_binary
-from skseq._persistence.values import Decoder, Encoder, is_ours
+from skseq._io.files import atomic_write, is_compressed, name_of, open_binary
+from skseq._persistence.values import Decoder, Encoder, is_fitted, is_ours
 from skseq._validation import check_choice
 
 FORMAT_VERSION = 2
@@ -32,9 +33,10 @@ def save(estimator: Any, path: str | os.PathLike[str], *, counts: bool | str = "
 
     Parameters
     ----------
-    estimator : a fitted skseq estimator
+    estimator : a fitted skseq estimator, or a Pipeline of skseq steps
+        A pipeline's steps are stored, and not its ``memory`` or ``verbose``.
     path : path
-        Gzipped if it ends in ``.gz``, which is smaller and slower.
+        Compressed if it ends in ``.gz``, ``.bz2`` or ``.xz``, which is smaller and slower.
     counts : {"auto", True, False}, default="auto"
         Whether to keep all the training counts, which ``partial_fit`` needs. They include the
         words and n-grams that ``min_count``, ``prune`` and the like left out of the model, so
@@ -52,14 +54,15 @@ def save(estimator: Any, path: str | os.PathLike[str], *, counts: bool | str = "
     """
     if isinstance(estimator, str | os.PathLike):
         raise ValueError("The estimator comes first: save(estimator, path).")
-    if not is_ours(estimator):
+    if not _is_model(estimator):
         raise ValueError(
-            f"save stores skseq's own estimators, not a {type(estimator).__name__}. Of a search, "
-            "save best_estimator_; of a Pipeline, its last step, pipeline[-1]. To keep the whole "
+            f"save stores skseq's own estimators and pipelines of them, not a "
+            f"{type(estimator).__name__}. Of a search, save best_estimator_. To keep the whole "
             "object, use joblib.dump or skops."
         )
     check_choice("counts", counts, ("auto", True, False))
-    estimator._check_fitted()
+    if not is_fitted(estimator):
+        raise NotFittedError(f"This {type(estimator).__name__} is not fitted yet. Call fit first.")
     encoder = Encoder(counts)
     manifest = {
         "format_version": FORMAT_VERSION,
@@ -77,6 +80,10 @@ def save(estimator: Any, path: str | os.PathLike[str], *, counts: bool | str = "
                 info.file_size, info.external_attr = len(data), 0o644 << 16
                 with archive.open(info, "w") as member:
                     member.write(data)
+
+
+def _is_model(value: Any) -> bool:
+    return is_ours(value) or type(value) is Pipeline
 
 
 def _check_readable(members: dict[str, Any]) -> None:
@@ -111,7 +118,7 @@ def load(path: str | os.PathLike[str]) -> Any:
     """
     with open_binary(path) as file:
         try:
-            return _read(io.BytesIO(file.read()) if isinstance(file, gzip.GzipFile) else file)
+            return _read(io.BytesIO(file.read()) if is_compressed(path) else file)
         except _NewerFormatError as error:
             raise ValueError(f"Cannot load {name_of(path)}: {error}") from None
         except MemoryError:
@@ -148,7 +155,7 @@ def _read(file: IO[bytes]) -> Any:
                 f"skseq {skseq.__version__} reads. Upgrade skseq."
             )
         estimator = Decoder(read_member, version).decode(manifest["model"])
-    if not (is_ours(estimator) and estimator.__sklearn_is_fitted__()):
+    if not (_is_model(estimator) and is_fitted(estimator)):
         raise ValueError("it holds no fitted estimator")
     return estimator
 

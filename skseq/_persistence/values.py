@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.frozen import FrozenEstimator
+from sklearn.pipeline import Pipeline
 
 import skseq
 from skseq._corpus import Vocabulary
@@ -25,6 +26,7 @@ ESTIMATORS = (
     "NGramLanguageModel",
     "VotingTagger",
 )
+_STEPS = ("TokenNormalizer", "Tokenizer")  # These learn nothing, and so have no state.
 _DTYPES = {
     "bool",
     *(f"{kind}{bits}" for kind in ("int", "uint") for bits in (8, 16, 32, 64)),
@@ -38,6 +40,20 @@ def is_ours(value: Any) -> bool:
     """Whether this is one of our estimators. A subclass is not: loading would lose its code."""
     name = type(value).__name__
     return name in ESTIMATORS and type(value) is getattr(skseq, name)
+
+
+def is_fitted(model: Any) -> bool:
+    """Whether one of our estimators, or each of them in a pipeline, has been fitted."""
+    if isinstance(model, FrozenEstimator):
+        return is_fitted(model.estimator)
+    if isinstance(model, Pipeline):
+        return all(is_fitted(step) for _, step in model.steps)
+    return not is_ours(model) or model.__sklearn_is_fitted__()
+
+
+def _is_step(value: Any) -> bool:
+    name = type(value).__name__
+    return name in _STEPS and type(value) is getattr(skseq.preprocessing, name)
 
 
 class Encoder:
@@ -92,7 +108,10 @@ class Encoder:
                 return {"type": "random_state", "items": self.encode([*state[1:]], place)}
         if isinstance(value, FrozenEstimator):
             return {"type": "frozen", "value": self.encode(value.estimator, place)}
-        if is_ours(value):
+        if type(value) is Pipeline:
+            steps = [[name, self.encode(step, f"the step {name!r}")] for name, step in value.steps]
+            return {"type": "pipeline", "steps": steps}
+        if is_ours(value) or _is_step(value):
             return self._estimator(value)
         raise _cannot_store(value, place)
 
@@ -104,7 +123,7 @@ class Encoder:
 
         parameters = fields(estimator.get_params(deep=False))
         state = None
-        if estimator.__sklearn_is_fitted__():
+        if is_ours(estimator) and estimator.__sklearn_is_fitted__():
             state = fields(estimator._stored_state(self._counts))
         return {"type": "estimator", "class": name, "parameters": parameters, "state": state}
 
@@ -146,17 +165,21 @@ class Decoder:
                 return _random_state(*self.decode(items))
             case {"type": "frozen", "value": estimator}:
                 return FrozenEstimator(self.decode(estimator))
+            case {"type": "pipeline", "steps": list(steps)}:
+                return _pipeline(self.decode(steps))
             case {"type": "estimator", "class": name, "parameters": dict(given), "state": state}:
                 return self._estimator(name, given, state)
         raise ValueError(f"it holds the unknown value {reprlib.repr(value)}")
 
     def _estimator(self, name: str, parameters: dict[str, Any], state: Any) -> Any:
-        if name not in ESTIMATORS:
+        if name not in (*ESTIMATORS, *_STEPS):
             raise ValueError(f"it names the unknown estimator {name!r}")
 
         def fields(values: dict[str, Any]) -> dict[str, Any]:
             return {key: self.decode(value) for key, value in values.items()}
 
+        if name in _STEPS:
+            return getattr(skseq.preprocessing, name)(**fields(parameters)).fit([])
         estimator = getattr(skseq, name)(**fields(parameters))
         if self._version == 1 and parameters.get("n_jobs") == 0:  # It meant one thread.
             estimator.n_jobs = None
@@ -164,6 +187,17 @@ class Decoder:
             estimator._restore_state(fields(state), self._version)
             estimator._check_live_parameters()
         return estimator
+
+
+def _pipeline(steps: list[Any]) -> Pipeline:
+    if not steps:
+        raise ValueError("its pipeline has no steps")
+    for index, (name, step) in enumerate(steps, 1):
+        is_skipped = step is None or (isinstance(step, str) and step == "passthrough")
+        can_serve = hasattr(step, "fit" if index == len(steps) else "transform")
+        if not (isinstance(name, str) and (is_skipped or can_serve)):
+            raise ValueError(f"step {index} of its pipeline has no name, or cannot stand there")
+    return Pipeline([(name, step) for name, step in steps])
 
 
 def _array(data: np.ndarray, dtype: str, shape: list[int]) -> np.ndarray:
@@ -184,9 +218,7 @@ def _random_state(
 
 def _cannot_store(value: Any, place: str) -> ValueError:
     if hasattr(value, "fit"):
-        remedy = (
-            "Use skseq's own estimators there (a search's best_estimator_, a Pipeline's last step)"
-        )
+        remedy = "Use skseq's own estimators there (of a search, its best_estimator_)"
     elif callable(value):
         remedy = "A model file holds no code: fit without the function"
     else:

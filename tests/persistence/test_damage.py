@@ -6,6 +6,8 @@ import pickle
 import random
 import struct
 import zipfile
+from contextlib import suppress
+from itertools import product
 
 import numpy as np
 import pytest
@@ -144,16 +146,38 @@ def alter(manifest, buffers, rng):
 def test_altered_contents_with_valid_checksums(name, path, tmp_path):
     """Such a file is refused, or is some other model that is safe to use."""
     rng, altered, n_refused = random.Random(0), tmp_path / "altered", 0
-    save(MODELS[name](), path)
+    save(MODELS[name](), path, counts=True)
     for _ in range(ROUNDS):
         manifest, buffers = unpack(path)
         alter(manifest, buffers, rng)
         pack(altered, manifest, buffers)
         try:
             model = load(altered)
-            outputs(model)
-            if hasattr(model, "partial_fit"):
-                outputs(model.partial_fit(*MORE))
         except ValueError:
             n_refused += 1
+            continue
+        try:
+            outputs(model)
+        except ValueError as error:  # Zeros among its probabilities still make a model.
+            assert "no possible path" in str(error)
+        if hasattr(model, "partial_fit"):
+            with suppress(ValueError):  # Like any fit, this checks the other parameters.
+                outputs(model.partial_fit(*MORE))
     assert ROUNDS / 10 < n_refused < ROUNDS
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("name", MODELS)
+def test_an_altered_parameter_is_refused_or_changes_no_score(name, path, tmp_path):
+    model, altered = MODELS[name](), tmp_path / "altered"
+    save(model, path)
+    manifest, buffers = unpack(path)
+    parameters, expected = manifest["model"]["parameters"], outputs(model)
+    for key, value in product(parameters, [-1, 33, "", [0]]):
+        manifest["model"]["parameters"] = parameters | {key: value}
+        pack(altered, manifest, buffers)
+        try:
+            model = load(altered)
+        except ValueError:
+            continue
+        assert outputs(model) == expected, (key, value)

@@ -7,18 +7,20 @@ import pytest
 import skops.io
 from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import GridSearchCV
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.svm import SVC
 
 import skseq
 from skseq import CRFTagger, MostFrequentTagBaseline, load, save
 from skseq._corpus import Vocabulary
 from skseq._persistence.values import ESTIMATORS
+from skseq.preprocessing import Tokenizer, TokenNormalizer
 from tests.persistence.make_fixtures import FIXTURES
 from tests.persistence.models import MODELS, MORE, X, outputs, y
 
 
 def by_save(model, path):
-    save(model, path)
+    save(model, path, counts=True)
     return load(path)
 
 
@@ -35,6 +37,7 @@ def by_skops(model, path):
 ROUTES = {
     "save": by_save,
     "gzip": lambda model, path: by_save(model, path.with_suffix(".gz")),
+    "xz": lambda model, path: by_save(model, path.with_suffix(".xz")),
     "pickle": lambda model, path: pickle.loads(pickle.dumps(model)),
     "joblib": by_joblib,
     "skops": by_skops,
@@ -74,7 +77,7 @@ def test_set_params_after_fit_changes_no_score(name, path):
 def test_a_loaded_model_saves_to_the_same_bytes(name, path):
     copy = by_save(MODELS[name](), path)
     first = path.read_bytes()
-    save(copy, path)
+    save(copy, path, counts=True)
     assert path.read_bytes() == first
 
 
@@ -84,7 +87,7 @@ def test_files_of_earlier_releases(fixture):
     found = outputs(load(fixture), expected.pop("sentences"))
     assert found["predict"] == expected.pop("predict")
     for method, scores in expected.items():
-        np.testing.assert_allclose(found[method], scores, rtol=1e-4, atol=1e-7)
+        np.testing.assert_allclose(found[method], scores, rtol=1e-5, atol=1e-7)
 
 
 def test_every_model_has_a_fixture():
@@ -133,7 +136,9 @@ def own_features():
     [
         (own_features, "CRFTagger's 'features'.*function.*joblib.dump"),
         (lambda: own_features().set_params(features=None), "CRFTagger's 'features'"),
-        (lambda: make_pipeline(MODELS["baseline"]()), r"Pipeline.*pipeline\[-1\]"),
+        (lambda: make_pipeline(MODELS["kneser_ney"](), SVC()), "step 'svc'.*joblib.dump"),
+        (lambda: make_pipeline(Tokenizer(), CRFTagger()), "not fitted"),
+        (lambda: make_pipeline(Tokenizer(unit="page"), MODELS["hmm"]()), "unit must be"),
         (lambda: GridSearchCV(CRFTagger(), {}), "GridSearchCV.*best_estimator_"),
         (lambda: Subclass().fit(X, y), "not a Subclass"),
         (lambda: MODELS["baseline"]().set_params(k=[1j]), "'k', which holds the complex"),
@@ -146,3 +151,33 @@ def test_what_cannot_be_stored_leaves_the_old_file(make, message, path):
     with pytest.raises(ValueError, match=message):
         save(make(), path)
     assert path.read_text() == "old"
+
+
+@pytest.mark.parametrize("counts", ["auto", False])
+@pytest.mark.parametrize("name", MODELS)
+def test_scores_do_not_need_the_counts(name, counts, path):
+    model = MODELS[name]()
+    save(model, path, counts=counts)
+    assert outputs(load(path)) == outputs(model)
+
+
+@pytest.mark.parametrize("change", [{"beam": 2}, {"decoder": "best"}, {"n_jobs": 0}])
+def test_save_never_writes_what_load_would_refuse(change, path):
+    path.write_text("old")
+    with pytest.raises(ValueError, match=f"would not load again: {next(iter(change))}"):
+        save(MODELS["hmm"]().set_params(**change), path)
+    assert path.read_text() == "old"
+
+
+def test_a_pipeline_of_skseq_steps(path):
+    texts = [" ".join(words) for words in X]
+    steps = {
+        "split": make_pipeline(Tokenizer(lowercase=True), TokenNormalizer(form="NFKC")),
+        "nothing": "passthrough",
+        "tag": FrozenEstimator(MODELS["hmm"]()),
+        "score": skseq.NGramLanguageModel(order=2),
+    }
+    pipeline = Pipeline(list(steps.items())).fit(texts)
+    copy = by_save(pipeline, path)
+    assert repr(copy) == repr(pipeline)
+    assert copy.score_samples(texts).tolist() == pipeline.score_samples(texts).tolist()

@@ -13,6 +13,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import IO, Any
 
+import numpy as np
+
 try:
     from lzma import LZMAError
 except ImportError:  # Python can be built without xz.
@@ -95,7 +97,7 @@ def read_blocks(
                 if block:
                     plain = with_plain_lines(block, line)
                     yield line, block if verbatim else plain
-                    line += plain.count("\n")
+                    line += _n_lines(plain)
             if not chunk:
                 return
             unfinished.append(text[cut:])
@@ -166,6 +168,12 @@ def _compressor(path: str | os.PathLike[str]) -> Any:
 
 def _n_bytes(text: str) -> int:
     return len(text) if text.isascii() else len(text.encode("utf-8", "surrogatepass"))
+
+
+def _n_lines(text: str) -> int:
+    # NumPy compares many bytes at once, which makes up for the encoding: str.count does not.
+    data = np.frombuffer(text.encode("utf-8", "surrogatepass"), np.uint8)
+    return int(np.count_nonzero(data == ord("\n")))
 
 
 def _first_line_and_cut(text: str) -> tuple[str, int]:

@@ -20,6 +20,7 @@ from skseq.datasets._text_file import are_span_tags, is_usual_tag
 
 # In narrower files, a row of another width has more likely lost a cell.
 _WIDTH_THAT_MAY_VARY = 5
+_ROWS_TO_JUDGE_BY = 100
 _NUMBERING = re.compile(r"\d+([-.]\d+)?")
 # What a title may end with, when no tag in the file is like it.
 _UNLIKE_A_TAG = {"[a-z]{3}": "[a-z]", "[A-Z][a-z]{3}": "[A-Z]", r"^v?\d[\d./-]*$": r"\d"}
@@ -84,6 +85,7 @@ def _check_no_title(word: str, tags: list[Any], is_alone: bool, file: TextFile, 
     tag, others = tags[0], set(tags[1:])
     if len(tags) < 3 or tag in others or tag == "_" or is_usual_tag(tag):
         return
+    is_long = len(tags) > _ROWS_TO_JUDGE_BY
     is_odd = any(
         re.search(mark, tag) and not any(re.search(sign, other) for other in others)
         for mark, sign in _UNLIKE_A_TAG.items()
@@ -92,7 +94,8 @@ def _check_no_title(word: str, tags: list[Any], is_alone: bool, file: TextFile, 
         is_odd
         or are_span_tags(others)
         or (all(map(str.isdigit, others)) and not tag.lstrip("-").isdigit())
-        or ((is_alone or len(tags) > 50) and all(map(is_usual_tag, others)))
+        or ((is_alone or is_long) and all(map(is_usual_tag, others)))
+        or (is_alone and is_long)
     ):
         raise file.error(
             line,

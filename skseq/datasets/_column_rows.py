@@ -57,11 +57,12 @@ def split_rows(lines: Iterable[Line], width: int, may_vary: bool, file: TextFile
             yield number, ()
             continue
         gap = "\t" if "\t" in line else " "
-        cells = _cells(line, gap)
-        if len(cells) != width and len(loose := _cells(line, " ")) == width:
-            cells, gap = loose, " "
-        if len(cells) != width:
-            if not (may_vary and starts_sentence):
+        cells = line.split(gap)
+        if len(cells) != width or "" in cells or (gap == "\t" and " " in line):
+            cells = _cells(line, gap)
+            if len(cells) != width and len(loose := _cells(line, " ")) == width:
+                cells, gap = loose, " "
+            if len(cells) != width and not (may_vary and starts_sentence):
                 raise _width_error(file, number, line, width)
             width = len(cells)
         if gap == "\t":
@@ -127,12 +128,8 @@ def unquoted(columns: list[list[str]]) -> list[list[str]]:
 def _cells(line: str, gap: str) -> list[str]:
     """The filled cells between tabs, or, if ``gap`` is a space, between tabs and spaces."""
     if gap == " ":
-        cells = line.replace("\t", " ").split(" ")
-    elif " " in line:
-        cells = [cell.strip(" ") for cell in line.split("\t")]
-    else:
-        cells = line.split("\t")
-    return cells if all(cells) else list(filter(None, cells))
+        return list(filter(None, line.replace("\t", " ").split(" ")))
+    return list(filter(None, [cell.strip(" ") for cell in line.split("\t")]))
 
 
 def _width_error(file: TextFile, number: int, line: str, width: int) -> ValueError:

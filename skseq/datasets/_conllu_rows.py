@@ -154,11 +154,11 @@ def _word_rows(block: _Block, file: TextFile, first_line: int) -> tuple[np.ndarr
     """The lines whose id is an integer, and those integers."""
     rows = np.flatnonzero(block.is_row)
     starts = block.starts[rows]
-    first, second, third = (block.data.take(starts + i, mode="clip") for i in range(3))
+    first, second, third = (block.data[i:].take(starts) for i in range(3))
     # Nearly every id is one or two digits, and needs no closer look.
     is_word = _is_digit(first) & ((second == _TAB) | (_is_digit(second) & (third == _TAB)))
-    tens, units = first.astype(np.int32) - ord("0"), second.astype(np.int32) - ord("0")
-    ids = np.where(second == _TAB, tens, 10 * tens + units)
+    tens, units = first - ord("0"), second - ord("0")
+    ids = np.where(second == _TAB, tens, 10 * tens + units).astype(np.int32)
     others = np.flatnonzero(~is_word)
     spellings = tokens_of(block.cells(rows[others], 0).text.tobytes())
     for index, spelling in zip(others.tolist(), spellings):

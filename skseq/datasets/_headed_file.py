@@ -48,7 +48,9 @@ def read_headed_file(file: TextFile, heading: Heading, request: Request) -> tupl
     if not is_csv:
         *tokens, tags = unquoted([*table.tokens, table.tags or []])
         table = table._replace(tokens=tokens, tags=tags)
-    check_sentences_end(table, names, file, heading.line, may_be_one=heading.delimiter in "\t ")
+    # A column named "id" may number sentences or tokens, so the caller has to say.
+    may_be_one = heading.delimiter in "\t " and not columns_named(names, ("id",))
+    check_sentences_end(table, names, file, heading.line, may_be_one=may_be_one)
     return table, numbers
 
 

@@ -130,7 +130,8 @@ def _without_groups(line: str, file: TextFile, number: int) -> str:
 
 def _check_words(X: Sentences, y: Sentences, sep: str, file: TextFile, line: int) -> None:
     """Refuse items that are well formed, but plainly not words followed by their tags."""
-    if sum(map(len, X)) == len(X) >= _ROWS_TO_JUDGE_BY:
+    min_rows = 2 if sep in ",;" else _ROWS_TO_JUDGE_BY  # A comma suggests that it is a table.
+    if sum(map(len, X)) == len(X) >= min_rows:
         raise file.error(
             line,
             "every line has one item, which would make each word a sentence. Put each sentence on "

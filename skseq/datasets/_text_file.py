@@ -65,5 +65,10 @@ def look_swapped(words: Collection[Any], tags: Collection[Any], min_tags: int) -
     """
     if len(tags) >= min_tags and len(tags) > 2 * len(words):
         return True
+    if len(tags) > len(words) > 1 and not any(map(is_usual_tag, tags)):
+        # As with NN and VBZ. Single capitals may be real tokens, such as the letters of DNA.
+        in_capitals = "".join(map(str, words)).isupper() and any(len(str(w)) > 1 for w in words)
+        if in_capitals and any(str(tag).islower() for tag in tags):
+            return True
     is_tag_set = len(words) > 1 and all(map(is_usual_tag, words))
     return is_tag_set and len(tags) >= len(words) and not all(map(is_usual_tag, tags))

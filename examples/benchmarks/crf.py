@@ -28,6 +28,10 @@ def spelling(word: str) -> tuple[str, list[str]]:
         f"length={length}",
         *[f"suffix={lower[-n:]}" for n in sizes],
         *[f"prefix={lower[:n]}" for n in sizes],
+        *[f"long suffix={lower[-n:]}" for n in (6, 7) if n <= len(lower)],
+        *([f"long prefix={lower[:6]}"] if len(lower) >= 6 else []),
+        f"cased prefix={word[:3]}",
+        f"ends={lower[:3]} {lower[-2:]}",
         f"pattern={pattern[:6]}",
         f"shape suffix={shape} {lower[-2:]}",
         f"prefix length={lower[:1]} {length}",
@@ -38,14 +42,16 @@ def spelling(word: str) -> tuple[str, list[str]]:
 def features(words: list[str]) -> list[list[str]]:
     spellings = list(map(spelling, words))
     lower = ["<s>", "<s>", *map(str.lower, words), "</s>", "</s>"]
-    shapes = ["<s>", *[shape for shape, _ in spellings], "</s>"]
+    shapes = ["<s>", "<s>", *[shape for shape, _ in spellings], "</s>", "</s>"]
     return [
         [
             *own,
             f"first={i == 0} {shape}",
-            f"shape-1={shapes[i]}",
-            f"shape+1={shapes[i + 2]}",
-            f"shapes={shapes[i]} {shape} {shapes[i + 2]}",
+            f"shape-2={shapes[i]}",
+            f"shape-1={shapes[i + 1]}",
+            f"shape+1={shapes[i + 3]}",
+            f"shape+2={shapes[i + 4]}",
+            f"shapes={shapes[i + 1]} {shape} {shapes[i + 3]}",
             f"word-2={a}",
             f"word-1={b}",
             f"word+1={d}",

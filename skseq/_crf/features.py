@@ -23,7 +23,8 @@ from skseq._corpus import (
     text_of,
     tokens_of,
 )
-from skseq._crf.templates import N_PADS, FeatureIds, Numbering, Templates
+from skseq._crf.feature_ids import FeatureIds
+from skseq._crf.templates import N_PADS, Numbering, Templates
 
 _WORD_TEMPLATES = (
     "bias",
@@ -33,13 +34,20 @@ _WORD_TEMPLATES = (
     "length={length}",
     *(f"suffix={{lower[-{n}:]!}}" for n in range(1, 6)),
     *(f"prefix={{lower[:{n}]!}}" for n in range(1, 6)),
+    "long suffix={lower[-6:]!}",
+    "long suffix={lower[-7:]!}",
+    "long prefix={lower[:6]!}",
+    "cased prefix={word[:3]}",
+    "ends={lower[:3]} {lower[-2:]}",
     "pattern={pattern[:6]}",
     "shape suffix={shape} {lower[-2:]}",
     "prefix length={lower[:1]} {length}",
     "suffix length={lower[-1:]} {length}",
     "first={is_start-1} {shape}",
+    "shape-2={shape-2}",
     "shape-1={shape-1}",
     "shape+1={shape+1}",
+    "shape+2={shape+2}",
     "shapes={shape-1} {shape} {shape+1}",
     "word-2={lower-2}",
     "word-1={lower-1}",
@@ -118,9 +126,10 @@ def read_columns(sentences: list[Sequence[Any]], columns: Sequence[Any]) -> list
 
 def built_in_ids(columns: list[Corpus], number: Numbering) -> FeatureIds:
     """Find each token's built-in features. The words are the first of the ``columns``."""
-    types, (words, *others) = _types(columns)
+    types, values = _types(columns)
+    words, *others = ([v if type(v) is str else text_of(v) for v in each] for each in values)
     aspects = _aspects(words)
-    aspects |= {f"column{n}": _PADS + values for n, values in enumerate(others, 1)}
+    aspects |= {f"column{n}": _PADS + texts for n, texts in enumerate(others, 1)}
     return _templates(len(others)).feature_ids(aspects, types + N_PADS, columns[0].offsets, number)
 
 
@@ -131,15 +140,15 @@ def _templates(n_extra_columns: int) -> Templates:
     return Templates([*_WORD_TEMPLATES, *extra])
 
 
-def _types(columns: list[Corpus]) -> tuple[np.ndarray, list[list[str]]]:
-    """Number the distinct tokens. Return each token's number, and each column's text for them."""
+def _types(columns: list[Corpus]) -> tuple[np.ndarray, list[list[Any]]]:
+    """Number the distinct tokens. Return each token's number, and each column's values for them."""
     types = Vocabulary().add(columns[0])
     for column in columns[1:]:
         pairs = types.astype(np.int64) * column.n_tokens + Vocabulary().add(column)
         types = np.unique(pairs, return_inverse=True)[1]
     examples = np.empty(types.max(initial=-1) + 1, np.int64)
     examples[types] = np.arange(len(types))
-    return types, [list(map(text_of, tokens_of(c.spellings(examples)))) for c in columns]
+    return types, [tokens_of(column.spellings(examples)) for column in columns]
 
 
 def _aspects(words: list[str]) -> dict[str, list[str]]:

@@ -5,19 +5,18 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, vstack
 
 from skseq._chain import best_tags, marginals
 from skseq._corpus import Corpus, Vocabulary
 from skseq._crf.features import built_in_ids, extra_columns, read_columns
 from skseq._crf.own_features import FeatureFunction, own_matrix
-from skseq._crf.templates import add_weights
 from skseq._immutable import derived
 from skseq._tagger import Tokens
 from skseq._valid_paths import constrained
 
 # Dense weights are several times quicker to add up, but may take 128 MiB at most.
-_MOST_DENSE_WEIGHTS = 1 << 24
+_MOST_DENSE_WEIGHTS = 1 << 25
 _TOKENS_AT_ONCE, _SCORES_AT_ONCE = 1 << 16, 1 << 21
 
 
@@ -63,10 +62,13 @@ class CRFModel:
         return constrained(self.weights.transitions, self.tags, self.scheme)
 
     @derived
-    def _table(self) -> Any:
+    def _dense_weights(self) -> np.ndarray | None:
+        """The weights as `FeatureIds.scores` takes them, unless they would be too many."""
         table = self.weights.features
-        is_small = table.shape[0] * table.shape[1] <= _MOST_DENSE_WEIGHTS
-        return table.toarray() if is_small else table
+        if table.shape[0] * table.shape[1] > _MOST_DENSE_WEIGHTS:
+            return None
+        zeros = csr_array((1, table.shape[1]), dtype=np.float32)
+        return vstack([table.astype(np.float32), zeros], "csr").toarray()
 
     def _decode(
         self,
@@ -76,19 +78,29 @@ class CRFModel:
     ) -> np.ndarray:
         """Fill ``result`` with ``decode(scores, offsets)``, for a bounded batch at a time."""
         columns = [tokens.words, *self._extra_columns(tokens.sentences)] if len(result) else []
-        number = self.weights.names.lookup
         size = min(_TOKENS_AT_ONCE, _SCORES_AT_ONCE // len(self.tags))
         for first, stop in tokens.batches(size):
             if self.function is None:
-                ids = built_in_ids([column.part(first, stop) for column in columns], number)
-                scores = ids.scores(self._table)
+                scores = self._built_in_scores([column.part(first, stop) for column in columns])
             else:
-                features = own_matrix(self.function, tokens.sentences[first:stop], number, first)
-                features.resize(features.shape[0], len(self.weights.names))
-                scores = add_weights(features, self._table)
+                scores = self._own_scores(self.function, tokens.sentences[first:stop], first)
             offsets = tokens.offsets[first : stop + 1]
             result[offsets[0] : offsets[-1]] = decode(scores, offsets - offsets[0])
         return result
+
+    def _built_in_scores(self, columns: list[Corpus]) -> np.ndarray:
+        """Add up the weights of each token's features, for each tag."""
+        names, table, _ = self.weights
+        ids = built_in_ids(columns, names.lookup)
+        if self._dense_weights is None:
+            return (ids.matrix(len(names)) @ table).toarray()
+        return ids.scores(self._dense_weights)
+
+    def _own_scores(self, function: FeatureFunction, sentences: Any, first: int) -> np.ndarray:
+        names, table, _ = self.weights
+        features = own_matrix(function, sentences, names.lookup, first)
+        features.resize(features.shape[0], len(names))
+        return (features @ table).toarray()
 
     def _extra_columns(self, sentences: list[Sequence[Any]]) -> list[Corpus]:
         if self.columns and (missing := set(self.columns) - set(extra_columns(sentences))):

@@ -15,7 +15,6 @@ from skseq._crf.features import built_in_ids, extra_columns, read_columns
 from skseq._crf.model import CRFModel, Weights
 from skseq._crf.own_features import FeatureFunction, own_matrix
 from skseq._persistence.checks import (
-    LARGEST,
     check_stored,
     sparse_state,
     stored_cells,
@@ -40,6 +39,8 @@ _ALGORITHMS = {
 _CRFSUITE_ITERATIONS = 100
 # Training holds several tables of tags × tags, and CRFsuite crashes when an allocation fails.
 _MAX_TAGS = 4000
+# Far past any real weight, yet sums of such numbers fit in 32 bits.
+_LARGEST = 1e30
 
 Solver = Callable[..., tuple[csr_array, np.ndarray]]
 
@@ -235,9 +236,9 @@ class CRFTagger(Tagger):
         shape = len(names), len(tags)
         if version == 1:
             state = state | _from_version_1(state, shape)
-        table = stored_sparse(state, "weights", shape, -LARGEST)
+        table = stored_sparse(state, "weights", shape, -_LARGEST, _LARGEST)
         square = len(tags) + 1, len(tags) + 1
-        transitions = check_stored(state, "transitions", np.float64, square, -LARGEST, LARGEST)
+        transitions = check_stored(state, "transitions", np.float64, square, -_LARGEST, _LARGEST)
         columns = state.get("columns")
         if not (isinstance(columns, list) and all(isinstance(c, str | int) for c in columns)):
             raise ValueError("its 'columns' are not a list of places or keys")
@@ -248,7 +249,7 @@ class CRFTagger(Tagger):
 
 def _from_version_1(state: dict[str, Any], shape: tuple[int, int]) -> dict[str, Any]:
     """Version 1 listed the weights cell by cell, and had none for the start and the end."""
-    tag_ids, values = stored_cells(state, ("tag_ids", "values"), shape[1], -LARGEST)
+    tag_ids, values = stored_cells(state, ("tag_ids", "values"), shape[1], -_LARGEST)
     rows = check_stored(state, "rows", np.int32, values.shape, 0, shape[0] - 1)
     transitions = check_stored(state, "transitions", np.float64, (shape[1], shape[1]))
     return {

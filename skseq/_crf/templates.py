@@ -15,15 +15,15 @@ template that looks at one token only is also filled in once per type.
 import re
 from collections.abc import Callable, Mapping, Sequence
 from itertools import accumulate, pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy import uint64
-from scipy.sparse import csr_array, issparse
 
 from skseq._corpus import UNKNOWN, Corpus, read_corpus
 from skseq._corpus.corpus import PADDING
 from skseq._corpus.kernels import read_bytes
+from skseq._crf.feature_ids import FeatureIds
 from skseq._native.jit import helper, kernel
 
 # Gives each name an id, or UNKNOWN. This is a vocabulary's ``add`` or its ``lookup``.
@@ -43,46 +43,6 @@ class _Part(NamedTuple):
     place: int
     cut: int
     is_strict: bool
-
-
-class FeatureIds(NamedTuple):
-    """Token ``i`` has the features ``own[types[i]]`` and ``others[i]``, except any ``UNKNOWN``."""
-
-    own: np.ndarray
-    types: np.ndarray
-    others: np.ndarray
-
-    def by_token(self) -> np.ndarray:
-        """Return tokens × templates of ids."""
-        return np.hstack([self.own.take(self.types, axis=0), self.others])
-
-    def matrix(self, n_features: int) -> csr_array:
-        """Return tokens × features, for training."""
-        matrix = _as_matrix(self.by_token(), n_features, np.float32)
-        matrix.eliminate_zeros()
-        return matrix
-
-    def scores(self, weights: Any) -> np.ndarray:
-        """Return ``matrix() @ weights`` more quickly, as each type's own weights are added once."""
-        own, others = (_as_matrix(ids, weights.shape[0], float) for ids in (self.own, self.others))
-        scores = add_weights(others, weights)
-        scores += add_weights(own, weights).take(self.types, axis=0)
-        return scores
-
-
-def add_weights(features: csr_array, weights: Any) -> np.ndarray:
-    """Return tokens × tags, from tokens × features and dense or sparse features × tags."""
-    if not weights.shape[0]:
-        return np.zeros((features.shape[0], weights.shape[1]))
-    scores = features @ weights
-    return scores.toarray() if issparse(scores) else scores
-
-
-def _as_matrix(ids: np.ndarray, n_features: int, dtype: Any) -> csr_array:
-    """An unknown feature becomes feature 0 with the value 0, which is quicker than removing it."""
-    starts = np.arange(len(ids) + 1, dtype=np.int32 if ids.size < 2**31 else int) * ids.shape[1]
-    values = (ids != UNKNOWN).ravel().astype(dtype)
-    return csr_array((values, np.maximum(ids, 0).ravel(), starts), (len(ids), max(n_features, 1)))
 
 
 class Templates:

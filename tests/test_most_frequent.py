@@ -1,12 +1,15 @@
+import sys
 import tracemalloc
 from collections import Counter, defaultdict
+from contextlib import suppress
+from itertools import count
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skseq import MostFrequentTagBaseline
+from skseq import MostFrequentTagBaseline, _most_frequent
 from skseq.datasets import from_pairs, load_sample, read_conllu
 
 pairs = st.tuples(st.sampled_from(["a", "A", "ba", "cb", 7]), st.sampled_from(["N", "V", "D", 3]))
@@ -91,3 +94,37 @@ def test_memory_is_not_tags_times_words():
 def test_treebank_accuracy(data, name, accuracy):
     train, test = (read_conllu(data / f"{name}-ud-{part}.conllu.gz") for part in ("train", "test"))
     assert MostFrequentTagBaseline().fit(*train).score(*test) == pytest.approx(accuracy, abs=5e-5)
+
+
+def test_many_small_batches_take_linear_work(monkeypatch):
+    sizes, summed = [], _most_frequent._summed
+    monkeypatch.setattr(_most_frequent, "_summed", lambda e: sizes.append(len(e.rows)) or summed(e))
+    model = MostFrequentTagBaseline()
+    for i in range(1000):
+        model.partial_fit([[f"w{i}"]], [[i % 3]])
+    assert model.predict([["w4", "w998"]]) == [[1, 2]] and sum(sizes) < 15 * 1000
+
+
+def test_an_interrupt_at_any_line_leaves_the_old_model_or_the_new():
+    def interrupted_at(n):
+        lines, model = count(), MostFrequentTagBaseline().fit([["a"]], [["N"]])
+
+        def trace(frame, event, argument):
+            if event == "line" and next(lines) == n:
+                raise KeyboardInterrupt
+            return trace if frame.f_code.co_filename == _most_frequent.__file__ else None
+
+        old_trace = sys.gettrace()
+        sys.settrace(trace)
+        with suppress(KeyboardInterrupt):
+            model.partial_fit([["b", "a", "a"]], [["D", "V", "V"]])
+        sys.settrace(old_trace)
+        return tuple(model.predict([["a", "b"]])[0])
+
+    assert set(map(interrupted_at, range(120))) == {("N", "N"), ("V", "D")}
+
+
+def test_editing_the_counts_changes_no_model():
+    model = MostFrequentTagBaseline().fit([["a", "a", "a"]], [["N", "N", "V"]])
+    model.emission_counts_.data[:] = 9
+    assert model.predict_proba([["a"]])[0].tolist() == [[2 / 3, 1 / 3]]

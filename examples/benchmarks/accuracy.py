@@ -1,43 +1,47 @@
-"""Accuracy of the three taggers, with their defaults, on each corpus's test file."""
+"""Accuracy of the taggers, with their defaults, on each corpus's test file."""
 
+import time
 import warnings
 from collections import defaultdict
 from collections.abc import Iterator
 
-from corpora import load
+from corpora import READERS, load
 from sklearn.exceptions import ConvergenceWarning
 
-from skseq import BaumWelchTagger, CRFTagger, HMMTagger, MostFrequentTagBaseline
+from skseq import BaumWelchTagger, CRFTagger, HMMTagger, MostFrequentTagBaseline, VotingTagger
+from skseq.datasets import load_sample
 from skseq.metrics import many_to_one_accuracy, span_f1, token_accuracy
 
-# What HMMTagger() has to beat: a well-featured CRF, or more where an HMM is known to do better.
-TARGETS = {
-    "English UPOS": 95.17,
-    "English XPOS": 94.71,
-    "Spanish UPOS": 97.0,
-    "Chinese UPOS": 85.3,
-    "Turkish UPOS": 92.1,
-    "Vietnamese UPOS": 89.0,
-    "Turkish UPOS+FEATS": 80.0,
-    "Brown": 96.8,
-    "Spanish entities": 77.5,
-    "English chunks": 90.0,
+SPANS = "Spanish entities", "English chunks", "English chunks from words and POS"
+TAGGERS = {
+    "most frequent tag": MostFrequentTagBaseline(),
+    "CRFsuite": CRFTagger(algorithm="lbfgs"),
+    "CRFTagger()": CRFTagger(),
+    "HMMTagger()": HMMTagger(),
+    "with beam=0": HMMTagger(beam=0),
+    "VotingTagger()": VotingTagger(),
 }
-SPANS = "Spanish entities", "English chunks"
-HEADER = "corpus", "most frequent tag", "CRFTagger()", "HMMTagger()", "with beam=0", "target"
+HEADER = "corpus", *TAGGERS
 
 
-def rows(with_crf: bool) -> Iterator[list[str]]:
-    for name, target in TARGETS.items():
+def rows(with_crfsuite: bool) -> Iterator[list[str]]:
+    """Each cell has the score, and the processor time of the fit."""
+    for tagger in TAGGERS.values():  # So that no fit is charged for compiling.
+        tagger.fit(*load_sample("en"))
+    for name in READERS:
         X, y, X_test, y_test = load(name)
         metric = span_f1 if name in SPANS else token_accuracy
-        # With hundreds of tags the CRF takes hours.
-        crf = CRFTagger() if with_crf and len({tag for tags in y for tag in tags}) < 100 else None
-        scores = (
-            f"{100 * metric(y_test, tagger.fit(X, y).predict(X_test)):.2f}" if tagger else ""
-            for tagger in (MostFrequentTagBaseline(), crf, HMMTagger(), HMMTagger(beam=0))
-        )
-        yield [name + ", span F1" * (name in SPANS), *scores, f"{target:.2f}"]
+        has_few_tags = len({tag for tags in y for tag in tags}) < 100
+        cells = [name + ", span F1" * (name in SPANS)]
+        for label, tagger in TAGGERS.items():
+            if label == "CRFsuite" and not (with_crfsuite and has_few_tags):  # It would take hours.
+                cells.append("")
+                continue
+            start = time.process_time()
+            tagger.fit(X, y)
+            seconds = time.process_time() - start
+            cells.append(f"{100 * metric(y_test, tagger.predict(X_test)):.2f} ({seconds:.2f} s)")
+        yield cells
 
 
 SEMI_SUPERVISED_HEADER = (

@@ -16,6 +16,11 @@ def _columns(train: str, test: str) -> tuple:
     return tuple(part for name in (train, test) for part in read_conll(DATA / name))
 
 
+def _chunks_with_parts_of_speech() -> tuple:
+    files = (DATA / f"conll2000.{split}.gz" for split in ("train", "test"))
+    return tuple(part for file in files for part in read_conll(file, token_column=(0, 1)))
+
+
 def _brown() -> tuple:
     X, y = read_tagged(DATA / "brown.tagged.gz")
     X_test, y_test = X[9::10], y[9::10]
@@ -34,6 +39,7 @@ READERS = {
     "Brown": _brown,
     "Spanish entities": partial(_columns, "conll2002-esp.train.gz", "conll2002-esp.testb.gz"),
     "English chunks": partial(_columns, "conll2000.train.gz", "conll2000.test.gz"),
+    "English chunks from words and POS": _chunks_with_parts_of_speech,
 }
 
 

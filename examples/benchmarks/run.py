@@ -13,6 +13,7 @@ from harness import DATA, Row
 
 IDS = {
     "taggers": ["T1", "T2", "T3", "T4", "T5", "T6", "H1", "H2", "E1"],
+    "crf": ["C1", "C2"],
     "readers": ["T7", "E2"],
     "language_models": ["L1", "L2", "L3", "L4", "L5", "L6", "L7"],
     "startup": ["E3"],
@@ -49,7 +50,9 @@ def main() -> None:
     everything = [id for ids in IDS.values() for id in ids] + TABLES
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("rows", nargs="*", help=f"some of: {' '.join(everything)}")
-    parser.add_argument("--no-crf", action="store_true", help="skip the CRF's accuracy")
+    parser.add_argument(
+        "--no-crfsuite", action="store_true", help="skip CRFsuite's accuracy, which is slow"
+    )
     options = parser.parse_args()
     wanted = options.rows or everything
     if unknown := set(wanted) - set(everything):
@@ -64,7 +67,7 @@ def main() -> None:
     accuracy = import_module("accuracy")
     if "accuracy" in wanted:
         header(*accuracy.HEADER)
-        for row in accuracy.rows(with_crf=not options.no_crf):
+        for row in accuracy.rows(with_crfsuite=not options.no_crfsuite):
             line(*row)
     if "perplexity" in wanted:
         header("model", "published", "lmplz", "skseq")

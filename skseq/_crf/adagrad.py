@@ -25,7 +25,7 @@ from skseq._corpus import offsets_of, ranges
 from skseq._crf.gradient import Examples, Parameters, Step, learn, room_for
 
 # These were chosen on development data in five languages. Both rates fall to 0 as training goes on.
-_RATE, _TRANSITION_RATE, _FIRST_SQUARES = 0.5, 0.15, 1.0
+_RATE, _TRANSITION_RATE, _FIRST_SQUARES = 0.5, 0.3, 1.0
 _MARGIN, _SHARPNESS, _SHARPNESS_PER_BEAM = 4.0, 0.65, 20
 _BEAM_PER_TAG, _LEAST_ERROR = 2e-5, 2e-3
 # Smaller weights change almost no tag, and they are most of the weights.
@@ -33,7 +33,7 @@ _SMALLEST_WEIGHT = 0.02
 # The commonest features get a weight for every tag, until there are this many (128 MiB).
 _MOST_DENSE_WEIGHTS = 1 << 25
 # By default there are as many passes as score this many tokens × tags, within these limits.
-_SCORES_IN_ALL, _FEWEST_PASSES, _MOST_PASSES = 35_000_000, 10, 25
+_SCORES_IN_ALL, _FEWEST_PASSES, _MOST_PASSES = 40_000_000, 12, 25
 # A longer sentence is learned in pieces, as it would give too few steps.
 _LONGEST = 256
 _TOKENS_PER_BATCH = 500

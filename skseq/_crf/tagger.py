@@ -68,8 +68,8 @@ class CRFTagger(Tagger):
     c2 : float, optional
         The L2 penalty, for ``"lbfgs"`` and ``"l2sgd"``, where it is 0.02 by default.
     max_iter : int, optional
-        The number of passes over the sentences. By default ``"adagrad"`` makes from 10 on a large
-        corpus to 50 on a small one, and CRFsuite up to 100.
+        The number of passes over the sentences. By default ``"adagrad"`` makes from 12 on a large
+        corpus to 25 on a small one, and CRFsuite up to 100.
     constraints : {"auto", None, "bio", "iobes", "bilou", "bilo", "bmes", "iob1", "io"}
         The span scheme that every prediction follows. ``"auto"``, the default, takes the scheme
         that at least 99% of the training spans follow, if there is one.

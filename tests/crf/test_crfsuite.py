@@ -1,5 +1,6 @@
 import subprocess
 import sys
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -47,7 +48,7 @@ def test_equals_crfsuite(features):
     np.testing.assert_allclose(np.vstack(list(ours.predict_proba(TEST[0]))), expected, atol=1e-4)
 
 
-@pytest.mark.parametrize("algorithm", ["lbfgs", "l2sgd", "ap", "pa", "arow"])
+@pytest.mark.parametrize("algorithm", ["adagrad", "lbfgs", "l2sgd", "ap", "pa", "arow"])
 def test_each_algorithm_beats_the_baseline(algorithm):
     tagger = CRFTagger(algorithm=algorithm, max_iter=20).fit(*TRAIN)
     assert tagger.score(*TEST) > MostFrequentTagBaseline().fit(*TRAIN).score(*TEST) - 0.02
@@ -69,7 +70,7 @@ def test_a_long_sentence_has_finite_probabilities(model):
     np.testing.assert_allclose(model.predict_proba([X[0] * 1000])[0].sum(axis=1), 1)
 
 
-@pytest.mark.parametrize("algorithm", ["lbfgs", "l2sgd", "ap", "pa", "arow"])
+@pytest.mark.parametrize("algorithm", ["adagrad", "lbfgs", "l2sgd", "ap", "pa", "arow"])
 @pytest.mark.parametrize(
     ("words", "tags"),
     [
@@ -138,3 +139,10 @@ for room in range(20_000, 200_000, 20_000):
 """
     run = subprocess.run([sys.executable, "-B", "-c", script], capture_output=True, text=True)
     assert (run.returncode, run.stdout.count("ran out of room")) == (0, 9)
+
+
+def test_a_temporary_folder_with_a_non_ascii_name(tmp_path, monkeypatch):
+    folder = tmp_path / "José 中"
+    folder.mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(folder))
+    assert CRFTagger(algorithm="lbfgs").fit(X[:2], y[:2]).predict(X[:2]) == y[:2]

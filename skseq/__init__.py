@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from skseq._ngram.ensemble.mixture import LanguageModelMixture
     from skseq._ngram.estimator import NGramLanguageModel
     from skseq._persistence.archive import load, save
+    from skseq._text.tagger import TextTagger
     from skseq._voting import VotingTagger
     from skseq._word import Word
 
@@ -37,6 +38,7 @@ __all__ = [
     "MostFrequentTagBaseline",
     "NGramLanguageModel",
     "SideBySide",
+    "TextTagger",
     "Trellis",
     "VotingTagger",
     "Word",
@@ -61,6 +63,7 @@ _HOMES = {
     "MostFrequentTagBaseline": "_most_frequent",
     "NGramLanguageModel": "_ngram.estimator",
     "SideBySide": "_compare.corpora",
+    "TextTagger": "_text.tagger",
     "Trellis": "_hmm.inspection.trellis",
     "VotingTagger": "_voting",
     "Word": "_word",

@@ -24,6 +24,7 @@ ESTIMATORS = (
     "LanguageModelMixture",
     "MostFrequentTagBaseline",
     "NGramLanguageModel",
+    "TextTagger",
     "VotingTagger",
 )
 _STEPS = ("TokenNormalizer", "Tokenizer")  # These learn nothing, and so have no state.

@@ -28,11 +28,19 @@ class Boundaries:
         cuts, features = np.flatnonzero(characters.may_end()) + 1, Vocabulary()
         keys = cut_features(characters, SpanKeys(PROPERTIES.folded[characters.codes]), cuts).T
         ids = features.add(as_tokens(keys))
-        matrix = csr_array((np.ones(len(ids), np.float32), ids, np.arange(0, len(ids) + 1, keys.shape[1])))
+        matrix = csr_array(
+            (np.ones(len(ids), np.float32), ids, np.arange(0, len(ids) + 1, keys.shape[1]))
+        )
         offsets = np.append(np.arange(0, len(cuts), 64), len(cuts))
         table, transitions = adagrad.train(
-            matrix, labels[cuts], offsets, 3, np.ones(len(offsets) - 1),
-            n_passes=5, dropout=0.2, random=np.random.RandomState(0),
+            matrix,
+            labels[cuts],
+            offsets,
+            3,
+            np.ones(len(offsets) - 1),
+            n_passes=5,
+            dropout=0.2,
+            random=np.random.RandomState(0),
         )
         used = np.flatnonzero(np.diff(table.indptr))
         weights = np.pad(table[used].toarray().astype(np.float32), ((0, 1), (0, 0)))
@@ -47,7 +55,9 @@ class Boundaries:
         is_last = characters.codes[cuts] == PARAGRAPH
         scores[is_last, :SENTENCE_END] = -np.inf
         labels = np.zeros(len(characters.codes), np.int8)
-        labels[cuts] = best_tags(scores, self.transitions, np.append(0, np.flatnonzero(is_last) + 1))
+        labels[cuts] = best_tags(
+            scores, self.transitions, np.append(0, np.flatnonzero(is_last) + 1)
+        )
         return labels
 
     def stored_state(self) -> dict[str, Any]:
@@ -61,4 +71,6 @@ class Boundaries:
     def restore(cls, state: dict[str, Any]) -> "Boundaries":
         features = stored_keys(state, "features")
         weights = check_stored(state, "weights", np.float32, (len(features) + 1, 3), -1e9, 1e9)
-        return cls(features, weights, check_stored(state, "transitions", np.float64, (4, 4), -1e9, 1e9))
+        return cls(
+            features, weights, check_stored(state, "transitions", np.float64, (4, 4), -1e9, 1e9)
+        )

@@ -12,11 +12,15 @@ class Contractions:
     table: dict[str, tuple[str, ...]]
 
     @classmethod
-    def learn(cls, tokens: list[str], offsets: np.ndarray, words: dict[int, tuple[str, ...]]) -> "Contractions":
+    def learn(
+        cls, tokens: list[str], offsets: np.ndarray, words: dict[int, tuple[str, ...]]
+    ) -> "Contractions":
         counts, seen = Counter(tokens), defaultdict[str, Counter](Counter)
         for i, forms in words.items():
             seen[tokens[i]][forms] += 1
-        return cls({t: c.most_common(1)[0][0] for t, c in seen.items() if 2 * c.total() > counts[t]})
+        return cls(
+            {t: c.most_common(1)[0][0] for t, c in seen.items() if 2 * c.total() > counts[t]}
+        )
 
     def find(self, tokens: list[str], offsets: np.ndarray) -> dict[int, tuple[str, ...]]:
         return {i: self.table[token] for i, token in enumerate(tokens) if token in self.table}

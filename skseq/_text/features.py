@@ -26,8 +26,22 @@ def _features(characters: Characters, spans: SpanKeys, cuts: np.ndarray) -> Iter
     first, last = edges[paragraph - 1], edges[paragraph]
     around = characters.codes[(cuts + np.arange(-_REACH, _REACH)[:, None]).clip(first, last)]
     letters, shapes = PROPERTIES.folded[around], PROPERTIES.shape[around]
-    for start, stop in [(-1, 0), (0, 1), (1, 2), (-2, -1), (-2, 0), (-1, 1), (0, 2), (-3, 0), (-2, 1),
-                        (-1, 2), (0, 3), (-2, 2), (-4, 0), (0, 4)]:
+    for start, stop in [
+        (-1, 0),
+        (0, 1),
+        (1, 2),
+        (-2, -1),
+        (-2, 0),
+        (-1, 1),
+        (0, 2),
+        (-3, 0),
+        (-2, 1),
+        (-1, 2),
+        (0, 3),
+        (-2, 2),
+        (-4, 0),
+        (0, 4),
+    ]:
         yield joined(*letters[_REACH + start : _REACH + stop])
     for start, stop in [(-1, 1), (-1, 2), (-2, 2), (-3, 3), (0, 2)]:
         yield joined(*shapes[_REACH + start : _REACH + stop])

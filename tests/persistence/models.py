@@ -4,6 +4,7 @@ import numpy as np
 
 import skseq
 from skseq.datasets import load_sample
+from tests.text.examples import spanish
 
 X, y = (part[:25] for part in load_sample("es"))
 MORE = tuple(part[25:35] for part in load_sample("es"))
@@ -20,6 +21,7 @@ MODELS = {
     "crf": lambda: skseq.CRFTagger(c1=0.2, max_iter=20).fit(X, y),
     "adagrad": lambda: skseq.CRFTagger(max_iter=5).fit(X, y),
     "vote": lambda: skseq.VotingTagger(weights=(1, 2)).set_params(crf__max_iter=5).fit(X, y),
+    "text": lambda: skseq.TextTagger().fit(*spanish(25)),
     "hmm": lambda: skseq.HMMTagger().fit(X, y),
     "textbook": lambda: skseq.HMMTagger.textbook(k=0.1).fit(X, y),
     "baum_welch": lambda: skseq.BaumWelchTagger(n_states=3, tol=0.1, random_state=0).fit(X),
@@ -34,6 +36,9 @@ MODELS = {
 
 def outputs(model, sentences=PROBE):
     """Predictions and flat lists of scores, as JSON holds them."""
+    if isinstance(model, skseq.TextTagger):
+        [found] = model.predict([" ".join(map(" ".join, sentences)) + " Sal del mar, ya."])
+        return {"predict": [list(map(list, words)) for words in found]}
     probabilities = np.concatenate([row.ravel() for row in model.predict_proba(sentences)])
     result = {
         "predict": [np.asarray(row).tolist() for row in model.predict(sentences)],

@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from skseq._clusters.estimator import WordClusterer
     from skseq._compare.corpora import SideBySide, side_by_side
     from skseq._compare.folds import LabeledFolds
     from skseq._compare.result import Comparison
@@ -42,6 +43,7 @@ __all__ = [
     "Trellis",
     "VotingTagger",
     "Word",
+    "WordClusterer",
     "compare",
     "crf_features",
     "lambda_grid",
@@ -67,6 +69,7 @@ _HOMES = {
     "Trellis": "_hmm.inspection.trellis",
     "VotingTagger": "_voting",
     "Word": "_word",
+    "WordClusterer": "_clusters.estimator",
     "compare": "_compare.running",
     "crf_features": "_crf.features",
     "lambda_grid": "_grid",

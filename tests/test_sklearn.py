@@ -60,6 +60,7 @@ CASES = {
     "crf": Case(skseq.CRFTagger(max_iter=3), "tags", "dropout", [0.1, 0.9]),
     "crfsuite": Case(skseq.CRFTagger(algorithm="lbfgs", max_iter=3), "tags", "c2", [0.1, 10.0]),
     "vote": Case(skseq.VotingTagger(), "tags", "crf__max_iter", [1, 2]),
+    "clusterer": Case(skseq.WordClusterer(), None, "n_clusters", [2, 10]),
     "ngram": Case(ngrams(), None, "k", [0.1, 10.0]),
     "mixture": Case(
         skseq.LanguageModelMixture([ngrams(order=1), ngrams()]),

@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from skseq._base import fit_method
+from skseq._corpus.batches import batches
 from skseq._matrix import Matrix
 from skseq._ngram.arpa.reader import read_arpa
 from skseq._ngram.arpa.writer import write_arpa
@@ -18,7 +19,6 @@ from skseq._ngram.settings import Settings, check_settings
 from skseq._ngram.stored import restored, state_of
 from skseq._ngram.training.counts import (
     NGramCounts,
-    batches,
     count,
     count_sentences,
     merge,

@@ -26,6 +26,7 @@ ESTIMATORS = (
     "NGramLanguageModel",
     "TextTagger",
     "VotingTagger",
+    "WordClusterer",
 )
 _STEPS = ("TokenNormalizer", "Tokenizer")  # These learn nothing, and so have no state.
 _DTYPES = {

@@ -25,6 +25,7 @@ MODELS = {
     "hmm": lambda: skseq.HMMTagger().fit(X, y),
     "textbook": lambda: skseq.HMMTagger.textbook(k=0.1).fit(X, y),
     "baum_welch": lambda: skseq.BaumWelchTagger(n_states=3, tol=0.1, random_state=0).fit(X),
+    "clusterer": lambda: skseq.WordClusterer(5).fit(X),
     "kneser_ney": lambda: language_model().fit(X),
     "interpolation": lambda: language_model(order=2, lambdas=(0.3, 0.7), min_count=2).fit(X),
     "mixture": lambda: skseq.LanguageModelMixture(
@@ -39,6 +40,8 @@ def outputs(model, sentences=PROBE):
     if isinstance(model, skseq.TextTagger):
         [found] = model.predict([" ".join(map(" ".join, sentences)) + " Sal del mar, ya."])
         return {"predict": [list(map(list, words)) for words in found]}
+    if isinstance(model, skseq.WordClusterer):
+        return {"predict": list(model.predict(sentences)), "score": [model.score(sentences)]}
     probabilities = np.concatenate([row.ravel() for row in model.predict_proba(sentences)])
     result = {
         "predict": [np.asarray(row).tolist() for row in model.predict(sentences)],

@@ -1,20 +1,18 @@
 """Counting n-grams, and adding counts together."""
 
-from collections.abc import Iterable, Iterator, Sequence, Sized
-from itertools import islice
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from skseq._corpus import Corpus, Vocabulary, each_sentence, read_corpus
+from skseq._corpus import Corpus, Vocabulary
+from skseq._corpus.batches import batches
 from skseq._immutable import stacked
 from skseq._ngram.markers import END, START, new_symbols, translation, with_markers
 from skseq._ngram.querying.lookup import ROOT
 from skseq._ngram.querying.trie import MAX_COUNT, NGramTrie
 from skseq._ngram.training.builder import TrieBuilder, add_at
 
-# Sentences are read in small batches, which stay in the cache, and counted in large ones.
-_SENTENCES_PER_BATCH = 4096
 _TOKENS_PER_PART = 1 << 23
 
 
@@ -41,25 +39,6 @@ class NGramCounts(NamedTuple):
         words = keep[self.trie.nodes(1)]
         symbols = self.symbols if words.all() else self.symbols.select(np.flatnonzero(words))
         return NGramCounts(symbols, self.trie.select(keep), self.values[keep])
-
-
-def with_progress(items: Iterable[Any], unit: str, total: int | None = None) -> Iterable[Any]:
-    from tqdm.auto import tqdm
-
-    return tqdm(items, "Counting", total, unit=f" {unit}")
-
-
-def batches(X: Any, verbose: int = 0) -> Iterator[Corpus]:
-    """Check and read any iterable of sentences, a little at a time and in one pass."""
-    # A list holds its sentences for good, so they need not be copied as they are read.
-    sentences = iter(X) if isinstance(X, list) else each_sentence(X)
-    if verbose:
-        total = len(X) if isinstance(X, Sized) else None
-        sentences = iter(with_progress(sentences, "sentences", total))
-    n_read = 0
-    while batch := list(islice(sentences, _SENTENCES_PER_BATCH)):
-        yield read_corpus(batch, first_index=n_read)
-        n_read += len(batch)
 
 
 def count(corpora: Iterable[Corpus], order: int) -> Iterator[NGramCounts]:

@@ -9,9 +9,10 @@ import numpy as np
 from joblib import Parallel, delayed
 
 from skseq._corpus import Corpus
+from skseq._corpus.batches import with_progress
 from skseq._io.text_file import TextFile
 from skseq._ngram.lines import split_lines
-from skseq._ngram.training.counts import NGramCounts, count, merge, stack_up, with_progress
+from skseq._ngram.training.counts import NGramCounts, count, merge, stack_up
 
 # What str.split takes for whitespace.
 _ASCII_SPACES = "\t\n\v\f\r\x1c\x1d\x1e\x1f "

@@ -1,0 +1,195 @@
+"""The exchange algorithm: move each word to the class that makes the text likeliest, and repeat.
+
+The model is P(word | previous word) = P(class | previous class) P(word | class). Write N(c, d) for
+how often class d follows class c, N(c) for how often c occurs, and f(n) for n log n. Apart from a
+term that no move changes, the log-likelihood of the text is
+
+    Σ_c Σ_d f(N(c, d)) - 2 Σ_c f(N(c))
+
+A word touches only the cells of the classes that stand next to it, so trying it in every class is
+cheap. Kneser and Ney (1993), "Improved Clustering Techniques for Class-Based Statistical Language
+Modelling"; Martin, Liermann and Ney (1998), "Algorithms for Bigram and Trigram Word Clustering".
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy import uint64
+from scipy.sparse import csr_array
+from scipy.special import xlogy
+from tqdm.auto import tqdm
+
+from skseq._clusters.bigrams import N_FIXED, class_bigrams, table_classes
+from skseq._corpus import offsets_of
+from skseq._native.jit import helper, kernel
+from skseq._native.threads import in_threads
+
+MAX_CLASSES = 10_000  # The table of pairs of classes is dense.
+MAX_PASSES = 20
+_SETTLED = 0.01  # A pass that moves no more than this share of the words is the last.
+_TABLE_SIZE = 1 << 20
+_ROUNDING = 1e-12  # A smaller gain, as a share of the largest term, may be no gain at all.
+
+
+class Side(NamedTuple):
+    """What stands on one side of each word and of each class: either before it, or after it."""
+
+    starts: np.ndarray  # With the next two, a sparse table that has one row for each word.
+    neighbours: np.ndarray
+    counts: np.ndarray
+    pairs: np.ndarray  # pairs[c, k] is how often class c stands on this side of class k.
+    # For the word that is being moved: how often each class stands there, and a list of those.
+    tally: np.ndarray
+    met: np.ndarray
+
+
+class Exchange:
+    """A clustering that is being improved. Words and classes are numbered as in `bigrams`."""
+
+    def __init__(self, bigrams: csr_array, classes: np.ndarray, n_classes: int) -> None:
+        pairs = class_bigrams(bigrams, classes, n_classes).toarray()
+        self._rows = table_classes(classes)
+        self._sizes = pairs.sum(axis=1)
+        self._before, self._after = _side(bigrams.T.tocsr(), pairs), _side(bigrams, pairs.T)
+        numbers = np.arange(min(2 * self._sizes.sum() + 1, _TABLE_SIZE), dtype=np.float64)
+        self._table = xlogy(numbers, numbers)
+
+    @property
+    def classes(self) -> np.ndarray:
+        return self._rows[N_FIXED:] - np.int32(N_FIXED)
+
+    def improve(self, words: np.ndarray) -> int:
+        """Give each of these words in turn its best class, and return how many moved."""
+        rows = words.astype(np.int64) + N_FIXED
+        state = self._before, self._after, self._rows, self._sizes, self._table
+        work = offsets_of(self._after.starts[rows + 1] - self._after.starts[rows] + 1)
+        return sum(in_threads(lambda first, stop: _exchange(*state, rows[first:stop]), work, 1))
+
+
+def find_classes(
+    bigrams: csr_array,
+    n_classes: int,
+    random_state: int | np.random.RandomState | np.random.Generator | None = 0,
+    max_passes: int = MAX_PASSES,
+    verbose: int = 0,
+) -> np.ndarray:
+    """Return an int32 class for each word of a table that `count_bigrams` made.
+
+    No class is empty, so fewer words than ``n_classes`` give fewer classes. Class 0 has the
+    commonest word, class 1 the commonest of the other words, and so on.
+    """
+    commonest = np.argsort(-bigrams.sum(axis=1)[N_FIXED:], kind="stable")
+    n_words = len(commonest)
+    if n_words <= n_classes:
+        return np.argsort(commonest).astype(np.int32)
+    classes = _generator(random_state).permutation(n_words) % n_classes
+    # Taking a class's last word away cannot raise the likelihood, so these classes will last.
+    classes[commonest[:n_classes]] = np.arange(n_classes)
+    exchange = Exchange(bigrams, classes, n_classes)
+    with tqdm(desc="Clustering", total=max_passes, unit="pass", disable=not verbose) as progress:
+        for _ in range(max_passes):
+            n_moved = exchange.improve(commonest)
+            progress.set_postfix(moved=n_moved, refresh=False)
+            progress.update()
+            if n_moved <= _SETTLED * n_words:
+                break
+    _, best_ranks = np.unique(exchange.classes[commonest], return_index=True)
+    return best_ranks.argsort().argsort().astype(np.int32)[exchange.classes]
+
+
+def _generator(seed: Any) -> Any:
+    is_generator = isinstance(seed, np.random.RandomState | np.random.Generator)
+    return seed if is_generator else np.random.RandomState(seed)
+
+
+def _side(words: csr_array, pairs: np.ndarray) -> Side:
+    sparse = words.indptr.astype(np.int64), words.indices.astype(np.int32, copy=False), words.data
+    return Side(*sparse, np.ascontiguousarray(pairs), *np.zeros((2, len(pairs)), np.int64))
+
+
+@helper
+def _f(table: np.ndarray, n: int) -> float:
+    return table[uint64(n)] if n < len(table) else n * math.log(n)
+
+
+@helper
+def _tally(side: Side, classes: np.ndarray, word: int) -> tuple[int, int, int]:
+    """Count the classes beside a word. Return their number, and the word's count and repeats."""
+    n_met = total = repeats = 0
+    for i in range(side.starts[word], side.starts[word + 1]):
+        neighbour, count = side.neighbours[i], side.counts[i]
+        total += count
+        if neighbour == word:  # As in "very very": this neighbour moves with the word.
+            repeats = count
+            continue
+        c = classes[neighbour]
+        if side.tally[c] == 0:
+            side.met[n_met] = c
+            n_met += 1
+        side.tally[c] += count
+    return n_met, total, repeats
+
+
+@helper
+def _add(side: Side, other: Side, n_met: int, k: int, sign: int) -> None:
+    """Add the tallied pairs to class ``k``, or take them away. Each side has a copy of a cell."""
+    for i in range(n_met):
+        c = side.met[i]
+        side.pairs[c, k] += sign * side.tally[c]
+        other.pairs[k, c] += sign * side.tally[c]
+
+
+@helper
+def _add_gains(gains: np.ndarray, cells: np.ndarray, count: int, table: np.ndarray) -> None:
+    for k in range(len(gains)):
+        gains[k] += _f(table, cells[k] + count) - _f(table, cells[k])
+
+
+@kernel
+def _exchange(
+    before: Side,
+    after: Side,
+    classes: np.ndarray,
+    sizes: np.ndarray,
+    table: np.ndarray,
+    words: np.ndarray,
+) -> int:
+    """Take each word out of its class, and put it where the log-likelihood gains most."""
+    gains, n_moved = np.empty(len(sizes)), 0
+    margin = _ROUNDING * _f(table, sizes.sum())
+    for word in words:
+        n_before, count, repeats = _tally(before, classes, word)
+        n_after, _, _ = _tally(after, classes, word)
+        old = best = classes[word]
+        _add(before, after, n_before, old, -1)
+        _add(after, before, n_after, old, -1)
+        before.pairs[old, old] = after.pairs[old, old] = after.pairs[old, old] - repeats
+        sizes[old] -= count
+
+        for k in range(len(gains)):
+            gains[k] = 2 * (_f(table, sizes[k]) - _f(table, sizes[k] + count))
+            left, right = before.tally[k], after.tally[k]
+            if repeats or (left and right):
+                # Both sides add to the cell (k, k), and the loops below take them one by one.
+                cell = after.pairs[k, k]
+                gains[k] += _f(table, cell + left + right + repeats) + _f(table, cell)
+                gains[k] -= _f(table, cell + left) + _f(table, cell + right)
+        for i in range(n_before):
+            _add_gains(gains, before.pairs[before.met[i]], before.tally[before.met[i]], table)
+        for i in range(n_after):
+            _add_gains(gains, after.pairs[after.met[i]], after.tally[after.met[i]], table)
+        most = gains[old] + margin
+        for k in range(N_FIXED, len(gains)):
+            if gains[k] > most:
+                best, most = k, gains[k] + margin
+
+        _add(before, after, n_before, best, 1)
+        _add(after, before, n_after, best, 1)
+        before.pairs[best, best] = after.pairs[best, best] = after.pairs[best, best] + repeats
+        sizes[best] += count
+        classes[word] = best
+        n_moved += best != old
+        for k in range(len(gains)):
+            before.tally[k] = after.tally[k] = 0
+    return n_moved

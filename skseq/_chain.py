@@ -251,7 +251,7 @@ def _in_pieces(
 
     def task(first: int, stop: int) -> None:
         rows = slice(offsets[first], offsets[stop])
-        piece = np.require(scores[rows], float, "CW")
+        piece = np.require(scores[rows], float, ["C", "W"])
         result[rows] = decode(piece, offsets[first : stop + 1] - offsets[first])
 
     in_threads(task, offsets, n_jobs, max(_CELLS_AT_ONCE // scores.shape[1], 1))

@@ -71,7 +71,9 @@ def room_for(examples: Examples, dense: np.ndarray) -> Room:
         np.empty(np.diff(examples.starts[examples.offsets]).max(), np.uint64),
         np.zeros(n_tokens + 1, np.int64),
         np.empty(n_tags, dense.dtype),
-        *np.empty((3, n_tokens, n_tags)),
+        np.empty((n_tokens, n_tags)),
+        np.empty((n_tokens, n_tags)),
+        np.empty((n_tokens, n_tags)),
         np.empty(n_tags),
         np.empty(n_tags, np.uint32),
     )
@@ -116,7 +118,7 @@ def _hide_features(
     room: Room,
 ) -> uint64:
     """Choose the features to keep, by a linear congruential generator whose state is ``dice``."""
-    n_kept = 0
+    n_kept = np.int64(0)
     for i in range(first, stop):
         for k in range(examples.starts[i], examples.starts[i + 1]):
             dice = dice * uint64(6364136223846793005) + uint64(1442695040888963407)

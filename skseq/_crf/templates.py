@@ -135,7 +135,9 @@ def _numbered(
         starts = np.zeros(len(here) * n_templates + 1, np.int64)
         while not _spell(parts, part_starts, *pieces, types, here, text, starts):
             text = np.empty(4 * len(text), np.uint8)
-        found = number(Corpus(text, starts, np.array([0, len(starts) - 1])))
+        written = text.view()
+        written.flags.writeable = False  # Like any other corpus, or the lookup would compile again.
+        found = number(Corpus(written, starts, np.array([0, len(starts) - 1])))
         found[starts[1:] - starts[:-1] == 1] = UNKNOWN
         ids[first : first + size] = found.reshape(len(here), n_templates)
     return ids

@@ -49,5 +49,6 @@ def _add_rows(weights: np.ndarray, ids: np.ndarray, scores: np.ndarray) -> None:
         ahead = min(i + 2, n_tokens - 1)
         for template in range(n_templates):
             prefetch(weights, ids[ahead, template])
+            feature = ids[i, template]
             for tag in range(weights.shape[1]):
-                scores[i, tag] += weights[ids[i, template], tag]
+                scores[i, tag] += weights[feature, tag]

@@ -7,7 +7,7 @@ taken away, and neither may the meaning of an aspect.
 import re
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from skseq._corpus import (
     Vocabulary,
     as_sentences,
     column_names,
+    corpus_of,
     read_column,
     read_corpus,
     read_words,
@@ -24,7 +25,7 @@ from skseq._corpus import (
     tokens_of,
 )
 from skseq._crf.feature_ids import FeatureIds
-from skseq._crf.templates import N_PADS, Numbering, Templates
+from skseq._crf.templates import N_PADS, KnownTypes, Numbering, Templates
 
 _WORD_TEMPLATES = (
     "bias",
@@ -124,13 +125,32 @@ def read_columns(sentences: list[Sequence[Any]], columns: Sequence[Any]) -> list
         ) from None
 
 
-def built_in_ids(columns: list[Corpus], number: Numbering) -> FeatureIds:
+class KnownWords(NamedTuple):
+    """The features that each of some ``words`` has by itself, which need be found only once."""
+
+    words: Vocabulary
+    ids: np.ndarray
+
+    @classmethod
+    def of(cls, words: Vocabulary, number: Numbering) -> "KnownWords":
+        return cls(words, _templates(0).type_ids(_aspects(_texts(words.as_corpus())), number))
+
+    def among(self, types: Corpus) -> KnownTypes:
+        rows = self.words.lookup(types)
+        rows[rows != UNKNOWN] += N_PADS
+        return KnownTypes(self.ids, np.concatenate([np.arange(N_PADS), rows]))
+
+
+def built_in_ids(
+    columns: list[Corpus], number: Numbering, known: KnownWords | None = None
+) -> FeatureIds:
     """Find each token's built-in features. The words are the first of the ``columns``."""
-    types, values = _types(columns)
-    words, *others = ([v if type(v) is str else text_of(v) for v in each] for each in values)
-    aspects = _aspects(words)
-    aspects |= {f"column{n}": _PADS + texts for n, texts in enumerate(others, 1)}
-    return _templates(len(others)).feature_ids(aspects, types + N_PADS, columns[0].offsets, number)
+    types, (words, *others) = _types(columns)
+    aspects = _aspects(_texts(words))
+    aspects |= {f"column{n}": _PADS + _texts(values) for n, values in enumerate(others, 1)}
+    return _templates(len(others)).feature_ids(
+        aspects, types + N_PADS, columns[0].offsets, number, known and known.among(words)
+    )
 
 
 @lru_cache(16)
@@ -140,7 +160,7 @@ def _templates(n_extra_columns: int) -> Templates:
     return Templates([*_WORD_TEMPLATES, *extra])
 
 
-def _types(columns: list[Corpus]) -> tuple[np.ndarray, list[list[Any]]]:
+def _types(columns: list[Corpus]) -> tuple[np.ndarray, list[Corpus]]:
     """Number the distinct tokens. Return each token's number, and each column's values for them."""
     types = Vocabulary().add(columns[0])
     for column in columns[1:]:
@@ -148,7 +168,12 @@ def _types(columns: list[Corpus]) -> tuple[np.ndarray, list[list[Any]]]:
         types = np.unique(pairs, return_inverse=True)[1]
     examples = np.empty(types.max(initial=-1) + 1, np.int64)
     examples[types] = np.arange(len(types))
-    return types, [tokens_of(column.spellings(examples)) for column in columns]
+    return types, [corpus_of(column.spellings(examples)) for column in columns]
+
+
+def _texts(corpus: Corpus) -> list[str]:
+    tokens = tokens_of(corpus.text[: corpus.starts[-1]].tobytes())
+    return [token if type(token) is str else text_of(token) for token in tokens]
 
 
 def _aspects(words: list[str]) -> dict[str, list[str]]:

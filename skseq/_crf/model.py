@@ -9,7 +9,7 @@ from scipy.sparse import csr_array, vstack
 
 from skseq._chain import best_tags, marginals
 from skseq._corpus import Corpus, Vocabulary
-from skseq._crf.features import built_in_ids, extra_columns, read_columns
+from skseq._crf.features import KnownWords, built_in_ids, extra_columns, read_columns
 from skseq._crf.own_features import FeatureFunction, own_matrix
 from skseq._immutable import derived
 from skseq._tagger import Tokens
@@ -70,6 +70,11 @@ class CRFModel:
         zeros = csr_array((1, table.shape[1]), dtype=np.float32)
         return vstack([table.astype(np.float32), zeros], "csr").toarray()
 
+    @derived
+    def _known_words(self) -> KnownWords | None:
+        """With extra columns, a token is more than its word."""
+        return None if self.columns else KnownWords.of(self.words, self.weights.names.lookup)
+
     def _decode(
         self,
         tokens: Tokens,
@@ -91,7 +96,7 @@ class CRFModel:
     def _built_in_scores(self, columns: list[Corpus]) -> np.ndarray:
         """Add up the weights of each token's features, for each tag."""
         names, table, _ = self.weights
-        ids = built_in_ids(columns, names.lookup)
+        ids = built_in_ids(columns, names.lookup, self._known_words)
         if self._dense_weights is None:
             return (ids.matrix(len(names)) @ table).toarray()
         return ids.scores(self._dense_weights)

@@ -45,6 +45,13 @@ class _Part(NamedTuple):
     is_strict: bool
 
 
+class KnownTypes(NamedTuple):
+    """An earlier result of `Templates.type_ids`, and each type's row in it, or ``UNKNOWN``."""
+
+    ids: np.ndarray
+    rows: np.ndarray
+
+
 class Templates:
     """Some templates, ready to be filled in.
 
@@ -87,17 +94,31 @@ class Templates:
         types: np.ndarray,
         offsets: np.ndarray,
         number: Numbering,
+        known: KnownTypes | None = None,
     ) -> FeatureIds:
         """Find each token's features. ``types`` has its index into the lists of ``aspects``."""
-        pieces = read_corpus([list(self._texts), *(aspects[name] for name in self._aspects)])
-        n_types = pieces.offsets[-1] - pieces.offsets[-2]
+        pieces = self._pieces(aspects)
         padded, positions = _padded(types, offsets, self._reach)
-        every_type = np.arange(n_types)
-        by_type = _numbered(*self._narrow, pieces, every_type, every_type, number)
+        by_type = self._by_type(pieces, number, known)
         wide = _numbered(*self._wide, pieces, padded, positions, number)
         (_, own), *around = self._runs
         narrow = [by_type[:, run].take(padded[positions + at], axis=0) for at, run in around]
         return FeatureIds(by_type[:, own], types, np.hstack([*narrow, wide]))
+
+    def type_ids(self, aspects: Mapping[str, list[str]], number: Numbering) -> np.ndarray:
+        """Fill in the templates that see one token, for `KnownTypes` to remember."""
+        return self._by_type(self._pieces(aspects), number, None)
+
+    def _pieces(self, aspects: Mapping[str, list[str]]) -> Corpus:
+        return read_corpus([list(self._texts), *(aspects[name] for name in self._aspects)])
+
+    def _by_type(self, pieces: Corpus, number: Numbering, known: KnownTypes | None) -> np.ndarray:
+        every_type = np.arange(pieces.offsets[-1] - pieces.offsets[-2])
+        if known is None:
+            return _numbered(*self._narrow, pieces, every_type, every_type, number)
+        ids, new = known.ids.take(known.rows, axis=0), every_type[known.rows == UNKNOWN]
+        ids[new] = _numbered(*self._narrow, pieces, every_type, new, number)
+        return ids
 
 
 def _as_arrays(templates: list[list[_Part]]) -> tuple[np.ndarray, np.ndarray]:

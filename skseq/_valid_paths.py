@@ -43,13 +43,11 @@ def choose_scheme(constraints: Any, corpus: TaggedCorpus) -> str | None:
     )
 
 
-def constrained(
-    transitions: np.ndarray, tags: Vocabulary, scheme: str | None, cost: float = FORBIDDEN
-) -> np.ndarray:
-    """Return the transitions with ``cost`` in place of each step that the scheme forbids."""
+def constrained(transitions: np.ndarray, tags: Vocabulary, scheme: str | None) -> np.ndarray:
+    """Return the transitions with ``FORBIDDEN`` in place of each step that the scheme forbids."""
     if scheme is None:
         return transitions
-    return np.where(allowed_transitions(tags, scheme), transitions, cost)
+    return np.where(allowed_transitions(tags, scheme), transitions, FORBIDDEN)
 
 
 def stored_scheme(state: dict[str, Any], tags: Vocabulary) -> str | None:

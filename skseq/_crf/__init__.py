@@ -6,4 +6,5 @@ Read ``tagger`` first, then ``model``, which tags. ``features`` says what is kno
 and ``templates`` turns that into ``feature_ids``; ``own_features`` reads a user's function instead.
 ``adagrad`` (whose kernel is in ``gradient``) and ``crfsuite`` are two ways to learn the weights.
 They see only a sparse matrix and tag ids, so they can learn any labelling of any sequence.
+``span_ends`` gives BIO tags richer hidden states.
 """

@@ -11,9 +11,10 @@ from skseq._chain import best_tags, marginals
 from skseq._corpus import Corpus, Vocabulary
 from skseq._crf.features import KnownWords, built_in_ids, extra_columns, read_columns
 from skseq._crf.own_features import FeatureFunction, own_matrix
+from skseq._crf.span_ends import allowed_steps, tags_of_states
 from skseq._immutable import derived
 from skseq._tagger import Tokens
-from skseq._valid_paths import constrained
+from skseq._valid_paths import FORBIDDEN, constrained
 
 # Dense weights are several times quicker to add up, but may take 128 MiB at most.
 _MOST_DENSE_WEIGHTS = 1 << 25
@@ -38,27 +39,35 @@ class CRFModel:
     columns: tuple[Any, ...]
     weights: Weights
     scheme: str | None
+    has_span_ends: bool  # Whether the weights are for the states of ``span_ends``, not for tags.
 
     def best_tags(self, tokens: Tokens) -> np.ndarray:
         def decode(scores: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-            return best_tags(scores, self._valid_transitions, offsets)
+            return self._tags_of_states[best_tags(scores, self._valid_transitions, offsets)]
 
         return self._decode(tokens, decode, np.empty(tokens.words.n_tokens, np.int32))
 
     def marginals(self, tokens: Tokens) -> np.ndarray:
-        free = self.weights.transitions
-        valid = constrained(free, self.tags, self.scheme, -np.inf)
+        free, n_tags = self.weights.transitions, len(self.tags)
+        valid = np.where(self._valid_transitions == FORBIDDEN, -np.inf, free)
 
         def decode(scores: np.ndarray, offsets: np.ndarray) -> np.ndarray:
             found = marginals(scores, valid, offsets)
             if (has_no_path := ~found.any(axis=1)).any():
                 found[has_no_path] = marginals(scores, free, offsets)[has_no_path]
-            return found
+            found[:, self._tags_of_states[n_tags:]] += found[:, n_tags:]
+            return found[:, :n_tags]
 
-        return self._decode(tokens, decode, np.empty((tokens.words.n_tokens, len(self.tags))))
+        return self._decode(tokens, decode, np.empty((tokens.words.n_tokens, n_tags)))
+
+    @derived
+    def _tags_of_states(self) -> np.ndarray:
+        return tags_of_states(self.tags) if self.has_span_ends else np.arange(len(self.tags))
 
     @derived
     def _valid_transitions(self) -> np.ndarray:
+        if self.has_span_ends:
+            return np.where(allowed_steps(self.tags), self.weights.transitions, FORBIDDEN)
         return constrained(self.weights.transitions, self.tags, self.scheme)
 
     @derived

@@ -14,10 +14,12 @@ from skseq._crf import adagrad, crfsuite
 from skseq._crf.features import built_in_ids, extra_columns, read_columns
 from skseq._crf.model import CRFModel, Weights
 from skseq._crf.own_features import FeatureFunction, own_matrix
+from skseq._crf.span_ends import are_worth_marking, states_of_tokens, tags_of_states
 from skseq._persistence.checks import (
     check_stored,
     sparse_state,
     stored_cells,
+    stored_flag,
     stored_sparse,
     stored_tagset,
     stored_vocabulary,
@@ -157,11 +159,24 @@ class CRFTagger(Tagger):
         if not features.data.any():
             raise ValueError("features gave only empty dicts or zeros. Give tokens some feature.")
 
-        table, transitions = solve(features, corpus.tags, corpus.words.offsets, len(corpus.tagset))
+        tags, offsets = corpus.tagset, corpus.words.offsets
+        states, n_states = corpus.tags, len(tags)
+        # CRFsuite is the outside reference, so it gets the tags as they are.
+        has_ends = scheme == "bio" and self._algorithm == "adagrad" and 2 * n_states <= _MAX_TAGS
+        has_ends = has_ends and are_worth_marking(tags, states)
+        if has_ends:
+            states, n_states = states_of_tokens(tags, states, offsets), len(tags_of_states(tags))
+        table, transitions = solve(features, states, offsets, n_states)
         used = np.flatnonzero(np.diff(table.indptr))
         weights = Weights(names.select(used), table[used], transitions)
-        self._state = CRFModel(words, corpus.tagset, self.features, columns, weights, scheme)
+        self._state = CRFModel(words, tags, self.features, columns, weights, scheme, has_ends)
         return self
+
+    @property
+    def _algorithm(self) -> str:
+        if self.algorithm == "auto":
+            return "adagrad" if self.c1 is None and self.c2 is None else "lbfgs"
+        return self.algorithm
 
     def _solver(self, corpus: TaggedCorpus) -> Solver:
         """Check the parameters, and return the function that learns the weights."""
@@ -173,9 +188,7 @@ class CRFTagger(Tagger):
             )
         check_choice("algorithm", self.algorithm, ("auto", *_ALGORITHMS))
         check_number("max_iter", self.max_iter, 1, 2**31 - 1, integer=True, optional=True)
-        algorithm = self.algorithm
-        if algorithm == "auto":
-            algorithm = "adagrad" if self.c1 is None and self.c2 is None else "lbfgs"
+        algorithm = self._algorithm
         options = {"verbose": bool(self.verbose), **self._regularisers(algorithm)}
         if algorithm == "adagrad":
             random = check_random_state(self.random_state)
@@ -229,22 +242,25 @@ class CRFTagger(Tagger):
             **sparse_state("weights", model.weights.features),
             "transitions": model.weights.transitions,
             "scheme": model.scheme,
+            "has_span_ends": model.has_span_ends,
         }
 
     def _restore_state(self, state: dict[str, Any], version: int) -> None:
         names, tags = stored_vocabulary(state, "feature_names"), stored_tagset(state)
-        shape = len(names), len(tags)
         if version == 1:
-            state = state | _from_version_1(state, shape)
-        table = stored_sparse(state, "weights", shape, -_LARGEST, _LARGEST)
-        square = len(tags) + 1, len(tags) + 1
+            state = state | _from_version_1(state, (len(names), len(tags)))
+        scheme, has_ends = stored_scheme(state, tags), stored_flag(state, "has_span_ends")
+        if has_ends and scheme != "bio":
+            raise ValueError("it has states for the ends of spans, but no BIO tags")
+        n_states = len(tags_of_states(tags) if has_ends else tags)
+        table = stored_sparse(state, "weights", (len(names), n_states), -_LARGEST, _LARGEST)
+        square = n_states + 1, n_states + 1
         transitions = check_stored(state, "transitions", np.float64, square, -_LARGEST, _LARGEST)
         columns = state.get("columns")
         if not (isinstance(columns, list) and all(isinstance(c, str | int) for c in columns)):
             raise ValueError("its 'columns' are not a list of places or keys")
-        weights, scheme = Weights(names, table, transitions), stored_scheme(state, tags)
-        words = stored_vocabulary(state, "words")
-        self._state = CRFModel(words, tags, None, tuple(columns), weights, scheme)
+        weights, words = Weights(names, table, transitions), stored_vocabulary(state, "words")
+        self._state = CRFModel(words, tags, None, tuple(columns), weights, scheme, has_ends)
 
 
 def _from_version_1(state: dict[str, Any], shape: tuple[int, int]) -> dict[str, Any]:
@@ -257,4 +273,5 @@ def _from_version_1(state: dict[str, Any], shape: tuple[int, int]) -> dict[str, 
         "transitions": np.pad(transitions, (0, 1)),
         "columns": [],
         "scheme": None,
+        "has_span_ends": False,
     }

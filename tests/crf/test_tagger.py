@@ -7,7 +7,8 @@ import pytest
 from scipy.special import softmax
 
 from skseq import CRFTagger, HMMTagger, MostFrequentTagBaseline, VotingTagger, load, save
-from skseq._crf import adagrad
+from skseq._corpus import Vocabulary
+from skseq._crf import adagrad, span_ends
 from skseq._crf import model as crf_model
 from skseq.datasets import convert_spans, load_sample, read_conllu
 
@@ -101,12 +102,26 @@ def test_no_span_is_invalid(tagger, scheme):
     assert predicted == convert_spans(predicted, scheme)
 
 
+def test_each_valid_tagging_has_exactly_one_path_of_states():
+    tags = Vocabulary(["B-A", "B-B", "I-A", "O"])
+    allowed, tag_ids = span_ends.allowed_steps(tags), span_ends.tags_of_states(tags)
+    paths = [p for p in product(range(7), repeat=3) if allowed[[-1, *p], [*p, -1]].all()]
+    taggings = [tags.tokens[tag_ids[list(path)]].tolist() for path in paths]
+    every = list(map(list, product(tags, repeat=3)))
+    assert sorted(taggings) == [row for row, bio in zip(every, convert_spans(every)) if row == bio]
+    offsets = np.arange(len(paths) + 1) * 3
+    found = span_ends.states_of_tokens(tags, tag_ids[np.ravel(paths)], offsets)
+    assert found.tolist() == np.ravel(paths).tolist()
+
+
 def test_constraints(tmp_path):
     words, tags = [["Mira"], ["Port", "Sol"]], [["B-PER"], ["B-LOC", "I-LOC"]]
     save(CRFTagger().fit(words, tags), tmp_path / "model")
     tagger = load(tmp_path / "model")
     assert tagger.scheme_ == "bio" and probabilities(tagger, [["Sol"]])[0, 2] == 0
     assert probabilities(CRFTagger(constraints=None).fit(words, tags), [["Sol"]])[0, 2] > 0
+    np.testing.assert_allclose(probabilities(tagger, words).sum(axis=1), 1)
+    assert probabilities(tagger, words).argmax(axis=1).tolist() == [1, 0, 2]
     broken = [["B-PER"], ["B-PER", "I-LOC"]]
     assert CRFTagger().fit(words, broken).predict(words) == broken
     with pytest.raises(ValueError, match="break constraints='bio'"):

@@ -70,38 +70,53 @@ def read_blocks(
     n_unfinished = 0
     with nullcontext(source) if hasattr(source, "read") else open_binary(source) as file:
         while True:
-            try:
-                chunk = file.read(BLOCK_SIZE)
-                text = chunk if isinstance(chunk, str) else decoder.decode(chunk, not chunk)
-            except UnicodeError as error:
-                raise _decoding_error(error, file, name, line, encoding) from None
-            except (OSError, EOFError, zlib.error, LZMAError) as error:
-                # The system's errors have a number, and those of the decompressors have none.
-                if getattr(error, "errno", None) or not is_compressed(name):
-                    raise
-                raise ValueError(
-                    f"{name} is not a whole {_COMPRESSIONS[_suffix(name)][1]} file ({error}). Copy "
-                    f"or download it again, or drop the {_suffix(name)} from its name if it is "
-                    "not compressed."
-                ) from None
-
-            first_line, cut = _first_line_and_cut(text) if chunk else (text, len(text))
+            text, goes_on = _read_text(file, decoder, name, line, encoding)
+            first_line, cut = _first_line_and_cut(text) if goes_on else (text, len(text))
             if n_unfinished + _n_bytes(first_line) > MAX_LINE_BYTES:
                 raise ValueError(
                     f"{name}, line {line}: the line is over the limit of {MAX_LINE_BYTES >> 20} "
                     "MiB. Check that this is a text file, and break it into lines."
                 )
-            if cut or not chunk:
+            if cut or not goes_on:
                 block = "".join([*unfinished, text[:cut]])
                 unfinished, n_unfinished = [], 0
                 if block:
                     plain = with_plain_lines(block, line)
                     yield line, block if verbatim else plain
                     line += _n_lines(plain)
-            if not chunk:
+            if not goes_on:
                 return
             unfinished.append(text[cut:])
             n_unfinished += _n_bytes(unfinished[-1])
+
+
+def read_pieces(file: IO[Any], name: str, encoding: str = "utf-8") -> Iterator[str]:
+    """Yield a file's text as it stands, in pieces of bounded size that may end inside a line."""
+    decoder, line, goes_on = _decoder(encoding), 1, True
+    while goes_on:
+        text, goes_on = _read_text(file, decoder, name, line, encoding)
+        line += _n_lines(text)
+        if text:
+            yield text
+
+
+def _read_text(
+    file: Any, decoder: codecs.IncrementalDecoder, name: str, line: int, encoding: str
+) -> tuple[str, bool]:
+    """The next piece of text, and whether more may follow."""
+    try:
+        chunk = file.read(BLOCK_SIZE)
+        return chunk if isinstance(chunk, str) else decoder.decode(chunk, not chunk), bool(chunk)
+    except UnicodeError as error:
+        raise _decoding_error(error, file, name, line, encoding) from None
+    except (OSError, EOFError, zlib.error, LZMAError) as error:
+        # The system's errors have a number, and those of the decompressors have none.
+        if getattr(error, "errno", None) or not is_compressed(name):
+            raise
+        raise ValueError(
+            f"{name} is not a whole {_COMPRESSIONS[_suffix(name)][1]} file ({error}). Copy or "
+            f"download it again, or drop the {_suffix(name)} from its name if it is not compressed."
+        ) from None
 
 
 def with_plain_lines(block: str, line: int) -> str:
@@ -133,14 +148,30 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
             yield stream
 
 
+def check_writable(path: str | os.PathLike[str]) -> None:
+    """Raise the error that `atomic_write` would, before there is any work to lose."""
+    target = Path(path).expanduser()
+    folder = target.resolve().parent
+    if target.is_dir() or os.fspath(path).endswith(os.sep):
+        code = errno.EISDIR
+    elif target.exists() and not target.is_file():  # A pipe or a device.
+        return
+    elif not folder.is_dir():
+        code = errno.ENOENT
+    elif not os.access(folder, os.W_OK) or (target.exists() and not os.access(target, os.W_OK)):
+        code = errno.EACCES
+    else:
+        return
+    raise OSError(code, os.strerror(code), os.fspath(path))
+
+
 @contextmanager
 def _replacement(path: Path) -> Iterator[IO[bytes]]:
     if path.exists() and not path.is_file():  # A pipe or a device is written to, never replaced.
         with open(path, "wb") as file:
             yield file
         return
-    if path.exists() and not os.access(path, os.W_OK):
-        raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), str(path))
+    check_writable(path)
     target = path.resolve()
     temporary = target.with_name(f".{target.name[:40]}.{secrets.token_hex(6)}.part")
     try:

@@ -21,16 +21,36 @@ def read_plain_text(source: Source, encoding: str = "utf-8") -> Iterator[str]:
         yield text
 
 
-def _check_plain(file: TextFile) -> None:
+def tagged_format(file: TextFile) -> str | None:
+    """The format of a file whose first lines plainly have tags, or None if they may be prose."""
     format = file.guess_format()
-    is_table = format == "table" and find_heading(file.head)
-    if format in ("conllu", "jsonl") or is_table or (format == "conll" and _ends_in_tags(file)):
-        raise file.error(1, "this is not one sentence a line.", "sentences")
-    tokens = " ".join(file.head[:100]).split()[:1000]
-    if format == "tagged" and _nearly_all(_SLASH_TAGGED, tokens):
-        raise file.error(1, "the tokens have tags.", "sentences")
+    if format == "table":
+        return format if find_heading(file.head) else None
+    if format == "conll":
+        return format if _ends_in_tags(file) else None
+    if format == "tagged":
+        return format if _nearly_all(_SLASH_TAGGED, first_tokens(file)) else None
+    return format
+
+
+def other_separator(file: TextFile) -> str | None:
+    """What joins words to their tags, if they plainly have tags as in ``word_TAG``."""
+    tokens = first_tokens(file)
     if len(tokens) >= _TOKENS_TO_JUDGE_BY and _nearly_all(_OTHERWISE_TAGGED, tokens):
-        sep = next(filter(None, map(_OTHERWISE_TAGGED.fullmatch, tokens)))[1]
+        return next(filter(None, map(_OTHERWISE_TAGGED.fullmatch, tokens)))[1]
+    return None
+
+
+def first_tokens(file: TextFile) -> list[str]:
+    return " ".join(file.head[:100]).split()[:1000]
+
+
+def _check_plain(file: TextFile) -> None:
+    if format := tagged_format(file):
+        if format == "tagged":
+            raise file.error(1, "the tokens have tags.", "sentences")
+        raise file.error(1, "this is not one sentence a line.", "sentences")
+    if sep := other_separator(file):
         raise file.error(1, f"the tokens have tags: use read_tagged with sep={sep!r}.")
 
 

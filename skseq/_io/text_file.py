@@ -17,7 +17,7 @@ class TextFile:
     def __init__(self, name: str, blocks: Iterable[tuple[int, str]]) -> None:
         self.name = name
         self.format: str | None = None  # Set when the caller or the name has said it.
-        rest = map(self._checked, blocks)
+        rest = map(self.checked, blocks)
         first_blocks, text = [], ""
         for block in rest:
             first_blocks.append(block)
@@ -36,9 +36,9 @@ class TextFile:
     def __iter__(self) -> Iterator[tuple[int, str]]:
         return self._blocks
 
-    def lines(self) -> Iterator[str]:
-        """Each line, without its line end."""
-        return chain.from_iterable(text.split("\n")[:-1] for _, text in self)
+    def lines(self) -> Iterator[tuple[int, str]]:
+        """The number of each line, and its text without the line end."""
+        return chain.from_iterable(enumerate(text.split("\n")[:-1], line) for line, text in self)
 
     def guess_format(self, sep: str = "/") -> str | None:
         """The format that most of the first rows have, if any."""
@@ -54,7 +54,8 @@ class TextFile:
     def empty_error(self) -> ValueError:
         return ValueError(f"{self.name} holds no sentences. Check that it is the right file.")
 
-    def _checked(self, block: tuple[int, str]) -> tuple[int, str]:
+    def checked(self, block: tuple[int, str]) -> tuple[int, str]:
+        """Pass a numbered block on, unless it is plainly not text."""
         line, text = block
         if "\0" in text:
             raise self.error(

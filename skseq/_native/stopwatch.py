@@ -1,8 +1,9 @@
-"""Timing a job once, and fairly."""
+"""Watching the compiler: to time a job fairly, and to tell the user why it waits."""
 
 import gc
 import time
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import Any
 
 from numba.core.event import Listener, install_listener
@@ -48,3 +49,25 @@ class _Pauses(Listener):
             self.on_start()
         else:
             self.on_end()
+
+
+def before_compiling(notify: Callable[[], None]) -> AbstractContextManager[Any]:
+    """Within this context, call ``notify`` once, when a kernel is first not in the cache."""
+    return install_listener("numba:compile", _FirstStart(notify))
+
+
+class _FirstStart(Listener):
+    def __init__(self, notify: Callable[[], None]) -> None:
+        self._waiting = [notify]
+
+    def on_start(self, event: Any) -> None:
+        if self._waiting:
+            self._waiting.pop()()
+
+    def on_end(self, event: Any) -> None:
+        pass
+
+
+def cache_folder(kernel: Any) -> str | None:
+    """Where a kernel's machine code is kept, or None if there is no folder to write in."""
+    return kernel.stats.cache_path

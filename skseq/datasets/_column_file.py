@@ -51,7 +51,7 @@ def read_column_file(file: TextFile, request: Request) -> tuple[Table, list[int]
         _check_first_column(counter, head, file)
 
     may_vary = bool(request.tag) and not names and width >= _WIDTH_THAT_MAY_VARY
-    lines = without_comments(enumerate(file.lines(), 1), is_numbered)
+    lines = without_comments(file.lines(), is_numbered)
     rows = split_rows(lines, width, may_vary, file)
     if is_numbered:
         rows = numbered_words(rows, counter or 0, file)

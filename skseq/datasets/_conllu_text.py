@@ -2,7 +2,7 @@
 
 import re
 import reprlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import count, zip_longest
 from typing import Any
 
@@ -14,6 +14,8 @@ from skseq.datasets._spacing import AFTER, BEFORE, EXACT_PARAGRAPHS, INSIDE, NO_
 # Unicode's spaces may stand inside a form, one at a time.
 _SPACE = "[ \xa0\u1680\u2000-\u200a\u202f\u205f\u3000]"
 _FORBIDDEN = re.compile(rf"[\t\n\r\0]|\A{_SPACE}|{_SPACE}({_SPACE}|\Z)|\A\s*\Z")
+# CoNLL-U has no column for tags such as B-PER. With tag="misc" they go to MISC, under this key.
+MISC_KEY = "Span"
 _FEATURES = re.compile(r"\|[^|=]+=")
 
 
@@ -29,7 +31,10 @@ def check_form(form: str, place: str) -> None:
 
 def tag_cells(name: Any, tag: str | None) -> dict[str, str]:
     """What one tag puts in which column. ``None`` leaves them empty."""
-    columns, text = TAG_COLUMNS[tag or "upos"], "_" if name is None else str(name)
+    text = "_" if name is None else str(name)
+    if tag == "misc":
+        return {"MISC": attribute(MISC_KEY, text)}
+    columns = TAG_COLUMNS[tag or "upos"]
     if text.split() != [text] or "\0" in text:
         raise ValueError(f"A CoNLL-U tag cannot be empty or hold whitespace. Replace {name!r}.")
     if tag is None and _FEATURES.search(text):
@@ -41,6 +46,12 @@ def tag_cells(name: Any, tag: str | None) -> dict[str, str]:
     if not all(parts):
         raise ValueError(f"With tag={tag!r}, tags look like 'NOUN|Number=Sing', not {name!r}.")
     return dict(zip_longest(columns, parts, fillvalue="_"))
+
+
+def with_entry(misc: str, entry: str) -> str:
+    """Add a tag's entry to a MISC cell, in place of any that it had."""
+    others = [old for old in misc.split("|") if old != "_" and not old.startswith(f"{MISC_KEY}=")]
+    return "|".join([*others, entry])
 
 
 def tree_cells(is_first: bool) -> dict[str, str]:
@@ -79,26 +90,39 @@ class ConlluFormatter:
         self._first = _Middles(tag, tree_cells(True) if placeholder_tree else {})
         self._later = _Middles(tag, tree_cells(False) if placeholder_tree else {})
         self._ids = count(1)
+        self._is_in_misc = tag == "misc"
         self._opening = EXACT_PARAGRAPHS + "\n"
 
-    def sentence(self, forms: Sequence[str], tags: Sequence[Any]) -> str:
-        """The lines of a sentence whose checked forms have a space between each two."""
+    def sentence(
+        self, forms: Sequence[str], tags: Sequence[Any], joined: Collection[int] = ()
+    ) -> str:
+        """The lines of a sentence of checked forms. No space follows those at ``joined``."""
         middles = [self._first[tags[0]], *map(self._later.__getitem__, tags[1:])]
         rows = [f"{i}\t{form}\t{middle}\t_\n" for i, form, middle in zip(count(1), forms, middles)]
-        return self._with_comments(" ".join(forms), rows)
+        if not joined:
+            return self._with_comments(" ".join(forms), rows, tags)
+        shown = [form + " " for form in forms]
+        for place in joined:
+            rows[place], shown[place] = f"{rows[place][:-2]}{NO_SPACE}\n", forms[place]
+        return self._with_comments("".join(shown).rstrip(" "), rows, tags)
 
-    def paragraph(self, text: str, sentences: Iterable[Sequence[Word]]) -> Iterator[str]:
-        """Yield the lines of each sentence, from which `read_paragraphs` rebuilds ``text``."""
+    def paragraph(
+        self, text: str, sentences: Iterable[Sequence[Word]], opens: bool = True, ends: bool = True
+    ) -> Iterator[str]:
+        """Yield the lines of each sentence, from which `read_paragraphs` rebuilds ``text``.
+
+        A long paragraph may come in parts: the first ``opens`` it, and the last ``ends`` it.
+        """
         # The whitespace after a sentence is known only once the next sentence has come.
         waiting: Sequence[Word] = ()
-        is_first = True
+        is_first = opens
         for words in filter(None, sentences):
             if waiting:
                 yield self._in_text(text, waiting, is_first, words[0].start)
                 is_first = False
             waiting = words
         if waiting:
-            yield self._in_text(text, waiting, is_first, None)
+            yield self._in_text(text, waiting, is_first, None if ends else len(text))
         elif text.strip():
             raise _span_error(text, 0, len(text))
 
@@ -133,9 +157,15 @@ class ConlluFormatter:
                     middles = self._later
             middles, first = self._later, last
         opening, self._opening = self._opening + "# newpar\n" * is_first, ""
-        return opening + self._with_comments("".join(shown).rstrip(" "), rows)
+        tags = (word.tag for word in words)
+        return opening + self._with_comments("".join(shown).rstrip(" "), rows, tags)
 
-    def _with_comments(self, text: str, rows: list[str]) -> str:
+    def _with_comments(self, text: str, rows: list[str], tags: Iterable[Any]) -> str:
+        if self._is_in_misc:
+            words = [index for index, row in enumerate(rows) if row.partition("\t")[0].isdigit()]
+            for index, name in zip(words, tags):
+                start, _, misc = rows[index][:-1].rpartition("\t")
+                rows[index] = f"{start}\t{with_entry(misc, tag_cells(name, 'misc')['MISC'])}\n"
         return f"# sent_id = {next(self._ids)}\n# text = {text}\n{''.join(rows)}\n"
 
 

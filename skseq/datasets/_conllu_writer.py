@@ -17,7 +17,13 @@ from skseq._validation import check_choice, check_parallel
 from skseq._word import Word
 from skseq.datasets._conllu import TAG_COLUMNS
 from skseq.datasets._conllu_rows import column_names, read_words, split_row
-from skseq.datasets._conllu_text import ConlluFormatter, check_form, tag_cells, tree_cells
+from skseq.datasets._conllu_text import (
+    ConlluFormatter,
+    check_form,
+    tag_cells,
+    tree_cells,
+    with_entry,
+)
 from skseq.datasets._spacing import spacing_entries
 from skseq.datasets._text_file import Sentences
 
@@ -135,6 +141,8 @@ def retagged(
         for position, name in enumerate(tags):
             index = next(lines) - 1
             new = cells[name] | tree_cells(position == 0) if placeholder_tree else cells[name]
+            if tag == "misc":
+                new = new | {"MISC": with_entry(_cells(rows[index], names)["MISC"], new["MISC"])}
             rows[index] = _with_cells(rows[index], names, new)
     return mark + "".join(chain.from_iterable(zip(rows, ends)))
 
@@ -194,7 +202,8 @@ def _check_forms(X: Sentences) -> None:
 
 def _word_lines(file: TextFile, X: Sentences, tag: str | None) -> Iterator[int]:
     """The line of the template on which each word of ``X`` stands."""
-    (forms, *_), lines, offsets = read_words(file, ("FORM", *TAG_COLUMNS[tag or "upos"]))
+    columns = ("MISC",) if tag == "misc" else TAG_COLUMNS[tag or "upos"]
+    (forms, *_), lines, offsets = read_words(file, ("FORM", *columns))
     remedy = "Tag the sentences that read_conllu(template, tag=None) gives."
     if len(X) != len(offsets) - 1:
         raise ValueError(f"{file.name} has {len(offsets) - 1} sentences, X has {len(X)}. {remedy}")
@@ -205,8 +214,12 @@ def _word_lines(file: TextFile, X: Sentences, tag: str | None) -> Iterator[int]:
     return iter(lines.tolist())
 
 
+def _cells(row: str, names: list[str]) -> dict[str, str]:
+    return dict(zip(names, split_row(row, len(names))[1::2]))
+
+
 def _without_annotation(row: str, names: list[str]) -> str:
-    old = dict(zip(names, split_row(row, len(names))[1::2]))
+    old = _cells(row, names)
     new = {name: "_" for name in names if name not in ("ID", "FORM")}
     new["MISC"] = "|".join(spacing_entries(old.get("MISC", ""))) or "_"
     return _with_cells(row, names, new)

@@ -20,12 +20,15 @@ _READERS: dict[str, Callable[..., tuple[Sentences, Any]]] = {
     "table": read_conll,
     "jsonl": read_conll,
 }
-_SUFFIXES = {".conllu": "conllu", ".jsonl": "jsonl", ".ndjson": "jsonl"}
+SUFFIXES = {".conllu": "conllu", ".jsonl": "jsonl", ".ndjson": "jsonl"}
 _COLUMN_OPTIONS = {"token_column", "tag_column", "sentence_column"}
 
 
 def read_file(
-    path: Source, format: str | None = None, encoding: str = "utf-8", **reader_options: Any
+    path: Source | TextFile,
+    format: str | None = None,
+    encoding: str = "utf-8",
+    **reader_options: Any,
 ) -> tuple[Sentences, Any]:
     """Read a tagged file with `read_conllu`, `read_conll` or `read_tagged`.
 
@@ -54,7 +57,7 @@ def read_file(
     """
     check_choice("format", format, [*_READERS, None])
     file = TextFile.open(path, encoding)
-    file.format = format = format or _format_of(file, reader_options)
+    file.format = format = format or format_of(file, reader_options)
     reader = _READERS[format]
     if format == "conllu" and not _COLUMN_OPTIONS.isdisjoint(reader_options):
         reader = read_conll
@@ -67,9 +70,10 @@ def read_file(
     return reader(file, **reader_options)
 
 
-def _format_of(file: TextFile, options: dict[str, Any]) -> str:
+def format_of(file: TextFile, options: dict[str, Any]) -> str:
+    """The format of a file that is known to have tags."""
     sep = str(options.get("sep", "/"))
-    if format := _SUFFIXES.get(format_suffix(file.name)) or file.guess_format(sep):
+    if format := SUFFIXES.get(format_suffix(file.name)) or file.guess_format(sep):
         return format
     if not _COLUMN_OPTIONS.isdisjoint(options):
         return "conll"

@@ -32,7 +32,7 @@ def read_headed_file(file: TextFile, heading: Heading, request: Request) -> tupl
         names = list(filter(None, names))
     choice = choose_by_name(request, names, file, heading.line, tag_last=heading.delimiter in "\t ")
 
-    lines = islice(enumerate(file.lines(), 1), heading.line, None)
+    lines = islice(file.lines(), heading.line, None)
     if is_csv:
         rows = _padded(_csv_rows(lines, heading.delimiter, file), names, choice, file)
     elif keeps_empty_cells:
@@ -64,7 +64,7 @@ def read_unknown_csv(file: TextFile, request: Request) -> tuple[Table, list[int]
     # A name stands in its column once, but a tag or a sentence id comes again.
     if any(first[-1] == row[-1] or first[0] == row[0] for _, row in others):
         choice = choose_by_number(request, len(first), file, line)
-        rows = _csv_rows(enumerate(file.lines(), 1), delimiter, file)
+        rows = _csv_rows(file.lines(), delimiter, file)
         if counting_column([" ".join(cells_of(row, delimiter)) for row in file.head]) == 0:
             rows = (row for row in rows if not "".join(row[1]).startswith("#"))
         table, numbers = collect(_padded(rows, [""] * len(first), choice, file), choice, file)

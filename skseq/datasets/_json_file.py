@@ -47,7 +47,7 @@ def _records(file: TextFile) -> Iterator[Record]:
     if "".join(file.head).lstrip().startswith("["):
         values = _array_items("".join(text for _, text in file), file)
     else:
-        lines = enumerate(file.lines(), 1)
+        lines = file.lines()
         values = ((n, _parsed(line, n, file)) for n, line in lines if line.strip())
     for line, value in values:
         if not isinstance(value, dict):

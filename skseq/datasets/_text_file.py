@@ -14,7 +14,7 @@ Sentences = list[list[Any]]
 NO_VALUE = "_"
 
 _SPAN_TAG = re.compile(r"O|[BIESLUM][-_]\S+")
-_UPOS = re.compile("ADJ|ADP|ADV|AUX|[CS]?CONJ|DET|INTJ|NOUN|NUM|PART|PRON|PROPN|PUNCT|SYM|VERB|X")
+UPOS = re.compile("ADJ|ADP|ADV|AUX|[CS]?CONJ|DET|INTJ|NOUN|NUM|PART|PRON|PROPN|PUNCT|SYM|VERB|X")
 
 
 def as_rows(flat: list[Any], offsets: np.ndarray) -> Sentences:
@@ -55,7 +55,7 @@ def are_span_tags(cells: Collection[Any]) -> bool:
 
 def is_usual_tag(cell: Any) -> bool:
     """Whether this is a span tag or a universal part of speech."""
-    return bool(_SPAN_TAG.fullmatch(str(cell)) or _UPOS.fullmatch(str(cell)))
+    return bool(_SPAN_TAG.fullmatch(str(cell)) or UPOS.fullmatch(str(cell)))
 
 
 def look_swapped(words: Collection[Any], tags: Collection[Any], min_tags: int) -> bool:

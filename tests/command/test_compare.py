@@ -55,13 +55,13 @@ def test_options_reach_the_reader_and_the_table(tmp_path, capsys):
     assert "60 sentences in 2 folds" in out
 
 
-def test_a_crf_that_would_take_hours_is_left_out(tmp_path, capsys):
-    tags = [[f"t{(10 * i + j) % 3000}" for j in range(10)] for i in range(600)]
+def test_the_crf_is_left_out_past_its_limit_on_tags(tmp_path, capsys):
+    tags = [[f"t{(10 * i + j) % 4001}" for j in range(10)] for i in range(600)]
     path = write(tmp_path / "many.tagged", "tagged", tags, tags)
     assert main([path, path]) == 0
     out, err = capsys.readouterr()
     assert list(rows(out)) == ["baseline", "hmm"]
-    assert "hours on 6,000 tokens with 3,000 tags" in err
+    assert "as there are 4,001" in err
 
 
 @pytest.mark.parametrize(
@@ -115,3 +115,9 @@ def test_a_missing_tag_is_not_counted_as_a_tag(tmp_path, capsys):
     path.write_text("el DET\ngato _\ncome VERB\n\n" * 4)
     main([str(path), "--cv=2", "--taggers=baseline", "--partly-tagged"])
     assert "12 tokens and 2 tags" in capsys.readouterr().err
+
+
+def test_crfsuite_and_the_vote_run_when_named(tmp_path, capsys):
+    path = write(tmp_path / "small", "tagged", X[:10], y[:10])
+    assert main([path, path, "--taggers=crfsuite,vote"]) == 0
+    assert list(rows(capsys.readouterr().out)) == ["crfsuite", "vote"]

@@ -1,0 +1,110 @@
+"""``skseq compile``: use every model once, which leaves its machine code in the cache.
+
+Numba compiles a kernel for each mix of argument types that it meets. So the surest way to find
+those that users will need is to do what they do.
+"""
+
+import pickle
+import tempfile
+from argparse import Namespace
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+import skseq
+from skseq import datasets
+from skseq._command.console import say, working
+from skseq._native.stopwatch import cache_folder
+from skseq.datasets._kernels import copy_cells
+from skseq.datasets._text_file import Sentences
+
+
+def run(args: Namespace) -> None:
+    if (folder := cache_folder(copy_cells)) is None:
+        raise ValueError(
+            "There is no folder to keep compiled code in. Set NUMBA_CACHE_DIR to one that can be "
+            "written to."
+        )
+    with working("compiling", args.quiet):
+        warm_up()
+    say(f"the compiled code is ready, in {folder} and the folders like it.", args.quiet)
+
+
+def warm_up() -> None:
+    """Fit each estimator with its default settings, and call every method that runs a kernel."""
+    X, y = (part[:100] for part in datasets.load_sample("en"))
+    with tempfile.TemporaryDirectory() as folder:
+        for model, use in _fitted_models(X, y, folder):
+            skseq.save(model, f"{folder}/model")
+            for copy in model, skseq.load(f"{folder}/model"), _read_only(model):
+                use(copy)
+
+
+def _fitted_models(X: Sentences, y: Sentences, folder: str) -> Iterator[tuple[Any, Callable]]:
+    """Yield each model, and a function that uses it."""
+    spans = [["B-NAME" if tag == "PROPN" else "O" for tag in tags] for tags in y]
+    many_tags = [[f"{tag}{len(word)}" for word, tag in zip(*pair)] for pair in zip(X, y)]
+    for tags in y, spans, many_tags:
+        for tagger in skseq.MostFrequentTagBaseline, skseq.VotingTagger, skseq.CRFTagger:
+            yield tagger().fit(X, tags), partial(_use_tagger, X, tags)
+        yield skseq.HMMTagger().fit(X, tags).partial_fit(X, tags), partial(_use_hmm, X, tags)
+    yield skseq.BaumWelchTagger().fit(X[:10]), partial(_use_hmm, X, None)
+    yield skseq.BaumWelchTagger().fit(X[:10], y[:5] + [None] * 5), partial(_use_hmm, X, None)
+
+    datasets.write_conllu(f"{folder}/sample.conllu", X, y)
+    texts, words = datasets.read_paragraphs(f"{folder}/sample.conllu")
+    yield skseq.TextTagger().fit(texts, words), lambda model: model.predict([*texts, "Zzyzx é"])
+
+    use = partial(_use_language_model, X)
+    ngrams = skseq.NGramLanguageModel().fit(X).partial_fit(X[:10])
+    yield ngrams, use
+    ngrams.to_arpa(f"{folder}/model.arpa")
+    yield skseq.NGramLanguageModel.from_arpa(f"{folder}/model.arpa"), use
+    yield skseq.NGramLanguageModel(prune=[0, 1]).fit(X), use
+    members = [("bigrams", skseq.NGramLanguageModel(order=2)), ("trigrams", ngrams)]
+    yield skseq.LanguageModelMixture(members).fit(X), use
+    labels = np.arange(len(X)) % 2
+    yield skseq.LanguageModelClassifier().fit(X, labels), lambda model: model.predict_proba(X)
+
+
+def _read_only(model: Any) -> Any:
+    """A copy whose arrays cannot be written to, as joblib's workers get them from a mapped file."""
+    buffers: list[pickle.PickleBuffer] = []
+    data = pickle.dumps(model, 5, buffer_callback=buffers.append)
+    return pickle.loads(data, buffers=[buffer.raw().tobytes() for buffer in buffers])
+
+
+def _with_hard_cases(X: Sentences) -> Sentences:
+    """Add unknown words, and a sentence so long that its probability is too small for a float."""
+    return [*X, ["Zzyzx", "é"], X[0] * 500]
+
+
+def _use_tagger(X: Sentences, y: Any, tagger: Any) -> None:
+    tagger.predict(_with_hard_cases(X))
+    tagger.predict_proba(_with_hard_cases(X))
+    tagger.score(X, y)
+
+
+def _use_hmm(X: Sentences, y: Any, hmm: Any) -> None:
+    _use_tagger(X, y, hmm)
+    hmm.score_samples(_with_hard_cases(X))
+    hmm.score_samples(X, hmm.predict(X))
+    hmm.decode(X[:2])
+    hmm.decode(X[:2], n_best=2)
+    hmm.trellis(X[0])
+    hmm.sample(2, random_state=0)
+    hmm.emission_matrix()
+
+
+def _use_language_model(X: Sentences, model: Any) -> None:
+    model.score_samples(_with_hard_cases(X))
+    model.score_samples(X[:1])
+    model.token_log_probs(X)
+    model.score(X)
+    model.prob(X[0][1], X[0][:1])
+    model.predict_proba(X[:2])
+    model.suggest(X[0][:2])
+    model.suggest(X[0][:2], prefix="t")
+    model.sample(2, random_state=0)

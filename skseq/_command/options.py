@@ -1,0 +1,216 @@
+"""The command line of each subcommand."""
+
+import os
+import re
+from argparse import ArgumentParser, Namespace
+from typing import NoReturn
+
+import skseq
+from skseq._io.formats import FORMATS
+
+READER_OPTIONS = ("tag", "token_column", "tag_column", "sentence_column", "sep", "partly_tagged")
+# Plain text is either still to be split into words, or has whitespace between all its tokens.
+PLAIN_FORMATS = ("text", "tokens")
+TAGGERS = ("baseline", "hmm", "crf", "crfsuite", "vote")
+_TAGS = ["upos", "xpos", "upos+feats"]
+_STATUS = "Exit status: 0 on success, 1 for unusable input, 2 for a wrong command line."
+
+
+class _Parser(ArgumentParser):
+    hint = ""
+
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"skseq: error: {message} (see {self.prog} --help){self.hint}\n")
+
+
+def parse(argv: list[str]) -> Namespace:
+    """The options, the ``command`` that they are for, and in ``reading`` those for a reader."""
+    parsers = {"train": _train, "tag": _tag, "score": _score, "compile": _compile}
+    command = argv[0] if argv and argv[0] in parsers else "compare"
+    is_a_file_too = command != "compare" and os.path.isfile(command)
+    if command == "train" and is_a_file_too and not any(re.match("-o|--?h", a) for a in argv):
+        command = "compare"  # As in `skseq train test`.
+    parser = _compare() if command == "compare" else parsers[command]()
+    if is_a_file_too and command != "compare":
+        parser.hint = f". To compare taggers on the file named {command}, write ./{command}"
+    parser.add_argument("--quiet", action="store_true", help="show no notes and no progress")
+
+    args = parser.parse_intermixed_args(argv if command == "compare" else argv[1:])
+    args.command = command
+    options = {name: getattr(args, name, None) for name in READER_OPTIONS}
+    args.reading = {name: value for name, value in options.items() if value is not None}
+    if getattr(args, "format", None) in PLAIN_FORMATS and args.reading.keys() - {"tag"}:
+        parser.error(f"{flag(list(args.reading)[-1])} is not for --format {args.format}")
+    if command == "compare":
+        _check_compare(parser, args)
+    elif command == "train":
+        _check_train(parser, args)
+    return args
+
+
+def flag(name: str) -> str:
+    return f"--{name.replace('_', '-')}"
+
+
+def _compare() -> _Parser:
+    parser = _Parser(
+        prog="skseq",
+        description="Compare taggers on a tagged file. Other jobs have a subcommand, each with its "
+        "own --help: 'skseq train' makes a model, 'skseq tag' tags text, 'skseq score' tests a "
+        "tagger or gives perplexities, and 'skseq compile' prepares a container image.",
+        epilog=_STATUS,
+    )
+    add = parser.add_argument
+    add("train", nargs="?", metavar="TRAIN", help="a tagged file; by default, a built-in sample")
+    add("test", nargs="?", metavar="TEST", help="a file to test on, in place of cross-validation")
+    add("--version", action="version", version=f"skseq {skseq.__version__}")
+    add("--sample", choices=["es", "en"], help="the built-in sample to use (default: es)")
+    _add_reading(parser, [*FORMATS], _TAGS, "the column of CoNLL-U to read (default: upos)")
+
+    add = parser.add_argument_group("comparing").add_argument
+    some = f"some of {','.join(TAGGERS)} (default: the first three)"
+    add("--taggers", type=_names, metavar="NAMES", help=some)
+    add("--cv", type=int, metavar="N", help="the number of folds (default: 5)")
+    add("--scoring", type=_names, metavar="NAMES", help="more scores, such as f1_macro")
+    add("--jobs", type=int, metavar="N", help="fits to run at once; -1 for one on each core")
+    add("--output", choices=["text", "markdown", "latex", "html"], default="text")
+    return parser
+
+
+def _check_compare(parser: _Parser, args: Namespace) -> None:
+    given = [name for name in ("format", "encoding") if getattr(args, name)] + [*args.reading]
+    if args.train is None and given:
+        parser.error(f"{flag(given[0])} needs a file to read")
+    if args.train is not None and args.sample:
+        parser.error("give either a file or --sample")
+    if args.cv is not None and (args.cv < 2 or args.test is not None):
+        parser.error("--cv takes 2 or more folds, and no TEST file")
+    if not set(args.taggers or ()) <= set(TAGGERS):
+        parser.error(f"--taggers takes some of {','.join(TAGGERS)}")
+    if args.jobs == 0:
+        parser.error("--jobs cannot be 0")
+
+
+def _train() -> _Parser:
+    parser = _subcommand("train", "Train a tagger on tagged files, or a language model on text.")
+    add = parser.add_argument
+    add("files", nargs="*", default=["-"], metavar="FILE", help="(default: standard input)")
+    add(
+        "-o",
+        dest="output",
+        required=True,
+        metavar="MODEL",
+        help="the file to write. A language model named .arpa or .arpa.gz is written as ARPA",
+    )
+    add("--model", choices=[*TAGGERS, "lm"], default="hmm", help="(default: hmm)")
+    add("--order", type=int, metavar="N", help="for lm (default: 3) and hmm (default: 2)")
+    add(
+        "--prune",
+        type=counts,
+        metavar="COUNTS",
+        help="for lm: drop n-grams seen this often or less, from the unigram upward, as in 0,0,1",
+    )
+    add(
+        "--unlabeled",
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="text without tags for a tagger to learn from as well; may be given again",
+    )
+    formats = [*FORMATS, *PLAIN_FORMATS]
+    _add_reading(parser, formats, _TAGS, "the column of CoNLL-U to learn (default: upos)")
+    return parser
+
+
+def _check_train(parser: _Parser, args: Namespace) -> None:
+    if args.order is not None and args.model not in ("hmm", "lm"):
+        parser.error("--order is for --model hmm or lm")
+    if args.model == "lm" and args.unlabeled:
+        parser.error("--unlabeled is for taggers. Give a language model all its text as FILE")
+    if args.model != "lm" and (args.prune or args.format in PLAIN_FORMATS):
+        parser.error(f"{'--prune' if args.prune else '--format ' + args.format} is for --model lm")
+    if args.output in ("-", ""):
+        parser.error("-o takes the name of a file")
+    if [*args.files, *args.unlabeled].count("-") > 1:
+        parser.error("standard input can be read only once")
+
+
+def _tag() -> _Parser:
+    parser = _subcommand("tag", "Tag raw text, or the tokens of a tagged file, and write CoNLL-U.")
+    add = parser.add_argument
+    _add_model_and_file(parser)
+    add("--keep-annotation", action="store_true", help="copy the other columns of CoNLL-U")
+    add("--placeholder-tree", action="store_true", help="add trees, for the CoNLL 2018 scorer")
+    tag_help = "the column of CoNLL-U to write (default: the one that suits the model's tags)"
+    _add_reading(parser, [*FORMATS, *PLAIN_FORMATS], [*_TAGS, "misc"], tag_help)
+    return parser
+
+
+def _score() -> _Parser:
+    parser = _subcommand(
+        "score",
+        "Report how well a tagger does on a tagged file. With a language model, write each "
+        "line's perplexity, a tab and the line.",
+    )
+    _add_model_and_file(parser)
+    parser.add_argument(
+        "--from-text",
+        action="store_true",
+        help="have the tagger find the words in the text of CoNLL-U, and give the F1 alone",
+    )
+    tag_help = "the column of CoNLL-U to read (default: the one that holds the model's tags)"
+    _add_reading(parser, [*FORMATS, *PLAIN_FORMATS], _TAGS, tag_help)
+    return parser
+
+
+def _compile() -> _Parser:
+    return _subcommand(
+        "compile",
+        "Compile and store the machine code that the models need with default settings, so that "
+        "no later run waits for it. NUMBA_CACHE_DIR says where to store it.",
+    )
+
+
+def _subcommand(name: str, description: str) -> _Parser:
+    return _Parser(prog=f"skseq {name}", description=description, epilog=_STATUS)
+
+
+def _add_model_and_file(parser: _Parser) -> None:
+    parser.add_argument("model", metavar="MODEL", help="from skseq train or skseq.save")
+    parser.add_argument(
+        "file", nargs="?", default="-", metavar="FILE", help="(default: standard input)"
+    )
+
+
+def _add_reading(parser: _Parser, formats: list[str], tags: list[str], tag_help: str) -> None:
+    add = parser.add_argument_group("files").add_argument
+    add("--format", choices=formats, help="by default, told from the file")
+    add("--encoding", help="such as latin-1 (default: utf-8)")
+    add("--tag", choices=tags, help=tag_help)
+    add(
+        "--token-column",
+        type=_columns,
+        metavar="COLUMNS",
+        help="a number from 0, a heading's name or a JSON key; 0,1 adds a column to each word "
+        "(default: by the heading, or the first)",
+    )
+    add("--tag-column", type=_column, metavar="COLUMN", help="(default: by the heading, or last)")
+    add("--sentence-column", type=_columns, metavar="COLUMNS", help="a table's sentence ids")
+    add("--partly-tagged", action="store_true", default=None, help="the tag _ means no tag")
+    add("--sep", help="what joins a word to its tag in word/tag files (default: /)")
+
+
+def _names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",")]
+
+
+def counts(text: str) -> list[int]:
+    return list(map(int, text.replace(",", " ").split()))
+
+
+def _column(text: str) -> int | str:
+    return int(text) if re.fullmatch(r"[-+]?\d+", text) else text
+
+
+def _columns(text: str) -> tuple[int | str, ...]:
+    return tuple(map(_column, _names(text)))

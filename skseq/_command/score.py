@@ -1,0 +1,149 @@
+"""``skseq score``: a tagger's report, or the perplexity of each line."""
+
+from argparse import Namespace
+from collections.abc import Iterator
+from functools import partial
+from itertools import chain
+from sys import intern
+from tempfile import TemporaryFile
+from typing import Any
+
+import numpy as np
+
+from skseq._command.batches import line_blocks, tagged_batches, word_batches
+from skseq._command.console import say, write
+from skseq._command.models import Model, column_for
+from skseq._command.options import PLAIN_FORMATS
+from skseq._command.source import Source, find_format, opened
+from skseq._io.files import BLOCK_SIZE
+from skseq._ngram.base import LanguageModel
+from skseq._ngram.querying.trie import MAX_ORDER
+from skseq.datasets import read_paragraphs
+from skseq.datasets._formats import format_of
+from skseq.metrics import tagging_report
+
+
+def run(args: Namespace) -> None:
+    model = Model.load(args.model)
+    if not (model.is_tagger or isinstance(model.last, LanguageModel)):
+        raise ValueError(
+            f"{args.model} holds a {type(model.last).__name__}, which is neither a tagger nor a "
+            "language model. Use it from Python, with skseq.load."
+        )
+    if args.from_text and model.text_tagger is None:
+        raise ValueError("--from-text needs a tagger that was trained on CoNLL-U. Leave it out.")
+    with opened(args.file, args, writes_as_it_reads=not model.is_tagger) as source:
+        if model.is_tagger:
+            report = _report(model, source, args)
+        else:
+            log_prob, n_events = _score_lines(model, _lines(source, args))
+    if model.is_tagger:
+        write(report + "\n")
+    elif n_events:
+        total = _perplexities(log_prob, n_events)
+        say(f"perplexity {total:.2f} over {n_events:,} words and line ends.", args.quiet)
+
+
+def _report(model: Model, source: Source, args: Namespace) -> str:
+    if args.format in PLAIN_FORMATS:
+        raise ValueError("Plain text has no tags to score a tagger by. Give a tagged file.")
+    format, options = args.format or format_of(source.start, args.reading), args.reading
+    if format == "conllu" and not options.keys() - {"partly_tagged"}:
+        options = options | {"tag": _column_with(model.tags, source)}
+    if args.from_text:
+        if format != "conllu" or options.keys() - {"tag", "partly_tagged"}:
+            raise ValueError("--from-text needs CoNLL-U, and no column option but --tag.")
+        texts, y = read_paragraphs(source, **options)  # type: ignore[arg-type]
+        f1 = model.text_tagger.score(texts, y)
+        return f"F1 of the words with the right span and tag: {100 * f1:.2f}"
+
+    y_true, y_pred = [], []
+    for _, X, y in tagged_batches(source, format, options):
+        y_true += _as_text(y)
+        y_pred += _as_text(model.predict(X))
+    if model.tags.isdisjoint(chain.from_iterable(y_true)):
+        raise ValueError(
+            f"{args.model} and {source.name} have no tag in common. Choose the column with the "
+            f"model's tags, such as {min(model.tags)!r}, with --tag or --tag-column."
+        )
+    return tagging_report(y_true, y_pred).to_text()
+
+
+def _as_text(y: Any) -> list[list[str | None]]:
+    """A model may have the tag 3, which a file spells "3". Equal tags share one string."""
+    return [[None if tag is None else intern(str(tag)) for tag in tags] for tags in y]
+
+
+def _column_with(tags: set[str], source: Source) -> str:
+    """The column of CoNLL-U in whose first rows most of these tags are found."""
+    rows = [row.split("\t") for row in source.start.head if row.count("\t") == 9]
+    found = {
+        "upos": sum(row[3] in tags for row in rows),
+        "xpos": sum(row[4] in tags for row in rows),
+        "upos+feats": sum(f"{row[3]}|{row[5]}".removesuffix("|_") in tags for row in rows),
+    }
+    usual = column_for(tags)
+    if usual in found and found[usual] >= max(found.values()) / 2:
+        return usual
+    return max(found, key=found.__getitem__)
+
+
+def _lines(source: Source, args: Namespace) -> Iterator[str]:
+    """Blocks of lines. A tagged file gives a line for each of its sentences."""
+    format = find_format(source, args)
+    if format in PLAIN_FORMATS:
+        yield from line_blocks(source)
+    else:
+        say(f"reading {source.name} as {format}; --format text would score its lines.", args.quiet)
+        for batch in word_batches(source, format, args):
+            yield "".join(" ".join(words) + "\n" for words in batch)
+
+
+def _score_lines(model: Model, blocks: Iterator[str]) -> tuple[float, int]:
+    """Write each line after its perplexity. Return the log probability and the number of events."""
+    log_prob, n_events = 0.0, 0
+    for block in blocks:
+        if not block.endswith("\n"):
+            line_log_prob, line_events, block = _score_long_line(model, block, blocks)
+            log_prob, n_events = log_prob + line_log_prob, n_events + line_events
+        if lines := block.split("\n")[:-1]:
+            log_probs, counts = _line_scores(model, lines)
+            values = _perplexities(log_probs, counts).tolist()
+            write("".join(f"{value:.4f}\t{line}\n" for value, line in zip(values, lines)))
+            log_prob, n_events = log_prob + log_probs.sum(), n_events + int(counts.sum())
+    return log_prob, n_events
+
+
+def _line_scores(model: Model, lines: list[str]) -> tuple[np.ndarray, np.ndarray]:
+    X = model.prepared(model.split(lines))
+    # A cache carries words from one sentence to the next, but a line must stand on its own.
+    groups = [[tokens] for tokens in X] if getattr(model.last, "cache", False) else [X]
+    scores = list(map(model.last._sentence_scores, groups))
+    log_probs = np.concatenate([part.log_probs for part in scores])
+    return log_probs, np.concatenate([part.n_tokens for part in scores]) + 1
+
+
+def _score_long_line(model: Model, part: str, blocks: Iterator[str]) -> tuple[float, int, str]:
+    """Score and write a line that comes in parts. Also return the lines after it in its block."""
+    log_prob, n_events, context = 0.0, 0, list[Any]()
+    # The perplexity is written first, so the line has to wait, and it may not fit in memory.
+    with TemporaryFile("w+", encoding="utf-8", newline="") as line:
+        for block in chain([part], blocks):
+            part, end, rest = block.partition("\n")
+            line.write(part + end)
+            tokens = [*context, *model.prepared(model.split([part]))[0]]
+            log_probs = model.last.token_log_probs([tokens])[0][len(context) : None if end else -1]
+            log_prob, n_events = log_prob + log_probs.sum(), n_events + len(log_probs)
+            context = tokens[-MAX_ORDER:]
+            if end:
+                break
+        write(f"{_perplexities(log_prob, n_events):.4f}\t")
+        line.seek(0)
+        for text in iter(partial(line.read, BLOCK_SIZE), ""):
+            write(text)
+    return log_prob, n_events, rest
+
+
+def _perplexities(log_probs: Any, n_events: Any) -> Any:
+    with np.errstate(over="ignore"):
+        return np.exp(-log_probs / n_events)

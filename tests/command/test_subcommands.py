@@ -1,0 +1,289 @@
+import gzip
+import json
+import os
+import subprocess
+import sys
+from io import StringIO
+from itertools import chain
+
+import pytest
+from sklearn.pipeline import make_pipeline
+
+import skseq
+from skseq import HMMTagger, NGramLanguageModel, TextTagger, Word
+from skseq.datasets import load_sample, read_conllu, read_file, read_paragraphs, write_conllu
+from skseq.metrics import tagging_report
+from skseq.preprocessing import Tokenizer, TokenNormalizer
+
+X, y = (part[:150] for part in load_sample("es"))
+LINES = "".join(" ".join(words) + "\n" for words in X)
+
+
+def as_text(words, tags):
+    text, found = "", []
+    for word, tag in zip(words, tags):
+        text += " " * (bool(text) and word not in ",.?!")
+        found.append(Word(word, tag, len(text), len(text) + len(word)))
+        text += word
+    return text, [found]
+
+
+TEXTS, WORDS = map(list, zip(*map(as_text, X, y)))
+
+
+def spelled(format, X=X, y=y):
+    pairs = list(map(list, map(zip, X, y)))
+    if format == "jsonl":
+        return "".join(json.dumps({"tokens": w, "tags": t}) + "\n" for w, t in zip(X, y))
+    if format == "tagged":
+        return "".join(" ".join(map("/".join, s)) + "\n" for s in pairs)
+    if format == "words":
+        return "".join("\n".join(words) + "\n\n" for words in X)
+    if format == "table":
+        rows = (f'{n},"{w}",{t}\n' for n, s in enumerate(pairs) for w, t in s)
+        return "sentence_id,word,tag\n" + "".join(rows)
+    rows = "".join("\n".join(map("\t".join, s)) + "\n\n" for s in pairs)
+    return "word\ttag\n" * (format == "headed") + rows
+
+
+@pytest.fixture(scope="module")
+def files(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("command")
+    write_conllu(folder / "train.conllu", TEXTS, WORDS)
+    skseq.save(TextTagger().fit(TEXTS, WORDS), folder / "text")
+    skseq.save(HMMTagger().fit(X, y), folder / "hmm")
+    skseq.save(NGramLanguageModel().fit(X[:100]), folder / "lm")
+    return folder
+
+
+def cells(out, column):
+    return [row.split("\t")[column] for row in out.split("\n") if row[:1].isdigit()]
+
+
+def test_training_on_conllu_gives_the_librarys_text_tagger(skseq_command, files, tmp_path):
+    treebank = (files / "train.conllu").read_bytes()
+    assert skseq_command("train", "-o", tmp_path / "m", stdin=treebank).status == 0
+    assert skseq.load(tmp_path / "m").predict(TEXTS) == skseq.load(files / "text").predict(TEXTS)
+
+
+@pytest.mark.parametrize(
+    ("options", "kind"),
+    [("--order 1", "HMMTagger"), ("--model vote", "VotingTagger"), ("--model crf", "CRFTagger")],
+)
+def test_training_on_several_files_without_spacing(skseq_command, tmp_path, options, kind):
+    (tmp_path / "a").write_text(spelled("conll", X[:20], y[:20]), "utf-8")
+    rest = spelled("tagged", X[20:40], y[20:40])
+    argv = ["train", tmp_path / "a", "-", "-o", tmp_path / "m", *options.split()]
+    assert "one sentence a line" in skseq_command(*argv, stdin=rest).err
+    expected = getattr(skseq, kind)(**{"order": 1} if "order" in options else {})
+    assert skseq.load(tmp_path / "m").predict(X) == expected.fit(X[:40], y[:40]).predict(X)
+
+
+@pytest.mark.parametrize(
+    ("output", "message"),
+    [
+        ("train", "also an input"),
+        ("link", "also an input"),
+        ("other.conllu", "named like a corpus"),
+        ("missing/model", "No such file"),
+        (".", "directory"),
+        ("model.arpa", "--model lm"),
+    ],
+)
+def test_a_bad_output_is_refused_before_reading(skseq_command, tmp_path, output, message):
+    for name in "train", "other.conllu":
+        (tmp_path / name).write_bytes(b"\xff")
+    os.link(tmp_path / "train", tmp_path / "link")
+    assert message in skseq_command("train", tmp_path / "train", "-o", tmp_path / output).error
+    assert {path.read_bytes() for path in tmp_path.iterdir()} == {b"\xff"}
+
+
+@pytest.mark.parametrize("gap", [" ", "\n\n", ""])
+def test_raw_text_is_tagged_as_in_python_and_can_be_rebuilt(skseq_command, files, gap):
+    text = " " + gap.join(TEXTS * 22)  # More than one window.
+    out = skseq_command("tag", files / "text", stdin=text).out
+    texts, paragraphs = read_paragraphs(StringIO(out))
+    assert "".join(texts) == text
+    assert len(texts) == (22 * len(TEXTS) if gap == "\n\n" else 1)
+    [expected] = skseq.load(files / "text").predict([text])
+    found = chain.from_iterable(paragraphs)
+    assert [[w[:2] for w in s] for s in found] == [[w[:2] for w in s] for s in expected]
+
+
+@pytest.mark.parametrize(
+    "prose",
+    [
+        "Vitamin B-12",
+        "I love NASA\n\nWe like IBM\n",
+        "and/or",
+        "http://example.com/a\nhttp://example.com/b",
+        "Sentences, words, and tags.",
+        "1 Go to the shop and 2 buy some milk",
+        "el gato come .\nel perro bebe .\nla vaca pace .\n\n" * 30,
+        "Hello, world\nGoodbye, moon\n" * 30,
+        "白日依山尽\n黄河入海流\n欲穷千里目\n更上一层楼\n\n" * 10,
+        "# A title\n\nSome text.",
+    ],
+)
+def test_prose_is_not_taken_for_columns(skseq_command, files, prose):
+    texts, _ = read_paragraphs(StringIO(skseq_command("tag", files / "text", stdin=prose).out))
+    assert "".join(texts) == prose
+
+
+@pytest.mark.parametrize("format", ["conll", "headed", "tagged", "jsonl", "table", "words"])
+def test_a_tagged_file_keeps_its_tokens(skseq_command, files, small_blocks, format):
+    out = skseq_command("tag", files / "text", stdin=spelled(format)).out
+    assert read_conllu(StringIO(out)) == (X, skseq.load(files / "hmm").predict(X))
+
+
+def test_columns_with_another_tag_set_are_still_columns(skseq_command, files):
+    text = spelled("conll", X, [[tag.lower() for tag in tags] for tags in y])
+    assert read_conllu(StringIO(skseq_command("tag", files / "hmm", stdin=text).out))[0] == X
+
+
+def test_an_error_in_a_later_batch_names_its_line(skseq_command, files, small_blocks):
+    text = spelled("headed") + "a\tb\tc\n"
+    outcome = skseq_command("tag", files / "hmm", stdin=text)
+    assert outcome.status == 1
+    assert f"standard input, line {text.count(chr(10))}:" in outcome.err
+
+
+def test_gold_columns_are_blank_unless_asked_for(skseq_command, files, small_blocks):
+    sentence = "# sent_id = a\n1\tel\tél\tX\tda\tA=B\t0\troot\t_\tSpaceAfter=No|Gloss=the\n\n"
+    out = skseq_command("tag", files / "hmm", stdin=sentence * 99).out
+    assert out == "# sent_id = a\n1\tel\t_\tDET\t_\t_\t_\t_\t_\tSpaceAfter=No\n\n" * 99
+    out = skseq_command("tag", files / "hmm", "--keep-annotation", stdin=sentence * 99).out
+    assert out == sentence.replace("X", "DET") * 99
+
+
+@pytest.mark.parametrize(
+    ("tags", "row"),
+    [
+        (["PROPN", "PUNCT"], "PROPN _ _ _ _ _ SpaceAfter=No"),
+        (["NNP", "."], "_ NNP _ _ _ _ SpaceAfter=No"),
+        ([3, 4], "_ 3 _ _ _ _ SpaceAfter=No"),
+        (["PROPN|A=B|C=D", "PUNCT"], "PROPN _ A=B|C=D _ _ _ SpaceAfter=No"),
+        (["B-PER", "O"], "_ _ _ _ _ _ SpaceAfter=No|Span=B-PER"),
+    ],
+)
+def test_tags_go_to_the_column_that_suits_them(skseq_command, tmp_path, tags, row):
+    skseq.save(HMMTagger().fit([["Ana", "."]], [tags]), tmp_path / "m")
+    outcome = skseq_command("tag", tmp_path / "m", stdin="Ana.")
+    assert outcome.out.split("\n")[2].split("\t") == ["1", "Ana", "_", *row.split()]
+    assert "one sentence a line" in outcome.err
+    assert skseq_command("tag", tmp_path / "m", stdin=outcome.out).out == outcome.out
+
+
+def test_lines_are_sentences_and_a_huge_one_is_cut(skseq_command, files, small_blocks):
+    argv = "tag", files / "hmm", "--format=tokens"
+    out = skseq_command(*argv, stdin="\ufeff" + LINES.replace("\n", "\r\n")).out
+    assert read_conllu(StringIO(out))[0] == X
+    out = skseq_command(*argv, stdin=LINES.replace("\n", " ")).out
+    assert cells(out, 1) == LINES.split()
+    assert out.count("# sent_id") > 1
+
+
+def test_pipelines_load(skseq_command, tmp_path):
+    steps = Tokenizer(lowercase=True), TokenNormalizer()
+    lines = ["El Gato 12 .", "Un perro"]
+    tagger = make_pipeline(*steps, HMMTagger()).fit(lines, [["D", "N", "M", "P"], ["D", "N"]])
+    skseq.save(tagger, tmp_path / "m")
+    out = skseq_command("tag", tmp_path / "m", stdin="EL PERRO 34.").out
+    assert read_conllu(StringIO(out), "xpos") == ([["EL", "PERRO", "34", "."]], [list("DNMP")])
+    model = make_pipeline(*steps, NGramLanguageModel(k=1)).fit(lines)
+    skseq.save(model, tmp_path / "m")
+    expected = model[-1].perplexity([["el", "gato", "00", "."]])
+    assert skseq_command("score", tmp_path / "m", stdin="EL gato 34.").out == (
+        f"{expected:.4f}\tEL gato 34.\n"
+    )
+
+
+def test_a_taggers_score_is_the_librarys_report(skseq_command, files, small_blocks):
+    model = skseq.load(files / "text")
+    expected = tagging_report(y, model.tagger_.predict(X)).to_text() + "\n"
+    assert skseq_command("score", files / "text", files / "train.conllu").out == expected
+    assert skseq_command("score", files / "hmm", stdin=spelled("tagged")).out == expected
+    out = skseq_command("score", files / "text", files / "train.conllu", "--from-text").out
+    assert out.endswith(f" {100 * model.score(TEXTS, WORDS):.2f}\n")
+
+
+def test_score_finds_the_column_with_the_models_tags(skseq_command, tmp_path):
+    rows = "1\tAna\t_\tPROPN\tNNP\t_\t_\t_\t_\t_\n"
+    skseq_command("train", "--tag=xpos", "-o", tmp_path / "m", stdin=rows)
+    assert "NNP" in skseq_command("score", tmp_path / "m", stdin=rows).out
+    assert "in common" in skseq_command("score", tmp_path / "m", "--tag=upos", stdin=rows).error
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("name", ["m", "m.arpa", "m.arpa.gz"])
+def test_a_language_model_scores_each_line(skseq_command, tmp_path, small_blocks, name):
+    (tmp_path / "text.gz").write_bytes(gzip.compress(LINES.encode()))
+    options = "--model lm --order 4 --prune 0,0,1".split()
+    assert skseq_command("train", tmp_path / "text.gz", "-o", tmp_path / name, *options).status == 0
+    model = NGramLanguageModel(order=4, prune=[0, 0, 1]).fit(X)
+    lines = [" el\tgato \u2028ñ", "", LINES.replace("\n", " "), *LINES.split("\n")[:50], "fin"]
+    out = skseq_command("score", tmp_path / name, stdin="\n".join(lines)).out
+    values, shown = zip(*(row.split("\t", 1) for row in out.split("\n")[:-1]))
+    assert list(shown) == lines
+    expected = [model.perplexity([line.split()]) for line in lines]
+    assert list(map(float, values)) == pytest.approx(expected, rel=1e-4)
+
+
+def test_a_language_model_reads_the_words_of_a_treebank(skseq_command, files, tmp_path):
+    skseq_command("train", files / "train.conllu", "--model=lm", "-o", tmp_path / "m")
+    assert skseq.load(tmp_path / "m").perplexity(X) == NGramLanguageModel().fit(X).perplexity(X)
+    out = skseq_command("score", tmp_path / "m", files / "train.conllu").out
+    assert [row.split("\t")[1].split() for row in out.splitlines()] == X
+
+
+@pytest.mark.parametrize(
+    ("line", "stdin", "message"),
+    [
+        ("tag lm", "el", "not a tagger"),
+        ("tag train.conllu", "el", "The model comes first"),
+        ("tag missing", "el", "No such file"),
+        ("tag text", b"el\na\xf1o", "standard input, line 2"),
+        ("score lm", b"e\0l", "NUL"),
+        ("tag text --keep-annotation", "el", "not plain CoNLL-U"),
+        ("score hmm", "Hola", "Plain text has no tags"),
+        ("score hmm --from-text", "", "trained on CoNLL-U"),
+        ("train -o new", "", "no sentences"),
+        ("train -o new --model lm", "\n", "no tokens"),
+        ("train -o new --model lm --order 0", "el", "order"),
+        ("train -o new --model crf --order 2", "", "--order is for"),
+        ("train -o new --prune 1", "", "--model lm"),
+        ("train - - -o new", "", "only once"),
+        ("train", "", "-o"),
+    ],
+)
+def test_bad_input_is_one_line(skseq_command, files, monkeypatch, line, stdin, message):
+    monkeypatch.chdir(files)
+    assert message in skseq_command(*line.split(), stdin=stdin).error
+    assert not (files / "new").exists()
+
+
+@pytest.mark.parametrize("line", ["tag text", "tag hmm --quiet", "score lm"])
+def test_no_input_gives_no_output(skseq_command, files, monkeypatch, line):
+    monkeypatch.chdir(files)
+    assert skseq_command(*line.split()) == (0, "", "")
+
+
+def test_files_named_like_subcommands(skseq_command, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in "train", "test", "compile":
+        (tmp_path / name).write_text(spelled("tagged"), "utf-8")
+    assert "baseline" in skseq_command("train", "test", "--taggers=baseline").out
+    assert skseq_command("train", "train", "-o", "model").status == 0
+    assert "./compile" in skseq_command("compile", "test").error
+    assert read_file("train") == (X, y)
+
+
+def test_output_is_utf8_and_a_closed_pipe_is_no_error(files, tmp_path):
+    (tmp_path / "text").write_text("ñ猫 " * 100_000, "utf-8")
+    argv = [sys.executable, "-m", "skseq", "tag", "--quiet", files / "hmm", tmp_path / "text"]
+    environment = os.environ | {"PYTHONIOENCODING": "ascii"}
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen(argv, env=environment, **pipes) as process:
+        assert "ñ猫".encode() in process.stdout.read(100)
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait()) == (b"", 0)

@@ -50,7 +50,7 @@ def _fitted_models(X: Sentences, y: Sentences, folder: str) -> Iterator[tuple[An
         for tagger in skseq.MostFrequentTagBaseline, skseq.VotingTagger, skseq.CRFTagger:
             yield tagger().fit(X, tags), partial(_use_tagger, X, tags)
         yield skseq.HMMTagger().fit(X, tags).partial_fit(X, tags), partial(_use_hmm, X, tags)
-    yield skseq.BaumWelchTagger().fit(X[:10]), partial(_use_hmm, X, None)
+    yield skseq.BaumWelchTagger(n_states=3).fit(X[:10]), partial(_use_hmm, X, None)
     yield skseq.BaumWelchTagger().fit(X[:10], y[:5] + [None] * 5), partial(_use_hmm, X, None)
 
     datasets.write_conllu(f"{folder}/sample.conllu", X, y)
@@ -65,6 +65,7 @@ def _fitted_models(X: Sentences, y: Sentences, folder: str) -> Iterator[tuple[An
     yield skseq.NGramLanguageModel(prune=[0, 1]).fit(X), use
     members = [("bigrams", skseq.NGramLanguageModel(order=2)), ("trigrams", ngrams)]
     yield skseq.LanguageModelMixture(members).fit(X), use
+    yield skseq.WordClusterer().fit(X), lambda model: model.transform(X)
     labels = np.arange(len(X)) % 2
     yield skseq.LanguageModelClassifier().fit(X, labels), lambda model: model.predict_proba(X)
 

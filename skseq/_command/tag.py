@@ -54,7 +54,7 @@ def run(args: Namespace) -> None:
 def _from_text(model: Model, source: Source, formatter: ConlluFormatter) -> Iterator[str]:
     parts = (part for part in model.text_tagger._tag_blocks(source) if part.sentences)
     lines, size = list[str](), 0
-    for part, following in pairwise(chain(parts, [None])):
+    for part, following in pairwise(chain[Any](parts, [None])):
         ends = following is None or following.opens_paragraph
         lines += formatter.paragraph(part.text, part.sentences, part.opens_paragraph, ends)
         size += len(part.text)

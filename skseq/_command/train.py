@@ -82,7 +82,8 @@ def _tagger(args: Namespace) -> tuple[Any, str]:
     files = [_read_tagged(path, args) for path in args.files]
     if all(has_text for has_text, _, _ in files):
         model = skseq.TextTagger(tagger)
-        X, y = ([item for file in files for item in file[side]] for side in (1, 2))
+        X = [text for _, texts, _ in files for text in texts]
+        y = [sentences for _, _, paragraphs in files for sentences in paragraphs]
         unlabeled: list[Any] = []
         note = "a tagger for raw text"
     else:

@@ -218,7 +218,7 @@ def test_score_finds_the_column_with_the_models_tags(skseq_command, tmp_path):
 @pytest.mark.parametrize("name", ["m", "m.arpa", "m.arpa.gz"])
 def test_a_language_model_scores_each_line(skseq_command, tmp_path, small_blocks, name):
     (tmp_path / "text.gz").write_bytes(gzip.compress(LINES.encode()))
-    options = "--model lm --order 4 --prune 0,0,1".split()
+    options = ["--model", "lm", "--order", "4", "--prune", "0,0,1"]
     assert skseq_command("train", tmp_path / "text.gz", "-o", tmp_path / name, *options).status == 0
     model = NGramLanguageModel(order=4, prune=[0, 0, 1]).fit(X)
     lines = [" el\tgato \u2028ñ", "", LINES.replace("\n", " "), *LINES.split("\n")[:50], "fin"]

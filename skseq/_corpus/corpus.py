@@ -20,6 +20,10 @@ Token = str | int
 PADDING = 7
 # UTF-8 never uses these bytes, which leaves them free to mark what it cannot spell.
 _INTEGER, _BOOLEAN, _NUL = b"\xff", b"\xfe", b"\xfd"
+_PLAIN_SENTENCES = frozenset({list, tuple})
+_LAST_NULS = "\0" * PADDING
+# NumPy takes a dtype sooner than a scalar type, which counts when there is only one sentence.
+_BYTE, _INDEX = np.dtype(np.uint8), np.dtype(np.int64)
 _SHAPE = "such as [['el', 'gato'], ['un', 'perro']]"
 
 
@@ -62,7 +66,7 @@ class Corpus(NamedTuple):
 
 def as_sentences(X: Any, name: str = "X", first_index: int = 0) -> list[Sequence[Any]]:
     """Return ``X`` as a list of lists or tuples, refusing any other shape."""
-    if isinstance(X, list) and set(map(type, X)) <= {list, tuple}:
+    if isinstance(X, list) and _PLAIN_SENTENCES.issuperset(map(type, X)):
         return X
     with gc_paused():
         return list(each_sentence(X, name, first_index))
@@ -94,13 +98,18 @@ def read_corpus(X: Any, name: str = "X", first_index: int = 0) -> Corpus:
 def read_strings(sentences: list[Sequence[Any]]) -> Corpus | None:
     """The quick way to read. It gives None if a token is not a string, or has a NUL of its own."""
     try:
-        lines = [*map("\0".join, filter(None, sentences)), "\0" * PADDING]
+        if len(sentences) == 1:
+            n_tokens = len(sentences[0])
+            pieces, offsets = [*sentences[0], _LAST_NULS], np.array((0, n_tokens), _INDEX)
+        else:
+            offsets = _offsets(sentences)
+            n_tokens = offsets.item(-1)
+            pieces = [*map("\0".join, filter(None, sentences)), _LAST_NULS]
+        text = np.frombuffer("\0".join(pieces).encode("utf-8", "surrogatepass"), _BYTE)
     except TypeError:
         return None
-    text = np.frombuffer("\0".join(lines).encode("utf-8", "surrogatepass"), np.uint8)
-    offsets = _offsets(sentences)
-    starts = np.empty(offsets[-1] + 1, np.int64)
-    if find_starts(text, starts) != len(starts) - 1 + PADDING:
+    starts = np.empty(n_tokens + 1, _INDEX)
+    if find_starts(text, starts) != n_tokens + PADDING:
         return None
     return Corpus(text, starts, offsets)
 

@@ -86,8 +86,8 @@ def find_words(
     Returns how many tokens were done, which is fewer than all if the arrays need to grow, and
     the new number of words.
     """
-    keys = np.empty(_BLOCK, np.uint64)
-    at_home = np.empty(_BLOCK, np.uint64)
+    scratch = np.empty((2, min(_BLOCK, len(ids))), np.uint64)
+    keys, at_home = scratch[0], scratch[1]
     for first in range(0, len(ids), _BLOCK):
         size = min(_BLOCK, len(ids) - first)
         for j in range(size):

@@ -36,7 +36,9 @@ class Vocabulary(Mapping[Any, int]):
         ids = np.empty(corpus.n_tokens, np.int32)
         done = 0
         while True:
-            n_done, self._size = self._find(True, corpus.text, corpus.starts[done:], ids[done:])
+            words = self._table, self._text, self._starts, self._size
+            rest = corpus.text, corpus.starts[done:], ids[done:]
+            n_done, self._size = find_words(*words, True, *rest)
             done += n_done
             if done == len(ids):
                 break
@@ -47,8 +49,9 @@ class Vocabulary(Mapping[Any, int]):
 
     def lookup(self, corpus: Corpus) -> np.ndarray:
         """Return each token's id, or ``UNKNOWN``."""
-        ids = np.empty(corpus.n_tokens, np.int32)
-        self._find(False, corpus.text, corpus.starts, ids)
+        text, starts, _ = corpus
+        ids = np.empty(len(starts) - 1, np.int32)
+        find_words(self._table, self._text, self._starts, self._size, False, text, starts, ids)
         return ids
 
     def select(self, ids: np.ndarray) -> "Vocabulary":
@@ -100,9 +103,6 @@ class Vocabulary(Mapping[Any, int]):
         words = corpus_of(state["spellings"])
         self._clear(words.n_tokens, len(words.text))
         self.add(words)
-
-    def _find(self, add: bool, *tokens: np.ndarray) -> tuple[int, int]:
-        return find_words(self._table, self._text, self._starts, self._size, add, *tokens)
 
     def _clear(self, n_words: int, n_bytes: int) -> None:
         """Start empty, with room for this much and a table that stays at most half full."""

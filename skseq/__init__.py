@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from skseq._hmm.tagger import HMMTagger
     from skseq._matrix import Matrix
     from skseq._most_frequent import MostFrequentTagBaseline
+    from skseq._ngram.class_based import ClassLanguageModel
     from skseq._ngram.ensemble.classifier import LanguageModelClassifier
     from skseq._ngram.ensemble.mixture import LanguageModelMixture
     from skseq._ngram.estimator import NGramLanguageModel
@@ -30,6 +31,7 @@ __version__ = "0.1.0"
 __all__ = [
     "BaumWelchTagger",
     "CRFTagger",
+    "ClassLanguageModel",
     "Comparison",
     "HMMTagger",
     "LabeledFolds",
@@ -56,6 +58,7 @@ __all__ = [
 _HOMES = {
     "BaumWelchTagger": "_hmm.baum_welch",
     "CRFTagger": "_crf.tagger",
+    "ClassLanguageModel": "_ngram.class_based",
     "Comparison": "_compare.result",
     "HMMTagger": "_hmm.tagger",
     "LanguageModelClassifier": "_ngram.ensemble.classifier",

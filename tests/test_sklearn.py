@@ -62,6 +62,8 @@ CASES = {
     "vote": Case(skseq.VotingTagger(), "tags", "crf__max_iter", [1, 2]),
     "clusterer": Case(skseq.WordClusterer(), None, "n_clusters", [2, 10]),
     "ngram": Case(ngrams(), None, "k", [0.1, 10.0]),
+    "classes": Case(skseq.ClassLanguageModel(10), None, "n_classes", [2, 10]),
+    "cache": Case(skseq.LanguageModelMixture([ngrams()], cache=True), None, "cache", [False, True]),
     "mixture": Case(
         skseq.LanguageModelMixture([ngrams(order=1), ngrams()]),
         None,

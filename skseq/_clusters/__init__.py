@@ -13,6 +13,6 @@ models call the two plain functions, and may cluster the same counts more than o
 """
 
 from skseq._clusters.bigrams import count_bigrams
-from skseq._clusters.exchange import MAX_CLASSES, find_classes
+from skseq._clusters.exchange import MAX_CLASSES, check_seed, find_classes
 
-__all__ = ["MAX_CLASSES", "count_bigrams", "find_classes"]
+__all__ = ["MAX_CLASSES", "check_seed", "count_bigrams", "find_classes"]

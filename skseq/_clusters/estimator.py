@@ -8,7 +8,7 @@ from sklearn.utils import Tags, TransformerTags
 
 from skseq._base import SequenceEstimator, fit_method
 from skseq._clusters.bigrams import EDGE, N_FIXED, class_bigrams, count_text, with_edges
-from skseq._clusters.exchange import MAX_CLASSES, MAX_PASSES, find_classes
+from skseq._clusters.exchange import MAX_CLASSES, MAX_PASSES, check_seed, find_classes
 from skseq._corpus import UNKNOWN, Ragged, Vocabulary, as_sentences, read_corpus, split_arrays
 from skseq._corpus.batches import batches
 from skseq._persistence.checks import check_stored, sparse_state, stored_sparse, stored_vocabulary
@@ -32,7 +32,7 @@ class WordClusterer(SequenceEstimator):
     max_iter : int, default=20
         The most passes over the vocabulary. Fitting stops sooner once 99% of the words stay put.
     random_state : int, RandomState, Generator or None, default=0
-        Seeds the classes that the words start in.
+        Seeds the choice of the common words that the classes start from.
     verbose : int, default=0
         Show progress.
 
@@ -184,9 +184,3 @@ class WordClusterer(SequenceEstimator):
         tags = super().__sklearn_tags__()
         tags.transformer_tags = TransformerTags(preserves_dtype=[])
         return tags
-
-
-def check_seed(seed: Any) -> None:
-    """Refuse a bad ``random_state`` before the text is read."""
-    if not isinstance(seed, np.random.RandomState | np.random.Generator):
-        check_number("random_state", seed, 0, 2**32 - 1, integer=True, optional=True)

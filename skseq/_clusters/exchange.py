@@ -24,9 +24,11 @@ from skseq._clusters.bigrams import N_FIXED, class_bigrams, table_classes
 from skseq._corpus import offsets_of
 from skseq._native.jit import helper, kernel
 from skseq._native.threads import in_threads
+from skseq._validation import check_number
 
 MAX_CLASSES = 10_000  # The table of pairs of classes is dense.
 MAX_PASSES = 20
+_FOUNDERS = 3
 _SETTLED = 0.01  # A pass that moves no more than this share of the words is the last.
 _TABLE_SIZE = 1 << 20
 _ROUNDING = 1e-12  # A smaller gain, as a share of the largest term, may be no gain at all.
@@ -83,9 +85,11 @@ def find_classes(
     n_words = len(commonest)
     if n_words <= n_classes:
         return np.argsort(commonest).astype(np.int32)
-    classes = _generator(random_state).permutation(n_words) % n_classes
-    # Taking a class's last word away cannot raise the likelihood, so these classes will last.
-    classes[commonest[:n_classes]] = np.arange(n_classes)
+    # A few common words are dealt to each class, and the rest wait in class 0, which ends better
+    # than dealing them all. Taking a class's last word cannot raise the likelihood: none empties.
+    founders = _generator(random_state).permutation(commonest[: _FOUNDERS * n_classes])
+    classes = np.zeros(n_words, np.int32)
+    classes[founders] = np.arange(len(founders)) % n_classes
     exchange = Exchange(bigrams, classes, n_classes)
     with tqdm(desc="Clustering", total=max_passes, unit="pass", disable=not verbose) as progress:
         for _ in range(max_passes):
@@ -96,6 +100,12 @@ def find_classes(
                 break
     _, best_ranks = np.unique(exchange.classes[commonest], return_index=True)
     return best_ranks.argsort().argsort().astype(np.int32)[exchange.classes]
+
+
+def check_seed(seed: Any) -> None:
+    """Refuse a bad ``random_state`` before the text is read."""
+    if not isinstance(seed, np.random.RandomState | np.random.Generator):
+        check_number("random_state", seed, 0, 2**32 - 1, integer=True, optional=True)
 
 
 def _generator(seed: Any) -> Any:
@@ -141,9 +151,16 @@ def _add(side: Side, other: Side, n_met: int, k: int, sign: int) -> None:
 
 
 @helper
-def _add_gains(gains: np.ndarray, cells: np.ndarray, count: int, table: np.ndarray) -> None:
-    for k in range(len(gains)):
-        gains[k] += _f(table, cells[k] + count) - _f(table, cells[k])
+def _add_gains(
+    gains: np.ndarray, cells: np.ndarray, count: int, most: int, table: np.ndarray
+) -> None:
+    """Add what each cell's term gains by ``count`` more. No cell is over ``most``."""
+    if most + count < len(table):  # Nearly all the time goes here, where no test is needed.
+        for k in range(len(gains)):
+            gains[k] += table[uint64(cells[k] + count)] - table[uint64(cells[k])]
+    else:
+        for k in range(len(gains)):
+            gains[k] += _f(table, cells[k] + count) - _f(table, cells[k])
 
 
 @kernel
@@ -176,9 +193,11 @@ def _exchange(
                 gains[k] += _f(table, cell + left + right + repeats) + _f(table, cell)
                 gains[k] -= _f(table, cell + left) + _f(table, cell + right)
         for i in range(n_before):
-            _add_gains(gains, before.pairs[before.met[i]], before.tally[before.met[i]], table)
+            c = before.met[i]
+            _add_gains(gains, before.pairs[c], before.tally[c], sizes[c] + count, table)
         for i in range(n_after):
-            _add_gains(gains, after.pairs[after.met[i]], after.tally[after.met[i]], table)
+            c = after.met[i]
+            _add_gains(gains, after.pairs[c], after.tally[c], sizes[c] + count, table)
         most = gains[old] + margin
         for k in range(N_FIXED, len(gains)):
             if gains[k] > most:

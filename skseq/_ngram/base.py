@@ -8,12 +8,22 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_random_state
 
-from skseq._corpus import Ragged, read_corpus, read_tokens
-from skseq._ngram.markers import END, MARKERS, START, UNK
+from skseq._corpus import (
+    UNKNOWN,
+    Ragged,
+    Vocabulary,
+    as_sentences,
+    corpus_of,
+    read_corpus,
+    read_tokens,
+)
+from skseq._ngram.markers import END, MARKERS, START, UNK, with_markers
 from skseq._ngram.querying.sampling import pick, tempered_sums
 from skseq._ngram.querying.trie import MAX_ORDER
 from skseq._ngram.scoring import SentenceScorer
 from skseq._validation import check_dense_size, check_number
+
+Draw = Callable[[np.ndarray], int | None]
 
 
 class LanguageModel(SentenceScorer):
@@ -27,6 +37,7 @@ class LanguageModel(SentenceScorer):
 
     A mixture asks nothing else of a member. `_candidates` and `_sampler` may be replaced by
     quicker ways to the same answers. Among equally probable words, the first in ``classes_`` wins.
+    A model with a cache also has a ``_memory``, and then a context may hold earlier sentences.
     """
 
     @abstractmethod
@@ -40,9 +51,13 @@ class LanguageModel(SentenceScorer):
         good = probs >= (np.partition(probs, -n)[-n] if n < len(ids) else 0)
         return ids[good], probs[good]
 
-    def _sampler(self, temperature: float, rng: Any) -> Callable[[np.ndarray], int | None]:
+    def _sampler(self, temperature: float, rng: Any, with_unknown: bool = False) -> Draw:
         """Return a quick way to draw the word after a context, which may give up with None."""
         return lambda context: None
+
+    def _repeats(self, context: np.ndarray) -> np.ndarray:
+        """Return, for each place in a context, the probability that a cache repeats its word."""
+        return np.zeros(len(context))
 
     @property
     def _tokens(self) -> np.ndarray:
@@ -63,6 +78,30 @@ class LanguageModel(SentenceScorer):
     def _beginning(self, words: Any, name: str) -> np.ndarray:
         corpus = read_tokens(_as_words(words, name), name)
         return self._vocabulary.encode(corpus, close=False).stream
+
+    def _after(self, history: Any, words: list[Any], name: str) -> tuple[np.ndarray, Vocabulary]:
+        """The ids of earlier sentences and then of a beginning, as far back as the model looks.
+
+        Words that the model lacks are numbered after its symbols, and returned too.
+        """
+        symbols, new_words = self._vocabulary.symbols, Vocabulary()
+        sentences = as_sentences(history, "history")
+        # Only the end of a long history is read, so that each call takes about the same time.
+        first, n_tokens = len(sentences), 0
+        while first and n_tokens < self._memory:
+            first -= 1
+            n_tokens += len(sentences[first]) + 2
+        texts = read_corpus(sentences[first:], "history", first), read_tokens(words, name)
+        streams = []
+        for corpus, close in zip(texts, (True, False)):
+            ids = symbols.lookup(corpus)
+            unknown = np.flatnonzero(ids == UNKNOWN)
+            ids[unknown] = len(symbols) + new_words.add(corpus_of(corpus.spellings(unknown)))
+            streams.append(with_markers(ids, corpus.offsets, close).stream)
+        return np.concatenate(streams)[-self._memory - MAX_ORDER :], new_words
+
+    def _known(self, ids: np.ndarray) -> np.ndarray:
+        return np.where(ids < len(self._vocabulary.symbols), ids, np.uint32(UNK))
 
     def _ngram(self, word: Any, context: Any) -> np.ndarray:
         """The ids of a context and the word after it, with ``<s>`` only if the context has it."""
@@ -102,6 +141,7 @@ class LanguageModel(SentenceScorer):
         Parameters
         ----------
         X : sequence of sequences of tokens
+            Each beginning stands alone, even under a cache.
 
         Returns
         -------
@@ -132,7 +172,9 @@ class LanguageModel(SentenceScorer):
         tops = (self._top(context, 1)[0] for context in self._beginnings(X))
         return self._tokens[[top[0] if len(top) else self._vocabulary.ids[0] for top in tops]]
 
-    def suggest(self, beginning: Any, n: int = 5, prefix: str = "") -> list[tuple[Any, float]]:
+    def suggest(
+        self, beginning: Any, n: int = 5, prefix: str = "", history: Any = ()
+    ) -> list[tuple[Any, float]]:
         """Give the likeliest next words after the beginning of a sentence.
 
         Parameters
@@ -141,6 +183,9 @@ class LanguageModel(SentenceScorer):
         n : int, default=5
         prefix : str, default=""
             What has been typed of the next word. It narrows the choice, and changes no probability.
+        history : sequence of sequences of tokens, default=()
+            The sentences before this one. Only a mixture with a cache reads them. It can then
+            suggest their unknown words too, each with its part of the probability of ``<unk>``.
 
         Returns
         -------
@@ -150,8 +195,22 @@ class LanguageModel(SentenceScorer):
         check_number("n", n, 1, integer=True)
         if not isinstance(prefix, str):
             raise ValueError(f"prefix must be a string, not {prefix!r}.")
-        ids, probs = self._top(self._beginning(beginning, "beginning"), n, prefix)
-        return list(zip(self._tokens[ids].tolist(), probs.tolist()))
+        if not self._memory:
+            ids, probs = self._top(self._beginning(beginning, "beginning"), n, prefix)
+            return list(zip(self._tokens[ids].tolist(), probs.tolist()))
+
+        stream, new_words = self._after(history, _as_words(beginning, "beginning"), "beginning")
+        context, n_symbols = self._known(stream), len(self._tokens)
+        ids, probs = self._top(context, n, prefix)
+        found = list(zip(self._tokens[ids].tolist(), probs.tolist()))
+        if (is_new := stream >= n_symbols).any():
+            repeats = np.bincount(stream[is_new] - n_symbols, self._repeats(context)[is_new])
+            found += [
+                (word, prob)
+                for word, prob in zip(new_words, repeats.tolist())
+                if prob and (word if isinstance(word, str) else "").startswith(prefix)
+            ]
+        return sorted(found, key=lambda pair: -pair[1])[:n]
 
     def sample(
         self,
@@ -161,6 +220,7 @@ class LanguageModel(SentenceScorer):
         temperature: float = 1.0,
         top_k: int | None = None,
         random_state: Any = None,
+        history: Any = (),
     ) -> Ragged:
         """Generate sentences. ``<unk>`` is drawn only where nothing else can follow.
 
@@ -177,6 +237,8 @@ class LanguageModel(SentenceScorer):
         top_k : int, optional
             Draw each word from this many of the likeliest.
         random_state : int, RandomState or Generator, optional
+        history : sequence of sequences of tokens, default=()
+            The text that each new sentence follows. Only a mixture with a cache reads it.
 
         Returns
         -------
@@ -193,18 +255,19 @@ class LanguageModel(SentenceScorer):
         words = _as_words(prompt, "prompt")
         opening = self._beginning(words, "prompt")
         words = words[len(words) - len(opening) + 1 :]  # Without its own <s>.
-        quick_draw = self._sampler(temperature, rng)
+        quick_draw, reach = self._sampler(temperature, rng), self._memory + MAX_ORDER
+        if self._memory:
+            opening = self._known(self._after(history, words, "prompt")[0])
 
         def continuation() -> Iterator[Any]:
-            ids = opening.tolist()
-            while len(ids) <= max_length:
-                context = np.array(ids[-MAX_ORDER:], np.uint32)
+            context = opening[-reach:]
+            for _ in range(max_length - len(words)):
                 word = None if top_k else quick_draw(context)
                 if word is None:
                     word = self._draw(context, temperature, top_k, rng)
                 if word == END:
                     return
-                ids.append(word)
+                context = np.concatenate([context[1 - reach :], np.array([word], np.uint32)])
                 yield self._tokens[word]
 
         return Ragged([*words, *continuation()] for _ in range(n))

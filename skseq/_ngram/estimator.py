@@ -1,6 +1,6 @@
 """The n-gram language model, as a scikit-learn estimator."""
 
-from collections.abc import Callable
+from collections.abc import Iterable
 from typing import Any, Self
 
 import numpy as np
@@ -10,7 +10,7 @@ from skseq._corpus.batches import batches
 from skseq._matrix import Matrix
 from skseq._ngram.arpa.reader import read_arpa
 from skseq._ngram.arpa.writer import write_arpa
-from skseq._ngram.base import LanguageModel
+from skseq._ngram.base import Draw, LanguageModel
 from skseq._ngram.fitted import FittedNGrams
 from skseq._ngram.querying.matrices import count_matrix, labelled, seen_histories
 from skseq._ngram.querying.sampling import Sampler
@@ -187,6 +187,12 @@ class NGramLanguageModel(LanguageModel):
         self._state = self._learned(settings, stack, "The text").smoothed()
         return self
 
+    def _fit_counts(self, parts: Iterable[NGramCounts]) -> None:
+        """Fit on a text that another model has counted, at this model's order."""
+        self._state = self._learned(
+            check_settings(self.get_params()), stack_up(parts), "X"
+        ).smoothed()
+
     def _learned(
         self, settings: Settings, stack: tuple[NGramCounts, ...], name: str
     ) -> FittedNGrams:
@@ -312,8 +318,8 @@ class NGramLanguageModel(LanguageModel):
     def _candidates(self, context: np.ndarray, n: int, prefix: bytes) -> tuple[np.ndarray, ...]:
         return self._tables.best(context, n, prefix)
 
-    def _sampler(self, temperature: float, rng: Any) -> Callable[[np.ndarray], int | None]:
-        return Sampler(self._tables, temperature, rng)
+    def _sampler(self, temperature: float, rng: Any, with_unknown: bool = False) -> Draw:
+        return Sampler(self._tables, temperature, rng, with_unknown)
 
     def _score_sum(self, context: np.ndarray) -> float:
         return self._tables.score_sum(context)

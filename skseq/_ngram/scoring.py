@@ -12,16 +12,12 @@ from sklearn.base import DensityMixin, TransformerMixin
 from sklearn.utils import Tags
 
 from skseq._base import SequenceEstimator
-from skseq._corpus import Ragged, Vocabulary, as_sentences, read_corpus
-from skseq._native.threads import in_threads
+from skseq._corpus import Ragged, Vocabulary, as_sentences
 from skseq._ngram.markers import UNK, MarkedText
+from skseq._ngram.pieces import in_batches, in_blocks, running_text
 from skseq._ngram.vocabulary import ModelVocabulary
-from skseq._validation import check_n_jobs, check_sample_weight
+from skseq._validation import check_sample_weight
 
-_SENTENCES_PER_BATCH = 1024
-_TOKENS_IN_A_MOMENT = 50_000  # So few are scored in one piece.
-# Batches are cut as if every sentence were this long, since measuring them would slow scoring.
-_USUAL_LENGTH = 16
 _FEATURES = ("mean_log_prob", "unknown_rate")
 
 
@@ -33,24 +29,6 @@ class SentenceScores(NamedTuple):
     known_log_probs: np.ndarray  # Without the unknown words.
     n_tokens: np.ndarray  # Without </s>.
     n_unknown: np.ndarray
-
-
-def in_batches(
-    task: Callable[[MarkedText], Any], X: Any, vocabulary: ModelVocabulary, n_jobs: int | None
-) -> list[Any]:
-    """Run a task on the sentences, in batches that stay in the cache and that threads share."""
-    check_n_jobs(n_jobs)
-    sentences = X if isinstance(X, list) else as_sentences(X)
-
-    def run(first: int, stop: int) -> Any:
-        return task(vocabulary.encode(read_corpus(sentences[first:stop], first_index=first)))
-
-    if len(sentences) <= _SENTENCES_PER_BATCH:
-        sentences = as_sentences(sentences)
-        if sum(map(len, sentences)) <= _TOKENS_IN_A_MOMENT:
-            return [run(0, len(sentences))]
-    offsets = np.arange(0, (len(sentences) + 1) * _USUAL_LENGTH, _USUAL_LENGTH)
-    return in_threads(run, offsets, n_jobs, _SENTENCES_PER_BATCH * _USUAL_LENGTH)
 
 
 def _with_index_of(X: Any, features: Any) -> Any:
@@ -96,6 +74,11 @@ class SentenceScorer(DensityMixin, TransformerMixin, SequenceEstimator):
         """
 
     @property
+    def _memory(self) -> int:
+        """How far back a cache looks, in ids. With zero, each sentence stands alone."""
+        return 0
+
+    @property
     def _has_given_member(self) -> bool:
         """Whether some part of the model was trained elsewhere, on text that `fit` never sees."""
         return False
@@ -111,6 +94,8 @@ class SentenceScorer(DensityMixin, TransformerMixin, SequenceEstimator):
         return self._vocabulary.words
 
     def _in_batches(self, X: Any, task: Callable[[MarkedText], Any]) -> list[Any]:
+        if self._memory:
+            return [task(running_text(X, self._vocabulary, self.n_jobs))]
         return in_batches(task, X, self._vocabulary, self.n_jobs)
 
     def _sentence_scores(self, X: Any) -> SentenceScores:
@@ -133,6 +118,10 @@ class SentenceScorer(DensityMixin, TransformerMixin, SequenceEstimator):
 
     def _log_probs(self, text: MarkedText) -> np.ndarray:
         """One value for each place in the stream, with zero at each ``<s>``."""
+        if self._memory:
+            return text.logarithms(
+                in_blocks(self._probabilities, text.stream, self._memory, self.n_jobs)
+            )
         return text.logarithms(self._probabilities(text.stream))
 
     def score_samples(self, X: Any) -> np.ndarray:

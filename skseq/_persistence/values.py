@@ -19,6 +19,7 @@ from skseq._corpus import Vocabulary
 ESTIMATORS = (
     "BaumWelchTagger",
     "CRFTagger",
+    "ClassLanguageModel",
     "HMMTagger",
     "LanguageModelClassifier",
     "LanguageModelMixture",

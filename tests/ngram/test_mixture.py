@@ -213,3 +213,20 @@ def test_fitting_a_member_again_leaves_the_mixture_as_it_was():
 def test_a_name_that_a_search_could_not_tell_apart_is_refused(name):
     with pytest.raises(ValueError, match=f"named '{name}'"):
         LanguageModelMixture(list(zip(["a", name], members()))).fit(TRAIN)
+
+
+@pytest.mark.parametrize("n, prefix", [(1, ""), (3, ""), (2, "w1"), (2, "w19"), (1, "none")])
+def test_the_top_words_are_those_of_the_whole_distribution(n, prefix):
+    other = [[word + "1" for word in sentence] for sentence in HELD_OUT]
+    fitted = [
+        NGramLanguageModel(min_count=9).fit(TRAIN),
+        NGramLanguageModel(order=2, smoothing="mle").fit(TRAIN + other),
+        NGramLanguageModel(k=0.1).fit(other),
+    ]
+    mixture = LanguageModelMixture(fitted, weights=[0.5, 0.3, 0.2]).fit([])
+    beginnings = [sentence[:3] for sentence in HELD_OUT[:20] + other[:20]] + [["w1"] * 40]
+    fits = [word.startswith(prefix) and word != "<unk>" for word in mixture.classes_]
+    for beginning, row in zip(beginnings, mixture.predict_proba(beginnings)):
+        found = mixture.suggest(beginning, n, prefix)
+        assert [prob for _, prob in found] == approx(sorted(row[fits], reverse=True)[:n])
+        assert all(prob == approx(mixture.prob(word, ["<s>", *beginning])) for word, prob in found)

@@ -55,7 +55,7 @@ def test_many_small_calls_merge_each_ngram_only_a_few_times(monkeypatch):
 def test_a_stream_is_counted_in_parts_with_the_same_result(monkeypatch):
     whole = NGramLanguageModel(order=4).fit(TRAIN)
     monkeypatch.setattr("skseq._corpus.batches._SENTENCES_PER_BATCH", 7)
-    monkeypatch.setattr(counts, "_TOKENS_PER_PART", 100)
+    monkeypatch.setattr(counts, "TOKENS_PER_PART", 100)
     monkeypatch.setattr(builder, "_PIECE", 13)
     assert_same_model(NGramLanguageModel(order=4).fit(iter(TRAIN)), whole, TEST)
     with pytest.raises(ValueError, match="Sentence 600 of X has None"):

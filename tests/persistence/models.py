@@ -28,6 +28,8 @@ MODELS = {
     "clusterer": lambda: skseq.WordClusterer(5).fit(X),
     "kneser_ney": lambda: language_model().fit(X),
     "interpolation": lambda: language_model(order=2, lambdas=(0.3, 0.7), min_count=2).fit(X),
+    "classes": lambda: skseq.ClassLanguageModel(5, order=3).fit(X),
+    "cache": lambda: skseq.LanguageModelMixture([language_model(order=2)], cache=True).fit(X),
     "mixture": lambda: skseq.LanguageModelMixture(
         [language_model(order=1), language_model(order=2)]
     ).fit(X),

@@ -15,7 +15,7 @@ from skseq._ngram.ensemble.class_models import ClassModels, smooth_classes
 from skseq._ngram.ensemble.members import stored_weights
 from skseq._ngram.estimator import NGramLanguageModel
 from skseq._ngram.markers import MarkedText
-from skseq._ngram.scoring import in_batches
+from skseq._ngram.pieces import in_batches
 from skseq._ngram.settings import check_settings, check_weights
 from skseq._ngram.stored import restored, state_of, stored_count, stored_symbols
 from skseq._ngram.training.counts import count_sentences

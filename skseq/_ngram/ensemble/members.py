@@ -5,17 +5,89 @@ members' words and whatever the union's own ``<unk>`` stands for. So each member
 still sum to 1.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from skseq._immutable import derived
 from skseq._ngram.base import LanguageModel
-from skseq._ngram.markers import UNK, new_symbols, translation
+from skseq._ngram.markers import START, UNK, new_symbols, translation
+from skseq._ngram.querying.sampling import pick
+from skseq._ngram.querying.trie import MAX_ORDER
 from skseq._ngram.vocabulary import ModelVocabulary
 from skseq._persistence.checks import check_stored
+
+
+@dataclass(frozen=True, eq=False)
+class Member:
+    """One model, which takes and gives the ids of the union."""
+
+    model: LanguageModel
+    union: ModelVocabulary
+
+    @derived
+    def _own_ids(self) -> np.ndarray:
+        return translation(self.union.spellings, self.model._vocabulary.symbols)
+
+    @derived
+    def _union_ids(self) -> np.ndarray:
+        return translation(self.model._vocabulary.spellings, self.union.symbols)
+
+    @derived
+    def _shares(self) -> np.ndarray:
+        """Each symbol's share of the probability of the model's own id for it."""
+        share = unknown_share(self.model._vocabulary, self.union)
+        shares = np.where(self._own_ids == UNK, share, 1.0)
+        shares[UNK] *= self.union.n_unknown
+        return shares
+
+    @derived
+    def _unknown(self) -> tuple[np.ndarray, np.ndarray]:
+        """The symbols that share the model's ``<unk>``, and the running sums of their shares."""
+        ids = np.flatnonzero(self._own_ids == UNK)
+        return ids, self._shares[ids].cumsum()
+
+    def _context(self, context: np.ndarray) -> np.ndarray:
+        if not self.model._memory:
+            context = context[-MAX_ORDER:]
+            context = context[max(np.flatnonzero(context == START), default=0) :]
+        return self._own_ids.take(context)
+
+    def probabilities(self, stream: np.ndarray) -> np.ndarray:
+        return self.model._probabilities(self._own_ids.take(stream)) * self._shares.take(stream)
+
+    def distribution(self, context: np.ndarray) -> np.ndarray:
+        return self.model._distribution(self._context(context)).take(self._own_ids) * self._shares
+
+    def repeats(self, context: np.ndarray) -> np.ndarray:
+        # A copy of a word that the model lacks is shared out, and so is no copy any more.
+        is_kept = (self._own_ids.take(context) != UNK) | (context == UNK)
+        return self.model._repeats(self._own_ids.take(context)) * self._shares[context] * is_kept
+
+    def nominees(self, context: np.ndarray, n: int, prefix: bytes) -> tuple[list[int], float]:
+        """The model's top words, and a probability that no other word of its own is over."""
+        ids, probs = self.model._candidates(self._own_ids.take(context), n, prefix)
+        lowest = min(probs.tolist()) if len(probs) >= n else 0.0
+        return self._union_ids.take(ids if lowest else ids[probs > 0]).tolist(), lowest
+
+    def sampler(self, rng: Any) -> Callable[[np.ndarray], int]:
+        quick_draw = self.model._sampler(1.0, rng, with_unknown=True)
+
+        def draw(context: np.ndarray) -> int:
+            own_context = self._context(context)
+            word = quick_draw(own_context)
+            if word is None:
+                sums = self.model._distribution(own_context).cumsum()
+                word = pick(sums, rng) if sums[-1] else UNK
+            if word == UNK:
+                ids, sums = self._unknown
+                return int(ids[pick(sums, rng)])
+            return int(self._union_ids[word])
+
+        return draw
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,25 +102,49 @@ class AlignedMembers:
         return union_of([model._vocabulary for model in self.models], self.stored_n_cut)
 
     @derived
-    def _alignments(self) -> list[tuple[np.ndarray, np.ndarray]]:
-        """For each member and each symbol of the union: the member's id, and its share of that."""
-        alignments = []
-        for model in self.models:
-            ids = translation(self.vocabulary.spellings, model._vocabulary.symbols)
-            shares = np.where(ids == UNK, unknown_share(model._vocabulary, self.vocabulary), 1.0)
-            shares[UNK] *= self.vocabulary.n_unknown
-            alignments.append((ids, shares))
-        return alignments
+    def _members(self) -> list[Member]:
+        return [Member(model, self.vocabulary) for model in self.models]
+
+    @property
+    def memory(self) -> int:
+        return max(model._memory for model in self.models)
 
     def probabilities(self, stream: np.ndarray) -> Iterator[np.ndarray]:
         """Each member's probability of each word in the stream."""
-        for model, (ids, shares) in zip(self.models, self._alignments):
-            yield model._probabilities(ids.take(stream)) * shares.take(stream)
+        return (member.probabilities(stream) for member in self._members)
 
     def distributions(self, context: np.ndarray) -> Iterator[np.ndarray]:
         """Each member's probability of each symbol after a context."""
-        for model, (ids, shares) in zip(self.models, self._alignments):
-            yield model._distribution(ids[context]).take(ids) * shares
+        return (member.distribution(context) for member in self._members)
+
+    def repeats(self, context: np.ndarray) -> Iterator[np.ndarray]:
+        return (member.repeats(context) for member in self._members)
+
+    def samplers(self, rng: Any) -> list[Callable[[np.ndarray], int]]:
+        """For each member, a way to draw any outcome, ``<unk>`` too."""
+        return [member.sampler(rng) for member in self._members]
+
+    def nominees(
+        self, context: np.ndarray, n: int, prefix: bytes
+    ) -> tuple[np.ndarray, list[np.ndarray], list[float]]:
+        """Pool each member's top ``n`` words after the beginning of a sentence.
+
+        Returns them, each member's probabilities for them, and the most that it gives any other.
+        """
+        tops, floors = zip(*(member.nominees(context, n, prefix) for member in self._members))
+        ids = np.array([UNK, *set(chain(*tops))])
+        context = context[-MAX_ORDER:]
+        ngrams = np.empty((len(ids), len(context) + 1), np.uint32)
+        ngrams[:, :-1], ngrams[:, -1] = context, ids
+        rows, bounds = [], []
+        for member, floor in zip(self._members, floors):
+            probs = member.probabilities(ngrams.ravel())[len(context) :: len(context) + 1]
+            lacks_words = len(member.model._vocabulary.symbols) < len(self.vocabulary.symbols)
+            rows.append(probs[1:])
+            bounds.append(
+                max(floor, probs[0] / self.vocabulary.n_unknown) if lacks_words else floor
+            )
+        return ids[1:], rows, bounds
 
 
 def union_of(vocabularies: Sequence[ModelVocabulary], n_cut: int | None = None) -> ModelVocabulary:

@@ -1,9 +1,8 @@
 """A weighted average of language models, with weights that make held-out text likely."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Sequence
 from copy import copy
-from functools import reduce
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 from sklearn.base import clone
@@ -11,22 +10,20 @@ from sklearn.frozen import FrozenEstimator
 
 from skseq._base import fit_method
 from skseq._corpus import as_sentences
-from skseq._ngram.base import LanguageModel
+from skseq._ngram.base import Draw, LanguageModel
+from skseq._ngram.ensemble.blend import Blend
+from skseq._ngram.ensemble.cache import cache_state, new_cache, stored_cache
 from skseq._ngram.ensemble.members import AlignedMembers, stored_weights
-from skseq._ngram.markers import MarkedText
-from skseq._ngram.scoring import in_batches
+from skseq._ngram.pieces import in_blocks, running_text
 from skseq._ngram.settings import check_weights
 from skseq._ngram.stored import stored_count
 from skseq._ngram.training.counts import count_sentences
 from skseq._ngram.training.held_out import mixture_weights
 from skseq._ngram.vocabulary import ModelVocabulary
+from skseq._validation import check_choice
 
 _HOLD_OUT_EVERY = 10
-
-
-class FittedMixture(NamedTuple):
-    members: AlignedMembers
-    weights: np.ndarray
+_LONGEST_RUN = 300  # In sentences: several times what a cache remembers well.
 
 
 class LanguageModelMixture(LanguageModel):
@@ -42,6 +39,10 @@ class LanguageModelMixture(LanguageModel):
         others. To have a fitted model trained again, pass ``sklearn.clone(model)``.
     weights : sequence of float, optional
         One for each member, summing to 1. If not given, they are learned by EM on held-out text.
+    cache : bool, default=False
+        Make recent words and phrases more likely. The sentences of one scoring call are then one
+        running text, in which each word sees only those before it. No call remembers another:
+        `suggest` and `sample` take the earlier sentences as ``history``.
     n_jobs : int, optional
         Threads for scoring.
 
@@ -50,6 +51,8 @@ class LanguageModelMixture(LanguageModel):
     estimators_ : list of fitted language models
         Copies, which share their tables: fitting a member again leaves the mixture as it was.
     weights_ : array of shape (n_estimators,)
+    cache_weight_ : float
+        The most that the cache can take from the members; zero if there is none.
     classes_ : array of shape (n_classes,)
     vocabulary_ : mapping
 
@@ -71,11 +74,19 @@ class LanguageModelMixture(LanguageModel):
     array(['perro'], dtype=object)
     """
 
-    _state: FittedMixture
+    _state: Blend
 
-    def __init__(self, estimators: Any, *, weights: Any = None, n_jobs: int | None = None) -> None:
+    def __init__(
+        self,
+        estimators: Any,
+        *,
+        weights: Any = None,
+        cache: bool = False,
+        n_jobs: int | None = None,
+    ) -> None:
         self.estimators = estimators
         self.weights = weights
+        self.cache = cache
         self.n_jobs = n_jobs
 
     @fit_method
@@ -85,42 +96,57 @@ class LanguageModelMixture(LanguageModel):
         The weights come from every tenth sentence, held out of a first training; then the members
         are trained on everything. If no member needs training, all of ``X`` is held-out text.
         It should be new to the fitted members, which would find their own text far too likely.
+        A cache needs the sentences in their true order, and has unbroken runs of them held out.
 
         Parameters
         ----------
         X : sequence of sequences of tokens
-            It may be empty if the members are fitted and ``weights`` is given.
+            It may be empty if the members are fitted, ``weights`` is given and there is no cache.
         y : ignored
         """
         members = self._members()
         weights = self.weights
         if weights is not None:
             weights = check_weights("weights", weights, len(members))
+        check_choice("cache", self.cache, (True, False))
         sentences = as_sentences(X)
         needs_training = not all(member.__sklearn_is_fitted__() for member in members)
-        if not _has_tokens(sentences) and (weights is None or needs_training):
+        needs_weights = weights is None or self.cache
+        if not _has_tokens(sentences) and (needs_weights or needs_training):
             raise ValueError("X has no tokens to learn from. Give a non-empty sentence.")
 
-        if weights is None and needs_training:
-            step = min(_HOLD_OUT_EVERY, len(sentences))
-            held_out = sentences[step - 1 :: step]
-            rest = [sentence for i, sentence in enumerate(sentences, 1) if i % step]
-            if _has_tokens(rest):
-                weights = self._learn_weights(_trained(members, rest), held_out)
-            else:
-                weights = np.full(len(members), 1 / len(members))
-        trained = _trained(members, sentences)
-        if weights is None:
-            weights = self._learn_weights(trained, sentences)
-        self._state = FittedMixture(trained, weights)
+        if not (needs_training and needs_weights):
+            self._state = self._blend(_trained(members, sentences), weights, sentences)
+            return self
+        rest, held_out = _split(sentences, _LONGEST_RUN if self.cache else 1)
+        if not _has_tokens(rest):
+            rest, held_out = sentences, []
+        blend = self._blend(_trained(members, rest), weights, held_out)
+        weights, cache = blend.weights, blend.cache
+        del blend  # Its members are as large as the final ones.
+        self._state = Blend(_trained(members, sentences), weights, cache)
         return self
 
-    def _learn_weights(self, members: AlignedMembers, held_out: list[Any]) -> np.ndarray:
-        def probabilities(text: MarkedText) -> np.ndarray:
-            return np.array(list(members.probabilities(text.stream)))[:, text.is_event]
+    def _blend(self, members: AlignedMembers, weights: Any, held_out: list[Any]) -> Blend:
+        """Learn the members' weights, unless they are given, and then those of any cache."""
+        if weights is not None and not self.cache:
+            return Blend(members, weights)
+        text = running_text(held_out, members.vocabulary, self.n_jobs)
 
-        parts = in_batches(probabilities, held_out, members.vocabulary, self.n_jobs)
-        return mixture_weights(np.concatenate(parts, axis=1))
+        def learned(rows: Callable[[np.ndarray], np.ndarray], memory: int) -> np.ndarray:
+            return mixture_weights(
+                in_blocks(rows, text.stream, memory, self.n_jobs)[:, text.is_event]
+            )
+
+        if weights is None:
+            weights = learned(lambda ids: np.array([*members.probabilities(ids)]), members.memory)
+        if not self.cache:
+            return Blend(members, weights)
+        cache = new_cache()
+        if held_out:
+            blend = Blend(members, weights, cache)
+            cache = cache._replace(weights=learned(blend.cache_parts, blend.memory))
+        return Blend(members, weights, cache)
 
     def _entries(self) -> list[tuple[str, Any]]:
         """Each member after its name, which may be empty. Nothing is checked before `fit`."""
@@ -192,23 +218,41 @@ class LanguageModelMixture(LanguageModel):
         return self._fitted.weights.copy()
 
     @property
+    def cache_weight_(self) -> float:
+        cache = self._fitted.cache
+        return float(cache.weights[1:].sum()) if cache else 0.0
+
+    @property
     def _vocabulary(self) -> ModelVocabulary:
         return self._fitted.members.vocabulary
 
+    @property
+    def _memory(self) -> int:
+        return self._fitted.memory
+
     def _probabilities(self, stream: np.ndarray) -> np.ndarray:
-        return self._average(self._state.members.probabilities(stream))
+        return self._state.probabilities(stream)
 
     def _distribution(self, context: np.ndarray) -> np.ndarray:
-        return self._average(self._state.members.distributions(context))
+        return self._state.distribution(context)
 
-    def _average(self, probs: Iterable[np.ndarray]) -> np.ndarray:
-        return reduce(np.add, map(np.multiply, self._state.weights, probs))
+    def _repeats(self, context: np.ndarray) -> np.ndarray:
+        return self._state.repeats(context)
+
+    def _candidates(self, context: np.ndarray, n: int, prefix: bytes) -> tuple[np.ndarray, ...]:
+        return self._state.candidates(context, n, prefix) or super()._candidates(context, n, prefix)
+
+    def _sampler(self, temperature: float, rng: Any, with_unknown: bool = False) -> Draw:
+        if temperature != 1:  # A power of a sum cannot be taken member by member.
+            return super()._sampler(temperature, rng)
+        return self._state.sampler(rng, with_unknown)
 
     def _stored_state(self, counts: bool | str) -> dict[str, Any]:
         # A member that came fitted is in the parameters already, so only its place there is stored.
         places = {id(model._state): i for i, model in self._fitted_parameters().items()}
         members = [places.get(id(model._state), model) for model in self.estimators_]
-        return {"estimators": members, "weights": self.weights_, "n_cut": self._vocabulary.n_cut}
+        state = {"estimators": members, "weights": self.weights_, "n_cut": self._vocabulary.n_cut}
+        return state | (cache_state(self._state.cache) if self._state.cache else {})
 
     def _restore_state(self, state: dict[str, Any], version: int) -> None:
         models, given = state.get("estimators"), self._fitted_parameters()
@@ -218,7 +262,8 @@ class LanguageModelMixture(LanguageModel):
             raise ValueError("its 'estimators' are not fitted language models")
         n_cut = None if version == 1 else stored_count(state, "n_cut")
         weights = stored_weights(state, "weights", len(models))
-        self._state = FittedMixture(AlignedMembers(tuple(models), n_cut), weights)
+        cache = stored_cache(state) if any(key.startswith("cache_") for key in state) else None
+        self._state = Blend(AlignedMembers(tuple(models), n_cut), weights, cache)
 
     def _fitted_parameters(self) -> dict[int, LanguageModel]:
         """The fitted models among ``estimators``, by their places."""
@@ -241,6 +286,16 @@ def _is_fitted_model(value: Any) -> bool:
 
 def _has_tokens(sentences: list[Any]) -> bool:
     return count_sentences(sentences, order=1).n_tokens > 0
+
+
+def _split(sentences: list[Any], longest_run: int) -> tuple[list[Any], list[Any]]:
+    """The sentences to train on, and those to hold out: every tenth run of them."""
+    step = min(_HOLD_OUT_EVERY, len(sentences))
+    run = min(len(sentences) // step, longest_run)
+    parts: tuple[list[Any], list[Any]] = [], []
+    for i, sentence in enumerate(sentences):
+        parts[i // run % step == step - 1].append(sentence)
+    return parts
 
 
 def _trained(members: Sequence[LanguageModel], sentences: list[Any]) -> AlignedMembers:

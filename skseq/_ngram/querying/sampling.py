@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from skseq._ngram.markers import UNK
+from skseq._ngram.markers import END, UNK
 from skseq._ngram.querying.tables import BackoffTables
 
 _MAX_TRIES = 16
@@ -30,12 +30,15 @@ class Sampler:
     word stands unless a longer history lists it too, and so has the say on its probability.
     """
 
-    def __init__(self, tables: BackoffTables, temperature: float, rng: Any) -> None:
+    def __init__(
+        self, tables: BackoffTables, temperature: float, rng: Any, with_unknown: bool
+    ) -> None:
         self._tables, self._temperature, self._rng = tables, temperature, rng
+        self._lowest = UNK if with_unknown else END
         self._lists: dict[int, tuple[np.ndarray, np.ndarray, float]] = {}
 
     def __call__(self, context: np.ndarray) -> int | None:
-        """The next word, never ``<unk>``; or None if rejections make it quicker to list all."""
+        """The next word, or None if rejections make it quicker to list all."""
         histories = self._tables.histories(context)
         lists = [self._list(history) for history in histories.tolist()]
         log_masses = [
@@ -57,7 +60,7 @@ class Sampler:
         if history not in self._lists:
             children = self._tables.trie.children(history)
             words = self._tables.trie.words[children]
-            sums = probs = self._tables.probs[children] * (words > UNK)
+            sums = probs = self._tables.probs[children] * (words >= self._lowest)
             log_mass = -math.inf
             if largest := probs.max(initial=0):
                 sums = tempered_sums(probs, self._temperature)

@@ -13,7 +13,7 @@ from skseq._ngram.querying.lookup import ROOT
 from skseq._ngram.querying.trie import MAX_COUNT, NGramTrie
 from skseq._ngram.training.builder import TrieBuilder, add_at
 
-_TOKENS_PER_PART = 1 << 23
+TOKENS_PER_PART = 1 << 23
 
 
 class NGramCounts(NamedTuple):
@@ -45,12 +45,12 @@ def count(corpora: Iterable[Corpus], order: int) -> Iterator[NGramCounts]:
     """Count a text of any length, as one or more parts for `stack_up`."""
     symbols, streams, n_tokens = new_symbols(), [np.empty(0, np.uint32)], 0
     for corpus in corpora:
-        if n_tokens >= _TOKENS_PER_PART:
-            yield _count_stream(symbols, np.concatenate(streams), order)
+        if n_tokens >= TOKENS_PER_PART:
+            yield count_stream(symbols, np.concatenate(streams), order)
             symbols, streams, n_tokens = new_symbols(), [], 0
         streams.append(with_markers(symbols.add(corpus), corpus.offsets).stream)
         n_tokens += len(streams[-1])
-    yield _count_stream(symbols, np.concatenate(streams), order)
+    yield count_stream(symbols, np.concatenate(streams), order)
 
 
 def count_sentences(X: Any, order: int, verbose: int = 0) -> NGramCounts:
@@ -58,7 +58,8 @@ def count_sentences(X: Any, order: int, verbose: int = 0) -> NGramCounts:
     return merge(stack_up(count(batches(X, verbose), order)))
 
 
-def _count_stream(symbols: Vocabulary, stream: np.ndarray, order: int) -> NGramCounts:
+def count_stream(symbols: Vocabulary, stream: np.ndarray, order: int) -> NGramCounts:
+    """The counts of a stream of whole sentences."""
     builder = TrieBuilder(len(symbols))
     ones = np.ones(len(stream), np.uint32)
     unigrams = _totals(stream, ones, len(symbols))

@@ -1,0 +1,103 @@
+"""All that a mixture has learned, and the answers that it gives."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+from skseq._immutable import derived
+from skseq._ngram.base import Draw
+from skseq._ngram.ensemble.cache import Cache
+from skseq._ngram.ensemble.members import AlignedMembers
+from skseq._ngram.markers import UNK
+from skseq._ngram.querying.sampling import pick
+
+_MAX_TRIES = 8
+_NOMINEES = (4, 64)  # For each word that is wanted, in a first round and in a second.
+
+
+@dataclass(frozen=True, eq=False)
+class Blend:
+    members: AlignedMembers
+    weights: np.ndarray
+    cache: Cache | None = None
+
+    @derived
+    def memory(self) -> int:
+        return max(self.members.memory, self.cache.memory if self.cache else 0)
+
+    @derived
+    def _worths(self) -> np.ndarray:
+        assert self.cache is not None
+        unigrams = _average(self.weights, self.members.distributions(np.empty(0, np.uint32)))
+        return self.cache.worths(unigrams, self.members.vocabulary.is_open)
+
+    def cache_parts(self, stream: np.ndarray) -> np.ndarray:
+        """The probability of each word under the members, and then under each part of the cache."""
+        assert self.cache is not None
+        probs = _average(self.weights, self.members.probabilities(stream))
+        return self.cache.parts(stream, probs, self._worths)
+
+    def probabilities(self, stream: np.ndarray) -> np.ndarray:
+        if self.cache is None:
+            return _average(self.weights, self.members.probabilities(stream))
+        return _average(self.cache.weights, self.cache_parts(stream))
+
+    def distribution(self, context: np.ndarray) -> np.ndarray:
+        probs = _average(self.weights, self.members.distributions(context))
+        if self.cache is None:
+            return probs
+        repeats = self.cache.repeats(context, self._worths)
+        return (1 - repeats.sum()) * probs + np.bincount(context, repeats, len(probs))
+
+    def repeats(self, context: np.ndarray) -> np.ndarray:
+        """As `Cache.repeats`, with those of any members that have caches of their own."""
+        theirs = _average(self.weights, self.members.repeats(context))
+        if self.cache is None:
+            return theirs
+        own = self.cache.repeats(context, self._worths)
+        return own + (1 - own.sum()) * theirs
+
+    def candidates(self, context: np.ndarray, n: int, prefix: bytes) -> tuple[Any, Any] | None:
+        """The top words from the members' own top words, or None if those cannot settle it.
+
+        A word that no member names has at most the average of their lowest nominees. Fagin, Lotem
+        and Naor (2001), "Optimal Aggregation Algorithms for Middleware".
+        """
+        for factor in () if self.memory else _NOMINEES:
+            if factor * n > len(self.members.vocabulary.symbols) // 8:
+                break
+            ids, probs, bounds = self.members.nominees(context, factor * (n + 1), prefix)
+            probs, bound = _average(self.weights, probs), self.weights @ bounds
+            if not bound or np.count_nonzero(probs > bound * (1 + 1e-9)) >= n:
+                return ids, probs
+        return None
+
+    def sampler(self, rng: Any, with_unknown: bool) -> Draw:
+        """Choose a place to copy from or a member, and leave the word to that one."""
+        draws, sums = self.members.samplers(rng), self.weights.cumsum()
+
+        def draw_any(context: np.ndarray) -> int:
+            if self.cache is not None:
+                repeats = self.cache.repeats(context, self._worths)
+                if rng.random() < repeats.sum():
+                    return int(context[pick(repeats.cumsum(), rng)])
+            return draws[pick(sums, rng)](context)
+
+        return draw_any if with_unknown else _without_unknown(draw_any)
+
+
+def _average(weights: np.ndarray, rows: Iterable[np.ndarray]) -> np.ndarray:
+    return reduce(np.add, map(np.multiply, weights, rows))
+
+
+def _without_unknown(draw_any: Callable[[np.ndarray], int]) -> Draw:
+    def draw(context: np.ndarray) -> int | None:
+        for _ in range(_MAX_TRIES):
+            if (word := draw_any(context)) != UNK:
+                return word
+        return None
+
+    return draw

@@ -2,8 +2,9 @@
 
 Read ``tagger`` first, and then ``model``, which runs these steps:
 
-    texts → characters → boundaries → tokens → contractions → words → tags
+    texts → characters → tokens → sentences → contractions → words → tags
 
-``features`` and ``keys`` describe each place where a word might end. ``treebank`` checks the
-training data, and ``stream`` works through a long text one window at a time.
+The three middle steps each ask a ``decider``, which is a CRF with two labels. Its features are
+``keys`` of the ``spelling`` around a place, and what the ``lexicon`` knows. ``treebank`` checks
+the training data, and ``stream`` works through a long text one window at a time.
 """

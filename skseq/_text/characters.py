@@ -20,7 +20,7 @@ class _Properties:
     def __init__(self) -> None:
         size = 0x110000
         self.flags, self.line_breaks, self.n_parts = np.zeros((3, size), np.uint8)
-        self.folded, self.shape, self.category = np.zeros((3, size), np.uint32)
+        self.folded, self.shape, self.category = np.zeros((3, size), np.uint64)
 
     def learn(self, codes: np.ndarray) -> None:
         n_parts = self.n_parts.take(codes)
@@ -30,7 +30,7 @@ class _Properties:
             kind = {"L": IS_LETTER, "M": IS_LETTER | IS_MARK}.get(category[0], 0)
             self.flags[code] = IS_SPACE if character.isspace() else kind
             self.line_breaks[code] = _LINE_BREAKS.get(character, 0)
-            self.folded[code] = ord("0" if category == "Nd" else character.lower()[0])
+            self.folded[code] = ord("0" if category == "Nd" else character.lower()[0]) or 1
             self.category[code] = zlib.crc32(category.encode())
             if category == "Lo":  # These letters have no case, but their script tells as much.
                 self.shape[code] = zlib.crc32(unicodedata.name(character, "")[:3].encode())
@@ -53,7 +53,7 @@ class Characters(NamedTuple):
     --------
     >>> characters = Characters.read(["Si\u0301,\r\nya", "No"])
     >>> text_of(characters.codes), characters.places.tolist(), characters.origins.tolist()
-    ('\nSí, ya\nNo\n', [0, 1, 2, 4, 5, 7, 8, 9, 10, 11, 12], [1, 10, 13])
+    ('\nSí, ya\nNo\n', [0, 1, 2, 4, 5, 7, 8, 9, 10, 11, 12], [1, 10])
     """
 
     codes: np.ndarray
@@ -74,7 +74,7 @@ class Characters(NamedTuple):
         codes, flags = codes[kept], flags[kept]
         codes[flags == IS_SPACE] = np.where(is_blank, PARAGRAPH, SPACE)
         lengths = np.fromiter(map(len, texts), np.int64, len(texts))
-        return cls(codes, flags, places, offsets_of(lengths + 1) + 1)
+        return cls(codes, flags, places, offsets_of(lengths + 1)[:-1] + 1)
 
     def may_end(self) -> np.ndarray:
         """Whether a token may end with each character. An accent stays with its letter."""

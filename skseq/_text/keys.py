@@ -1,16 +1,20 @@
-"""Numbers that stand for pieces of text, so that no feature need be built as a string."""
+"""Numbers that stand for pieces of text, so that no feature need be built as a string.
 
+Stored models hold keys. So the arithmetic here, and each list of features, is part of the format.
+"""
+
+from functools import cache
 from typing import Any
 
 import numpy as np
 
-from skseq._corpus import Corpus, Vocabulary
+from skseq._corpus import UNKNOWN, Corpus, Vocabulary
 from skseq._persistence.checks import check_stored
 
-# Stored models hold keys, so these numbers belong to the file format.
 _BASE = 0x9E3779B97F4A7C15
-_BASE_64, _INVERSE = np.uint64(_BASE), np.uint64(pow(_BASE, -1, 2**64))
+_MIXER, _HALF = np.uint64(0xD6E8FEB86659FD93), np.uint64(32)
 _ODD_BYTES = np.uint64(0x01010101010101)
+_SHORT = 1 << 18  # Arrays up to this size share one table of powers.
 
 
 class SpanKeys:
@@ -18,35 +22,74 @@ class SpanKeys:
 
     Examples
     --------
-    >>> keys = SpanKeys(np.array([7, 8, 7, 8]))(np.array([0, 1, 2]), np.array([2, 3, 4]))
+    >>> key = SpanKeys(np.array([7, 8, 7, 8], np.uint64))
+    >>> keys = key(np.array([0, 1, 2]), np.array([2, 3, 4]))
     >>> (keys == keys[0]).tolist()
     [True, False, True]
     """
 
     def __init__(self, values: np.ndarray) -> None:
-        powers = np.full(len(values), _BASE_64).cumprod()
-        self._sums = np.zeros(len(values) + 1, np.uint64)
-        np.cumsum((values.astype(np.uint64) + np.uint64(1)) * powers, out=self._sums[1:])
-        self._inverses = np.full(len(values) + 1, _INVERSE).cumprod()
+        size = len(values) + 1
+        powers, self._inverses = _SHORT_POWERS if size <= _SHORT else _powers(size)
+        self._sums = np.zeros(size, np.uint64)
+        np.cumsum(values * powers[: len(values)], out=self._sums[1:])
 
     def __call__(self, starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
-        return (self._sums.take(stops) - self._sums.take(starts)) * self._inverses.take(starts)
+        return (self._sums[stops] - self._sums[starts]) * self._inverses[starts]
 
 
-def joined(first: Any, *others: np.ndarray) -> np.ndarray:
-    """One key for several keys in this order."""
-    key = np.asarray(first, np.uint64)
+def _powers(size: int) -> tuple[np.ndarray, np.ndarray]:
+    powers, inverses = (np.full(size, _power(n)).cumprod() for n in (1, -1))
+    return powers, inverses
+
+
+@cache
+def _power(exponent: int) -> np.uint64:
+    return np.uint64(pow(_BASE, exponent, 2**64))
+
+
+_SHORT_POWERS = _powers(_SHORT)
+
+
+def joined(first: np.ndarray, *others: np.ndarray) -> np.ndarray:
+    """One key for several keys, or small numbers, in this order."""
+    key = first.astype(np.uint64, copy=False)
     for other in others:
-        key = (key ^ key >> np.uint64(31)) * _BASE_64 + other.astype(np.uint64, copy=False)
-    return key
+        key = key * _MIXER
+        key += other.astype(np.uint64, copy=False)
+    # Without this, the keys of joined keys would add up, and lose their order.
+    return key ^ key >> _HALF
 
 
-def as_tokens(keys: np.ndarray) -> Corpus:
-    """Spell each key as a token of seven bytes, none of them NUL, for a `Vocabulary` to number."""
-    spelled = keys.ravel() * _BASE_64
+def as_tokens(keys: np.ndarray, kind: int = 0) -> Corpus:
+    """Spell each key as a token of seven bytes, none of them NUL, for a `Vocabulary` to number.
+
+    Equal keys of different kinds are different tokens.
+    """
+    spelled = keys * _MIXER
+    spelled += _power(-kind - 1)
     spelled >>= np.uint64(8)
     spelled |= _ODD_BYTES
     return _corpus(spelled)
+
+
+def key_set(keys: np.ndarray) -> Vocabulary:
+    found = Vocabulary()
+    found.add(as_tokens(keys))
+    return found
+
+
+def are_in(keys: np.ndarray, known: Vocabulary) -> np.ndarray:
+    return known.lookup(as_tokens(keys)) != UNKNOWN
+
+
+def quiet_keys(keys: np.ndarray, events: np.ndarray, fewest: int, share: float = 0) -> Vocabulary:
+    """The keys that occur ``fewest`` times or more, with an event at most this share of them."""
+    seen = Vocabulary()
+    ids = seen.add(as_tokens(keys))
+    counts = np.bincount(ids)
+    is_quiet = (counts >= fewest) & (np.bincount(ids, events) <= share * counts)
+    return seen.select(np.flatnonzero(is_quiet))
 
 
 def keys_state(keys: Vocabulary) -> np.ndarray:

@@ -6,10 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from skseq._corpus import gc_paused, offsets_of, split_arrays
-from skseq._text.boundaries import SENTENCE_END, TOKEN_END, Boundaries
+from skseq._corpus import Vocabulary, gc_paused, offsets_of, read_tokens, split_arrays
 from skseq._text.characters import Characters
-from skseq._text.contractions import Contractions
+from skseq._text.contractions import Contractions, Words
+from skseq._text.lexicon import Lexicon
+from skseq._text.sentences import SentenceSplitter
+from skseq._text.spelling import Spelling
+from skseq._text.tokens import TokenSplitter
 from skseq._text.treebank import Treebank
 from skseq._word import Word
 
@@ -19,86 +22,136 @@ LONGEST_SENTENCE = 10_000
 Sentences = list[list[Word]]
 
 
+class Found(NamedTuple):
+    """Words end to end, with ``spans`` as their starts and their ends in the characters' places.
+
+    Sentence ``s`` has the words from ``offsets[s]`` up to ``offsets[s + 1]``.
+    """
+
+    forms: list[str]
+    spans: np.ndarray
+    offsets: np.ndarray
+
+    @property
+    def sentence_starts(self) -> np.ndarray:
+        return self.spans[0, self.offsets[:-1]]
+
+    def part(self, first: int, stop: int) -> "Found":
+        """The sentences from ``first`` up to ``stop``."""
+        offsets = self.offsets[first : stop + 1]
+        words = slice(offsets[0], offsets[-1])
+        return Found(self.forms[words], self.spans[:, words], offsets - offsets[0])
+
+
 class TextModel(NamedTuple):
-    boundaries: Boundaries
+    lexicon: Lexicon
+    tokens: TokenSplitter
+    sentences: SentenceSplitter
     contractions: Contractions
     tagger: Any
 
     @classmethod
     def learn(cls, treebank: Treebank, tagger: Any) -> "TextModel":
-        """Learn all three parts. This fits ``tagger`` itself."""
+        """Learn each step from the true result of the one before. This fits ``tagger`` itself."""
         tagger.fit(*treebank.sentences())
-        characters, ends, offsets = treebank.characters, treebank.ends, treebank.token_offsets()
-        labels = np.zeros(len(characters.codes), np.int8)
-        labels[ends], labels[ends[offsets[1:] - 1]] = TOKEN_END, SENTENCE_END
-        contractions = Contractions.learn(characters.tokens(ends), offsets, treebank.contractions())
-        return cls(Boundaries.learn(characters, labels), contractions, tagger)
+        text, ends = Spelling(treebank.characters), treebank.ends
+        tags = Vocabulary().add(read_tokens(map(str, treebank.tags)))
+        lexicon = Lexicon.learn(text, ends, tags[treebank.first_words[:-1]])
+        tokens, forms = lexicon.look_up(text, ends), text.characters.tokens(ends)
+        return cls(
+            lexicon.for_new_text(),
+            TokenSplitter.learn(text, lexicon, ends),
+            SentenceSplitter.learn(text, tokens, treebank.are_last()),
+            Contractions.learn(text, tokens, forms, treebank.contractions()),
+            tagger,
+        )
 
-    def tag(self, texts: Sequence[str], context: str = "") -> list[Sentences]:
-        """Tag a batch. ``context`` is what came before the first text, up to a sentence's end."""
-        characters = Characters.read([context + texts[0], *texts[1:]])
-        origins = characters.origins.copy()
-        origins[0] += len(context)
-        labels = self.boundaries.labels(characters)
-        if context:
-            n_skipped = _end_context(labels, characters, origins[0])
-        _cut_long_sentences(labels, characters)
-        ends = np.flatnonzero(labels)
-        tokens, starts = characters.tokens(ends), characters.starts(ends)
-        if context:
-            tokens, starts, ends = tokens[n_skipped:], starts[n_skipped:], ends[n_skipped:]
-        if not tokens:
-            return [[] for _ in texts]
+    def split(self, characters: Characters, context: int = 0) -> Found:
+        """Find the words, leaving out those before the place ``context``, where a sentence ends."""
+        text = Spelling(characters)
+        ends = self.tokens.ends(text, self.lexicon)
+        last_of_context = _last_cut(text, context)
+        ends = _with_cuts(ends, [last_of_context] if last_of_context else [])
+        ends = _with_cuts(ends, _cuts_in_long_tokens(text, ends))
+        tokens, forms = self.lexicon.look_up(text, ends), characters.tokens(ends)
+        spans = characters.places[np.array([tokens.starts, ends])]
+        is_last = self.sentences.are_last(text, tokens) | (ends == last_of_context)
+        offsets = _within_limit(np.append(0, np.flatnonzero(is_last) + 1), spans)
+        found = _expanded(Found(forms, spans, offsets), self.contractions.find(text, tokens, forms))
+        return found.part(int(found.sentence_starts.searchsorted(context)), len(offsets) - 1)
 
-        offsets = np.append(0, np.flatnonzero(labels[ends] == SENTENCE_END) + 1)
-        spans = characters.places[np.array([starts, ends])]
-        first_tokens = spans[0].searchsorted(origins)
-        spans -= origins[:-1].repeat(np.diff(first_tokens))
-        first_sentences = offsets.searchsorted(first_tokens)
+    def tag(self, found: Found, origins: np.ndarray | Sequence[int]) -> list[Sentences]:
+        """Return the tagged sentences of the texts that start at ``origins``."""
+        first_words = np.append(found.spans[0].searchsorted(origins), len(found.forms))
+        spans = found.spans - np.repeat(origins, np.diff(first_words))
         with gc_paused():
-            return split_arrays(self._tagged(tokens, spans, offsets), first_sentences)
+            sentences = split_arrays(found.forms, found.offsets)
+            tags = chain.from_iterable(self.tagger.predict(sentences) if sentences else ())
+            # Word's own constructor is written in Python, and would take longer than the tagging.
+            words = map(tuple.__new__, repeat(Word), zip(found.forms, tags, *spans.tolist()))
+            sentences = split_arrays(list(words), found.offsets)
+            return split_arrays(sentences, found.offsets.searchsorted(first_words))
 
-    def _tagged(self, forms: list[str], spans: np.ndarray, offsets: np.ndarray) -> Sentences:
-        """Turn tokens into sentences of tagged words."""
-        if contracted := self.contractions.find(forms, offsets):
-            n_words = np.ones(len(forms), np.int64)
-            n_words[list(contracted)] = list(map(len, contracted.values()))
-            forms, spans = _expanded(forms, contracted), spans.repeat(n_words, axis=1)
-            offsets = offsets_of(n_words)[offsets]
-        tags = chain.from_iterable(self.tagger.predict(split_arrays(forms, offsets)))
-        # Word's own constructor is written in Python, and would take longer than the tagging.
-        words = map(tuple.__new__, repeat(Word), zip(forms, tags, *spans.tolist()))
-        return split_arrays(list(words), offsets)
+    def stored_state(self) -> dict[str, Any]:
+        return {
+            **self.lexicon.stored_state(),
+            **self.tokens.stored_state(),
+            **self.sentences.stored_state(),
+            **self.contractions.stored_state(),
+            "tagger": self.tagger,
+        }
 
-
-def _expanded(tokens: list[str], contracted: dict[int, tuple[str, ...]]) -> list[str]:
-    forms, done = list[str](), 0
-    for token in sorted(contracted):
-        forms += tokens[done:token]
-        forms += contracted[token]
-        done = token + 1
-    return forms + tokens[done:]
-
-
-def _end_context(labels: np.ndarray, characters: Characters, stop: int) -> int:
-    """End a sentence where the context does, and return how many tokens the context has."""
-    end = characters.places.searchsorted(stop)
-    end -= chr(characters.codes[end - 1]).isspace()
-    if end:
-        labels[end] = SENTENCE_END
-    return int(np.count_nonzero(labels[: end + 1]))
+    @classmethod
+    def restore(cls, state: dict[str, Any]) -> "TextModel":
+        return cls(
+            Lexicon.restore(state),
+            TokenSplitter.restore(state),
+            SentenceSplitter.restore(state),
+            Contractions.restore(state),
+            state["tagger"],
+        )
 
 
-def _cut_long_sentences(labels: np.ndarray, characters: Characters) -> None:
-    """End a sentence at its last token within the limit, or else inside its first token."""
-    places, ends = characters.places, np.flatnonzero(labels == SENTENCE_END)
-    starts = characters.starts(ends)
+def _last_cut(text: Spelling, place: int) -> int:
+    """The last cut, up to a place in the given text, that does not follow whitespace, or 0."""
+    cut = int(text.characters.places.searchsorted(place, "right")) - 1
+    return cut - 1 if cut and text.is_space[cut - 1] else cut
+
+
+def _with_cuts(ends: np.ndarray, more: list[int]) -> np.ndarray:
+    new = np.setdiff1d(np.array(more, np.int64), ends[ends.searchsorted(more)]) if more else ()
+    return np.insert(ends, ends.searchsorted(new), new) if len(new) else ends
+
+
+def _cuts_in_long_tokens(text: Spelling, ends: np.ndarray) -> list[int]:
+    """A token cannot be longer than a sentence."""
+    places, starts, cuts = text.characters.places, text.characters.starts(ends), []
     is_long = places[ends] - places[starts] > LONGEST_SENTENCE
     for start, end in zip(starts[is_long], ends[is_long]):
         while places[end] - places[start] > LONGEST_SENTENCE:
-            limit = places.searchsorted(places[start] + LONGEST_SENTENCE, "right") - 1
-            token_ends = np.flatnonzero(labels[start + 1 : limit + 1])
-            cut = start + 1 + token_ends[-1] if len(token_ends) else limit
-            cut -= chr(characters.codes[cut - 1]).isspace()
-            labels[cut] = SENTENCE_END
-            start = cut + chr(characters.codes[cut]).isspace()
+            cuts.append(_last_cut(text, places[start] + LONGEST_SENTENCE))
+            start = cuts[-1] + text.is_space[cuts[-1]]
+    return cuts
+
+
+def _within_limit(offsets: np.ndarray, spans: np.ndarray) -> np.ndarray:
+    """End each sentence that is too long at its last token within the limit."""
+    (starts, ends), more = spans, []
+    is_long = ends[offsets[1:] - 1] - starts[offsets[:-1]] > LONGEST_SENTENCE
+    for first, stop in zip(offsets[:-1][is_long], offsets[1:][is_long]):
+        while (first := ends.searchsorted(starts[first] + LONGEST_SENTENCE, "right")) < stop:
+            more.append(first)
+    return np.union1d(offsets, more) if more else offsets
+
+
+def _expanded(tokens: Found, contracted: dict[int, Words]) -> Found:
+    """Put its words in the place of each contraction. They share its span."""
+    if not contracted:
+        return tokens
+    forms, done, n_words = list[str](), 0, np.ones(len(tokens.forms), np.int64)
+    for token, words in sorted(contracted.items()):
+        forms += tokens.forms[done:token]
+        forms += words
+        done, n_words[token] = token + 1, len(words)
+    forms += tokens.forms[done:]
+    return Found(forms, tokens.spans.repeat(n_words, axis=1), offsets_of(n_words)[tokens.offsets])

@@ -3,14 +3,14 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from skseq._corpus import gc_paused
-from skseq._text.characters import count_line_breaks
-from skseq._text.model import LONGEST_SENTENCE, Sentences, TextModel
-from skseq._word import Word
+import numpy as np
+
+from skseq._text.characters import PARAGRAPH, Characters, count_line_breaks
+from skseq._text.model import LONGEST_SENTENCE, Found, Sentences, TextModel
 
 WINDOW = 1 << 17
 # The model is shown this many characters on each side of the sentences that are taken from it.
-_CONTEXT = 1000
+_CONTEXT = 2000
 
 
 class Piece(NamedTuple):
@@ -21,49 +21,62 @@ class Piece(NamedTuple):
     opens_paragraph: bool
 
 
+class _Part(NamedTuple):
+    """Text that ends between sentences, its words, and which sentences follow a blank line."""
+
+    text: str
+    found: Found
+    follow_blank: np.ndarray
+
+
 def tag_texts(model: TextModel, texts: list[str]) -> Iterator[Sentences]:
-    """Yield the sentences of each text. Short texts share a batch."""
+    """Yield the sentences of each text. Short texts share a window."""
     batch, size = list[str](), 0
     for text in texts:
-        if batch and size + len(text) > WINDOW:
-            yield from model.tag(batch)
+        if size + len(text) > WINDOW:
+            yield from _tag_batch(model, batch)
             batch, size = [], 0
-        if len(text) <= WINDOW:
+        if len(text) > WINDOW:
+            yield _tag_long_text(model, text)
+        else:
             batch.append(text)
             size += len(text) + 1
-            continue
-        sentences, origin = [], 0
-        for part, found in _windows(model, [text]):
-            sentences += _moved(found, origin)
-            origin += len(part)
-        yield sentences
-    if batch:
-        yield from model.tag(batch)
+    yield from _tag_batch(model, batch)
 
 
 def tag_blocks(model: TextModel, blocks: Iterable[str]) -> Iterator[Piece]:
     """Yield the text that the blocks make up, in pieces that stay within a paragraph."""
     gap = "\n\n"  # The whitespace since the last word.
-    for text, sentences in _windows(model, blocks):
-        origin = first = end = 0
-        opens = False
-        for s, words in enumerate(sentences):
-            start = words[0].start
-            gap += text[end:start]
-            if gap != " " and count_line_breaks(gap) > 1:
-                if s:
-                    yield Piece(text[origin:start], _moved(sentences[first:s], -origin), opens)
-                    origin, first = start, s
-                opens = True
-            gap, end = "", words[-1].end
-        yield Piece(text[origin:], _moved(sentences[first:], -origin), opens)
-        gap += text[end:]
-        if len(gap) > WINDOW:
-            gap = "\n" * min(count_line_breaks(gap[:-1].rstrip("\r")), 2) + " " + gap[-1]
+    for text, found, follow_blank in _parts(model, blocks):
+        if not found.forms:
+            yield Piece(text, [], False)
+            gap = _shortened(gap + text)
+            continue
+        starts = found.sentence_starts
+        opens = count_line_breaks(gap + text[: starts[0]]) > 1
+        origins = [0, *starts[1:][follow_blank[1:]].tolist()]
+        for start, stop, sentences in zip(origins, [*origins[1:], None], model.tag(found, origins)):
+            yield Piece(text[start:stop], sentences, opens or start > 0)
+        gap = text[found.spans[1, -1] :]
 
 
-def _windows(model: TextModel, blocks: Iterable[str]) -> Iterator[tuple[str, Sentences]]:
-    """Yield the text in parts that end between sentences, wherever the blocks end."""
+def _tag_batch(model: TextModel, texts: list[str]) -> list[Sentences]:
+    if not texts:
+        return []
+    characters = Characters.read(texts)
+    return model.tag(model.split(characters), characters.origins)
+
+
+def _tag_long_text(model: TextModel, text: str) -> Sentences:
+    sentences, n_done = [], 0
+    for part in _parts(model, [text]):
+        sentences += model.tag(part.found, [-n_done])[0]
+        n_done += len(part.text)
+    return sentences
+
+
+def _parts(model: TextModel, blocks: Iterable[str]) -> Iterator[_Part]:
+    """Where the windows start depends on the text alone, and not on where the blocks end."""
     waiting, size, context = list[str](), 0, ""
     for block in blocks:
         if not isinstance(block, str):
@@ -72,32 +85,32 @@ def _windows(model: TextModel, blocks: Iterable[str]) -> Iterator[tuple[str, Sen
         size += len(block)
         if size <= WINDOW:
             continue
-        text, done = "".join(waiting), 0
-        while len(text) - done > WINDOW:
-            part, sentences = _settled(model, text[done : done + WINDOW], context)
-            yield part, sentences
-            done, context = done + len(part), part[-_CONTEXT:]
-        waiting, size = [text[done:]], len(text) - done
+        text, n_done = "".join(waiting), 0
+        while len(text) - n_done > WINDOW:
+            window = text[n_done : n_done + WINDOW]
+            # The text after the window cannot change a sentence that starts this early.
+            part = _split(model, context, window, WINDOW - LONGEST_SENTENCE - _CONTEXT)
+            yield part
+            n_done, context = n_done + len(part.text), part.text[-_CONTEXT:]
+        waiting, size = [text[n_done:]], len(text) - n_done
     if size:
-        text = "".join(waiting)
-        yield text, model.tag([text], context)[0]
+        yield _split(model, context, "".join(waiting), size)
 
 
-def _settled(model: TextModel, window: str, context: str) -> tuple[str, Sentences]:
-    """The start of a window, with the sentences that the text after the window cannot change."""
-    [sentences] = model.tag([window], context)
-    stop = len(window)
-    while sentences and sentences[-1][0].start > WINDOW - LONGEST_SENTENCE - _CONTEXT:
-        stop = sentences.pop()[0].start
-    return window[:stop], sentences
+def _split(model: TextModel, context: str, window: str, limit: int) -> _Part:
+    """The window, up to its first sentence that starts at ``limit`` or later."""
+    characters = Characters.read([context + window])
+    origin = int(characters.origins[0]) + len(context)
+    found = model.split(characters, origin)
+    starts = found.sentence_starts
+    follow_blank = characters.codes[characters.places.searchsorted(starts) - 1] == PARAGRAPH
+    n_kept = int(starts.searchsorted(origin + limit))
+    stop = starts[n_kept] - origin if n_kept < len(starts) else len(window)
+    found = found._replace(spans=found.spans - origin).part(0, n_kept)
+    return _Part(window[:stop], found, follow_blank[:n_kept])
 
 
-def _moved(sentences: Sentences, shift: int) -> Sentences:
-    if not shift:
-        return sentences
-    new = tuple.__new__
-    with gc_paused():
-        return [
-            [new(Word, (form, tag, start + shift, end + shift)) for form, tag, start, end in words]
-            for words in sentences
-        ]
+def _shortened(gap: str) -> str:
+    """Whitespace that makes a blank line whenever ``gap`` does, whatever follows it."""
+    n_breaks = count_line_breaks(gap) - count_line_breaks(gap[-1])
+    return "\n" * min(n_breaks, 2) + " " + gap[-1]

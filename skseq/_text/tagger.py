@@ -14,8 +14,6 @@ from skseq._base import SequenceEstimator, fit_method
 from skseq._corpus import Ragged, gc_paused
 from skseq._hmm.tagger import HMMTagger
 from skseq._tagger import Tagger
-from skseq._text.boundaries import Boundaries
-from skseq._text.contractions import Contractions
 from skseq._text.model import TextModel
 from skseq._text.stream import Piece, tag_blocks, tag_texts
 from skseq._text.treebank import Treebank, read_texts
@@ -154,14 +152,13 @@ class TextTagger(SequenceEstimator):
         return 2 * (true & found).total() / (true.total() + found.total())
 
     def _stored_state(self, counts: bool | str) -> dict[str, Any]:
-        boundaries, contractions, tagger = self._state
-        return {**boundaries.stored_state(), **contractions.stored_state(), "tagger": tagger}
+        return self._state.stored_state()
 
     def _restore_state(self, state: dict[str, Any], version: int) -> None:
         tagger = state.get("tagger")
         if not (_is_tagger(tagger) and hasattr(tagger, "classes_")):
             raise ValueError("its 'tagger' is not a fitted tagger")
-        self._state = TextModel(Boundaries.restore(state), Contractions.restore(state), tagger)
+        self._state = TextModel.restore(state)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -70,9 +70,9 @@ class Treebank(NamedTuple):
         """The words and the tags, as a tagger takes them."""
         return split_arrays(self.forms, self.offsets), split_arrays(self.tags, self.offsets)
 
-    def token_offsets(self) -> np.ndarray:
-        """Like ``offsets``, but counting tokens."""
-        return np.unique(self.first_words.searchsorted(self.offsets))
+    def are_last(self) -> np.ndarray:
+        """Whether each token ends a sentence."""
+        return np.isin(self.first_words[1:], self.offsets)
 
     def contractions(self) -> dict[int, tuple[str, ...]]:
         """The words of each token that has several."""

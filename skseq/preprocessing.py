@@ -19,6 +19,7 @@ from skseq._corpus import (
     as_sentences,
     column_names,
     gc_paused,
+    read_arrow,
     read_words,
     split_labels,
 )
@@ -257,7 +258,7 @@ def _as_texts(X: Any) -> list[str]:
         raise ValueError(f"X is a data frame, but {shape}. Pass its column of text.")
     if isinstance(X, str | bytes | Mapping | Set) or not isinstance(X, Iterable):
         raise ValueError(f"X is {reprlib.repr(X)}, but {shape}. Wrap one text in a list: [text].")
-    texts = list(X)
+    texts = list(read_arrow(X))
     for index, text in enumerate(texts):
         if not isinstance(text, str):
             raise ValueError(

@@ -9,7 +9,7 @@ from sklearn.model_selection import check_cv
 from sklearn.pipeline import Pipeline
 
 from skseq._compare.folds import over_labelled
-from skseq._corpus import as_sentences, read_corpus, read_words
+from skseq._corpus import as_sentences, read_arrow, read_corpus, read_words, take_sentences
 from skseq._validation import check_parallel, warn_unused
 from skseq.metrics._alignment import align_all, read_truth
 from skseq.metrics._labelled import as_rows, is_labelled, keep_labelled
@@ -22,9 +22,9 @@ class Sentences(NamedTuple):
     To a classifier, a whole sample is one token with one tag. Without ``y``, there are no ``tags``.
     """
 
-    X: list[Any]
+    X: Any  # A list, or `PackedSentences`.
     y: Any
-    tokens: list[Any]
+    tokens: Any
     tags: Any
     has_gaps: bool = False  # Whether some sentence or token has None for its tag.
 
@@ -64,7 +64,7 @@ class Data(NamedTuple):
 
 
 def take(rows: Any, indices: np.ndarray) -> Any:
-    return None if rows is None else [rows[index] for index in indices.tolist()]
+    return None if rows is None else take_sentences(rows, indices)
 
 
 def read_data(
@@ -102,7 +102,7 @@ def read_predictions(predictions: Any, data: Data) -> dict[str, list[Any]]:
     checked = {}
     for name, y_pred in predictions.items():
         place = f"predictions[{name!r}]"
-        rows = list(y_pred) if data.classifies else as_rows(y_pred, place)
+        rows = list(read_arrow(y_pred, place)) if data.classifies else as_rows(y_pred, place)
         tags = [[label] for label in rows] if data.classifies else rows
         align_all(data.sentences.tags[data.first_test_index :], {place: tags}, "y_test")
         checked[name] = take(rows, data.tested - data.first_test_index)
@@ -143,6 +143,7 @@ def _read_held_out(
 
 def _read(X: Any, y: Any, suffix: str, tokenizer: Any, classifies: bool) -> Sentences:
     names = ("X" + suffix, "y" + suffix)
+    X, y = read_arrow(X, names[0]), read_arrow(y, names[1])
     if classifies:
         if y is None or isinstance(X, str) or hasattr(X, "columns"):
             raise ValueError(
@@ -153,14 +154,14 @@ def _read(X: Any, y: Any, suffix: str, tokenizer: Any, classifies: bool) -> Sent
         check_parallel(np.arange(len(X) + 1), read_corpus(labels, names[1]).offsets, names)
         return Sentences(X, y, [[sample] for sample in X], labels)
     if tokenizer is None:
-        X = tokens = list(as_sentences(X, names[0]))
+        X = tokens = as_sentences(X, names[0])[:]
     else:
         X = list(X) if isinstance(X, Iterator) else X
         tokens, X = list(tokenizer.transform(X)), list(X)
     offsets = read_words(tokens, names[0]).offsets
     if y is None:
         return Sentences(X, None, tokens, None)
-    y = list(as_rows(y, names[1]))
+    y = as_rows(y, names[1])[:]
     tags, has_gaps = read_truth(y, names[1])
     if has_gaps:
         keep_labelled(tokens, y, names)  # This checks the lengths.

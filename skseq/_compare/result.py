@@ -11,7 +11,7 @@ from skseq._compare.data import Data, take
 from skseq._compare.measures import measure_likelihoods, measure_tags, why_unranked
 from skseq._compare.table import comparison_table
 from skseq._compare.trial import Outcome
-from skseq._corpus import Ragged, column_names, read_column
+from skseq._corpus import Ragged, column_names, count_tokens, read_column
 from skseq._immutable import derived
 from skseq._io.text_table import Table, Tabular
 from skseq._validation import check_choice, check_number
@@ -76,7 +76,8 @@ class Comparison(Tabular):
         self._alignments: dict[str, Alignment] = {}
         self.measure = measures[0]
         self.indices = tested[self._order] - data.first_test_index
-        self.y_true = take(self._sentences.y, self._order)
+        y = self._sentences.y
+        self.y_true: Any = None if y is None else list(take(y, self._order))
         self.predictions: dict[str, Any] = {}
 
         outputs = {name: [fold.output for fold in folds] for name, folds in outcomes.items()}
@@ -257,7 +258,7 @@ def _fold_figures(folds: list[Outcome], data: Data) -> dict[str, float]:
     if data.sentences.y is None:
         sizes = [fold.output.sentences.n_tokens.sum() for fold in folds]
     else:
-        sizes = [sum(map(len, take(data.sentences.tokens, test))) for _, test in data.splits]
+        sizes = [count_tokens(take(data.sentences.tokens, test)) for _, test in data.splits]
     rate = "sentences_per_second" if data.classifies else "tokens_per_second"
     figures[rate] = np.median([size / fold.test_seconds for size, fold in zip(sizes, folds)])
     return {name: float(figure) for name, figure in figures.items()}

@@ -76,7 +76,8 @@ def _measure_likelihoods(fitted: Any, X_train: Any, X: Any) -> tuple[Likelihoods
             "Give the true tags as y."
         )
     scores, scoring = timed(lambda: model._sentence_scores(X))
-    checksum = zlib.crc32(read_corpus(X).text.data)
+    text, starts, _ = read_corpus(X)
+    checksum = zlib.crc32(text[: starts[-1]].data)
     likelihoods = Likelihoods(
         scores, len(model.vocabulary_), checksum, _has_other_words(fitted, X_train)
     )

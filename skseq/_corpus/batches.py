@@ -4,7 +4,10 @@ from collections.abc import Iterable, Iterator, Sized
 from itertools import islice
 from typing import Any
 
-from skseq._corpus.corpus import Corpus, each_sentence, read_corpus
+from skseq._corpus.arrow import as_column
+from skseq._corpus.corpus import Corpus
+from skseq._corpus.packed import PackedSentences
+from skseq._corpus.sentences import each_sentence, read_corpus
 
 _SENTENCES_PER_BATCH = 4096  # So few stay in the cache.
 
@@ -17,6 +20,12 @@ def with_progress(items: Iterable[Any], unit: str, total: int | None = None) -> 
 
 def batches(X: Any, verbose: int = 0) -> Iterator[Corpus]:
     """Check and read any iterable of sentences, a little at a time and in one pass."""
+    column = X if isinstance(X, PackedSentences) else as_column(X)
+    if column is not None:
+        firsts: Iterable[int] = range(0, len(column), _SENTENCES_PER_BATCH)
+        for first in with_progress(firsts, "batches") if verbose else firsts:
+            yield read_corpus(column[first : first + _SENTENCES_PER_BATCH], first_index=first)
+        return
     # A list holds its sentences for good, so they need not be copied as they are read.
     sentences = iter(X) if isinstance(X, list) else each_sentence(X)
     if verbose:

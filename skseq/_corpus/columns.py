@@ -10,8 +10,10 @@ from itertools import chain
 from operator import itemgetter
 from typing import Any
 
-from skseq._corpus.corpus import Corpus, as_sentences, read_corpus, read_strings
+from skseq._corpus.corpus import Corpus
+from skseq._corpus.packed import PackedSentences
 from skseq._corpus.ragged import gc_paused
+from skseq._corpus.sentences import as_sentences, read_corpus, read_strings
 
 Sentences = list[Sequence[Any]]
 
@@ -38,6 +40,8 @@ def read_words(X: Any, name: str = "X") -> Corpus:
 
 def column_names(sentences: Sentences, name: str = "X") -> list[Any]:
     """The places or keys of the tokens' columns, the word's first. Plain tokens have none."""
+    if isinstance(sentences, PackedSentences):
+        return []
     first = next(chain.from_iterable(sentences), None)
     if isinstance(first, Mapping):
         named = [key for word in _WORD_KEYS for key in first if str(key).lower() == word]

@@ -38,6 +38,26 @@ def read_bytes(text: np.ndarray, start: int, length: int) -> uint64:
     return value & ~(~uint64(0) << half << half)
 
 
+@kernel
+def copy_tokens(
+    source: np.ndarray, firsts: np.ndarray, stops: np.ndarray, text: np.ndarray, starts: np.ndarray
+) -> bool:
+    """Copy each token to ``text`` with a NUL, and fill ``starts``. False if one does not fit."""
+    end = starts[0] = 0
+    for token in range(len(firsts)):
+        first, length = firsts[token], stops[token] - firsts[token]
+        room = min(len(source) - first, len(text) - end) - 8
+        if first < 0 or not 0 <= length <= room:
+            return False
+        for i in range(0, length, 8):
+            value = read_bytes(source, first + i, length - i)
+            for b in range(8):  # Compiles to a single store.
+                text[uint64(end + i) + uint64(b)] = value >> uint64(8 * b)
+        end += length + 1
+        starts[token + 1] = end
+    return True
+
+
 @helper
 def _key(text: np.ndarray, start: int, length: int) -> uint64:
     key = read_bytes(text, start, length)

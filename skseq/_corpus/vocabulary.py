@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from skseq._corpus.corpus import PADDING, Corpus, corpus_of, read_tokens, tokens_of
+from skseq._corpus.corpus import PADDING, Corpus, corpus_of, tokens_of
 from skseq._corpus.kernels import UNKNOWN, find_words
+from skseq._corpus.sentences import read_tokens
 from skseq._immutable import derived
 
 __all__ = ["UNKNOWN", "Vocabulary", "sorted_vocabulary"]
@@ -21,6 +22,10 @@ class Vocabulary(Mapping[Any, int]):
     >>> vocabulary["gato"], vocabulary.lookup(read_tokens(["gato", "perro"])).tolist()
     (1, [1, -1])
     """
+
+    _text: np.ndarray
+    _starts: np.ndarray
+    _size: int
 
     def __init__(self, tokens: Iterable[Any] | None = None) -> None:
         self._clear(64, 1024)

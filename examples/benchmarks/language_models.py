@@ -10,18 +10,23 @@ import heapq
 import math
 import subprocess
 import tempfile
+import time
 import tracemalloc
+from collections import Counter
 from collections.abc import Collection, Iterator
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import pairwise
+from operator import methodcaller
 from pathlib import Path
 from typing import NamedTuple
 
 import kenlm
 from harness import DATA, Row, fresh, race, timed_row
 
-from skseq import NGramLanguageModel
+from skseq import ClassLanguageModel, LanguageModelMixture, NGramLanguageModel, WordClusterer
 
 GCIDE = Path("/usr/share/dictd/gcide.dict.dz")
+BEAM = 64
 CORPORA = ("PTB", "GCIDE")
 # lmplz refuses these in its input, so both sides get them under another spelling.
 RESPELT = {"<unk>": "<UNKNOWN>", "<s>": "<START>", "</s>": "<END>"}
@@ -29,7 +34,7 @@ RESPELT = {"<unk>": "<UNKNOWN>", "<s>": "<START>", "</s>": "<END>"}
 
 class PerplexityRow(NamedTuple):
     model: str
-    published: float
+    published: float | None
     lmplz: float | None
     ours: float
 
@@ -146,6 +151,59 @@ def suggestions(c: Contest) -> Iterator[Row]:
     yield c.row("L6", "suggest, top 5", "kenlm on every word", times, 1000)
 
 
+def single_sentences(c: Contest) -> Iterator[Row]:
+    score, score_samples = c.theirs.score, c.ours.score_samples
+    times = race(
+        lambda X: [score(" ".join(sentence)) for sentence in X],
+        lambda X: [score_samples([sentence]) for sentence in X],
+        inputs=lambda: (fresh(c.test),),
+    )
+    times = [seconds / len(c.test) for seconds in times]
+    yield c.row("L8", "score_samples, one sentence in each call", "kenlm score", times, 0.5)
+
+
+def decoder_steps(c: Contest) -> Iterator[Row]:
+    """Each of 64 hypotheses reads its own stretch of the test text."""
+    tokens = [word for sentence in c.test for word in sentence]
+    n_steps = len(tokens) // BEAM
+    steps = [tokens[i : n_steps * BEAM : n_steps] for i in range(n_steps)]
+
+    def theirs(steps: list[list[str]]) -> None:
+        states, after = ([kenlm.State() for _ in range(BEAM)] for _ in range(2))
+        for state in states:
+            c.theirs.BeginSentenceWrite(state)
+        score = c.theirs.BaseScore
+        for words in steps:
+            _ = [score(state, word, new) for state, word, new in zip(states, words, after)]
+            states, after = after, states
+
+    def ours(steps: list[list[str]]) -> None:
+        states, advance = c.ours.start(), c.ours.advance
+        for words in steps:
+            _, states = advance(states, words)
+
+    times = [seconds / n_steps for seconds in race(theirs, ours, inputs=lambda: (fresh(steps),))]
+    yield c.row("L9", f"advance, {BEAM} states in each call", "kenlm BaseScore", times, 2)
+
+
+def mixtures(c: Contest) -> Iterator[Row]:
+    members = [c.ours, NGramLanguageModel(order=2).fit(c.train)]
+    mixture = LanguageModelMixture(members, weights=[0.7, 0.3]).fit([])
+    beginnings = [sentence[: i % 10] for i, sentence in enumerate(c.test[:1000])]
+    jobs = {
+        "predict": methodcaller("predict", beginnings),
+        "sample": methodcaller("sample", 100, random_state=0),
+    }
+    for name, job in jobs.items():
+        times = race(lambda job=job: list(map(job, members)), partial(job, mixture))
+        yield c.row("L10", f"a mixture's {name}", "its members, added up", times, 0.5)
+
+
+def clustering(c: Contest) -> Iterator[Row]:
+    times = race(c.lmplz, WordClusterer(100).fit, inputs=lambda: (fresh(c.train),))
+    yield c.row("L11", "WordClusterer(100) fit", "lmplz, as a clock", times, 3)
+
+
 def memory(c: Contest) -> Iterator[Row]:
     """The ratio here is the budget over what was used."""
     c.estimator().fit(c.test).score(c.test)  # Loading the kernels is no part of a model.
@@ -171,6 +229,10 @@ JOBS = {
     "L5": (arpa_files, ["PTB"]),
     "L6": (suggestions, ["GCIDE"]),
     "L7": (memory, ["GCIDE"]),
+    "L8": (single_sentences, ["PTB"]),
+    "L9": (decoder_steps, ["PTB"]),
+    "L10": (mixtures, ["PTB"]),
+    "L11": (clustering, ["PTB"]),
 }
 
 
@@ -195,3 +257,33 @@ def accuracy_rows() -> Iterator[PerplexityRow]:
     for name, prune in ("Katz, order 3", None), ("Katz, order 3, prune=(0, 0, 1)", (0, 0, 1)):
         katz = NGramLanguageModel(smoothing="katz", prune=prune).fit(c.train)
         yield PerplexityRow(name, 165.2, None, katz.perplexity(c.test))
+    yield from _mixture_rows()
+    yield PerplexityRow(
+        "class bigrams, 100 classes, training text", None, None, _class_bigrams(c.train)
+    )
+
+
+def _mixture_rows() -> Iterator[PerplexityRow]:
+    """The manual's recipe. The weights are learned on the validation text."""
+    train, valid, test = (read(DATA / f"ptb.{s}.txt.gz") for s in ("train", "valid", "test"))
+    start = time.perf_counter()
+    classes = [ClassLanguageModel(n, order=7) for n in (100, 150, 200, 300, 400, 500, 700, 1000)]
+    members = [model.fit(train) for model in [NGramLanguageModel(order=5), *classes]]
+    cached = LanguageModelMixture(members, cache=True).fit(valid)
+    seconds = time.perf_counter() - start
+    plain = LanguageModelMixture(members).fit(valid)
+    yield PerplexityRow("order 5 and eight class models", 126.3, None, plain.perplexity(test))
+    name = f"the same with a cache, fitted in {seconds:.0f} s"
+    yield PerplexityRow(name, 115.6, None, cached.perplexity(test))
+
+
+def _class_bigrams(X: list[list[str]]) -> float:
+    """The perplexity that the exchange algorithm lowers, from the classes that it found."""
+    rows = [["edge", *row, "edge"] for row in WordClusterer(100).fit_transform(X)]
+    pairs = Counter(pair for row in rows for pair in pairwise(row))
+    classes = Counter(label for row in rows for label in row[1:])
+    words = Counter(word for sentence in X for word in [*sentence, "</s>"])
+    cells, sizes, counts = (
+        sum(n * math.log(n) for n in c.values()) for c in (pairs, classes, words)
+    )
+    return math.exp(-(cells - 2 * sizes + counts) / words.total())

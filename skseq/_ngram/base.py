@@ -76,7 +76,7 @@ class LanguageModel(SentenceScorer):
         return [text.stream[start:stop] for start, stop in pairwise(text.offsets.tolist())]
 
     def _beginning(self, words: Any, name: str) -> np.ndarray:
-        corpus = read_tokens(_as_words(words, name), name)
+        corpus = read_tokens(as_words(words, name), name)
         return self._vocabulary.encode(corpus, close=False).stream
 
     def _after(self, history: Any, words: list[Any], name: str) -> tuple[np.ndarray, Vocabulary]:
@@ -107,7 +107,7 @@ class LanguageModel(SentenceScorer):
         """The ids of a context and the word after it, with ``<s>`` only if the context has it."""
         if not isinstance(word, str | int | np.integer):
             raise ValueError(f"word must be one token, a string or an integer, not {word!r}.")
-        words = _as_words(context, "context")
+        words = as_words(context, "context")
         ids = self._beginning([*words, word], "context")
         if word in (MARKERS[START], MARKERS[END]):
             ids = np.append(self._beginning(words, "context"), np.uint32(MARKERS.index(word)))
@@ -199,7 +199,7 @@ class LanguageModel(SentenceScorer):
             ids, probs = self._top(self._beginning(beginning, "beginning"), n, prefix)
             return list(zip(self._tokens[ids].tolist(), probs.tolist()))
 
-        stream, new_words = self._after(history, _as_words(beginning, "beginning"), "beginning")
+        stream, new_words = self._after(history, as_words(beginning, "beginning"), "beginning")
         context, n_symbols = self._known(stream), len(self._tokens)
         ids, probs = self._top(context, n, prefix)
         found = list(zip(self._tokens[ids].tolist(), probs.tolist()))
@@ -252,7 +252,7 @@ class LanguageModel(SentenceScorer):
             temperature, top_k = 1.0, 1
         is_generator = isinstance(random_state, np.random.Generator)
         rng = random_state if is_generator else check_random_state(random_state)
-        words = _as_words(prompt, "prompt")
+        words = as_words(prompt, "prompt")
         opening = self._beginning(words, "prompt")
         words = words[len(words) - len(opening) + 1 :]  # Without its own <s>.
         quick_draw, reach = self._sampler(temperature, rng), self._memory + MAX_ORDER
@@ -280,7 +280,7 @@ class LanguageModel(SentenceScorer):
         return int(ids[pick(tempered_sums(probs, temperature), rng)]) if probs.any() else UNK
 
 
-def _as_words(words: Any, name: str) -> list[Any]:
+def as_words(words: Any, name: str) -> list[Any]:
     if isinstance(words, str | bytes) or not isinstance(words, Iterable):
         raise ValueError(
             f"{name} must be a sequence of tokens, such as ['el', 'gato'], not {words!r}. "

@@ -6,14 +6,19 @@ from typing import Any, Self
 import numpy as np
 
 from skseq._base import fit_method
+from skseq._corpus import read_tokens
 from skseq._corpus.batches import batches
+from skseq._corpus.corpus import read_strings
 from skseq._matrix import Matrix
 from skseq._ngram.arpa.reader import read_arpa
 from skseq._ngram.arpa.writer import write_arpa
-from skseq._ngram.base import Draw, LanguageModel
+from skseq._ngram.base import Draw, LanguageModel, as_words
 from skseq._ngram.fitted import FittedNGrams
+from skseq._ngram.markers import MARKERS, START
+from skseq._ngram.querying.lookup import ROOT, score_sentence
 from skseq._ngram.querying.matrices import count_matrix, labelled, seen_histories
 from skseq._ngram.querying.sampling import Sampler
+from skseq._ngram.querying.states import advance, checked_states
 from skseq._ngram.querying.tables import BackoffTables
 from skseq._ngram.settings import Settings, check_settings
 from skseq._ngram.stored import restored, state_of
@@ -26,7 +31,7 @@ from skseq._ngram.training.counts import (
 )
 from skseq._ngram.training.files import count_files
 from skseq._ngram.vocabulary import ModelVocabulary
-from skseq._validation import check_number
+from skseq._validation import check_choice, check_number
 
 
 class NGramLanguageModel(LanguageModel):
@@ -212,8 +217,39 @@ class NGramLanguageModel(LanguageModel):
             "again and store it with skseq.save(model, path, counts=True)."
         )
 
+    def start(self, bos: bool = True) -> int:
+        """Return the state for `advance` at the start of a sentence, or else with no history."""
+        check_choice("bos", bos, (True, False))
+        _, (after_start,) = self.advance(ROOT, [MARKERS[START]])
+        return int(after_start) if bos else ROOT
+
+    def advance(self, states: Any, words: Any) -> tuple[np.ndarray, np.ndarray]:
+        """Score one more word for each of a decoder's hypotheses, as KenLM's ``BaseScore`` does.
+
+        Parameters
+        ----------
+        states : int or sequence of int
+            From `start` or `advance`: one for each word, or one for all. They hold until the model
+            is fitted again. Equal states have equal futures, so a decoder may merge them.
+        words : sequence of tokens
+            ``"</s>"`` ends the sentence.
+
+        Returns
+        -------
+        log_probs : array of shape (n_words,)
+        states : array of shape (n_words,)
+        """
+        tables = self._tables
+        corpus = read_strings([words]) if type(words) is list else None
+        corpus = corpus or read_tokens(as_words(words, "words"), "words")
+        ids = tables.vocabulary.symbols.lookup(corpus)
+        states = checked_states(states, len(ids))
+        return advance(tables.for_advancing, states, ids), states
+
     def to_arpa(self, path: Any) -> None:
         """Write the model's own probabilities as an ARPA file, for KenLM, SRILM, IRSTLM or Kaldi.
+
+        A character model's space is written as ``<U+0020>``, which `from_arpa` reads as a space.
 
         Parameters
         ----------
@@ -311,6 +347,14 @@ class NGramLanguageModel(LanguageModel):
 
     def _probabilities(self, stream: np.ndarray) -> np.ndarray:
         return self._tables.for_context(stream[:-1]).probabilities(stream)
+
+    def _score_one(self, sentence: Any, bos: bool, eos: bool) -> np.ndarray | None:
+        if type(sentence) is not list or (corpus := read_strings([sentence])) is None:
+            return None
+        tables, total = self._tables, np.empty(1)
+        ids = tables.vocabulary.symbols.lookup(corpus)
+        score_sentence(*tables.for_scoring, ids, bos, eos, total)
+        return total
 
     def _distribution(self, context: np.ndarray) -> np.ndarray:
         return self._tables.for_context(context).distribution(context)

@@ -20,14 +20,19 @@ _TOKENS_PER_BLOCK = 1 << 17
 
 
 def in_batches(
-    task: Callable[[MarkedText], Any], X: Any, vocabulary: ModelVocabulary, n_jobs: int | None
+    task: Callable[[MarkedText], Any],
+    X: Any,
+    vocabulary: ModelVocabulary,
+    n_jobs: int | None,
+    **markers: bool,
 ) -> list[Any]:
     """Run a task on the sentences, in batches that stay in the cache and that threads share."""
     check_n_jobs(n_jobs)
     sentences = X if isinstance(X, list) else as_sentences(X)
 
     def run(first: int, stop: int) -> Any:
-        return task(vocabulary.encode(read_corpus(sentences[first:stop], first_index=first)))
+        corpus = read_corpus(sentences[first:stop], first_index=first)
+        return task(vocabulary.encode(corpus, **markers))
 
     if len(sentences) <= _SENTENCES_PER_BATCH:
         sentences = as_sentences(sentences)
@@ -37,9 +42,11 @@ def in_batches(
     return in_threads(run, offsets, n_jobs, _SENTENCES_PER_BATCH * _USUAL_LENGTH)
 
 
-def running_text(X: Any, vocabulary: ModelVocabulary, n_jobs: int | None) -> MarkedText:
+def running_text(
+    X: Any, vocabulary: ModelVocabulary, n_jobs: int | None, **markers: bool
+) -> MarkedText:
     """All the sentences as one stream."""
-    texts = in_batches(lambda text: text, X, vocabulary, n_jobs)
+    texts = in_batches(lambda text: text, X, vocabulary, n_jobs, **markers)
     lengths = np.concatenate([np.diff(text.offsets) for text in texts])
     return MarkedText(np.concatenate([text.stream for text in texts]), offsets_of(lengths))
 

@@ -16,7 +16,7 @@ from skseq._corpus import Ragged, Vocabulary, as_sentences
 from skseq._ngram.markers import UNK, MarkedText
 from skseq._ngram.pieces import in_batches, in_blocks, running_text
 from skseq._ngram.vocabulary import ModelVocabulary
-from skseq._validation import check_sample_weight
+from skseq._validation import check_choice, check_sample_weight
 
 _FEATURES = ("mean_log_prob", "unknown_rate")
 
@@ -29,6 +29,12 @@ class SentenceScores(NamedTuple):
     known_log_probs: np.ndarray  # Without the unknown words.
     n_tokens: np.ndarray  # Without </s>.
     n_unknown: np.ndarray
+
+
+def _checked_flags(bos: Any, eos: Any) -> tuple[bool, bool]:
+    check_choice("bos", bos, (True, False))
+    check_choice("eos", eos, (True, False))
+    return bool(bos), bool(eos)
 
 
 def _with_index_of(X: Any, features: Any) -> Any:
@@ -67,10 +73,11 @@ class SentenceScorer(DensityMixin, TransformerMixin, SequenceEstimator):
 
     @abstractmethod
     def _probabilities(self, stream: np.ndarray) -> np.ndarray:
-        """Return a new array with the probability of each id after those since the last ``<s>``.
+        """Return a new array with the probability of each id after those before it.
 
-        The stream is a `MarkedText`'s, or one n-gram that need not open with ``<s>``. The value
-        at an ``<s>`` is not used.
+        A history reaches back to the last ``<s>``, and never includes a ``</s>``. The stream is a
+        `MarkedText`'s, or one n-gram that need not open with ``<s>``. The value at an ``<s>`` is
+        not used.
         """
 
     @property
@@ -93,10 +100,10 @@ class SentenceScorer(DensityMixin, TransformerMixin, SequenceEstimator):
         """Maps each known word to its place in ``classes_``."""
         return self._vocabulary.words
 
-    def _in_batches(self, X: Any, task: Callable[[MarkedText], Any]) -> list[Any]:
+    def _in_batches(self, X: Any, task: Callable[[MarkedText], Any], **markers: bool) -> list[Any]:
         if self._memory:
-            return [task(running_text(X, self._vocabulary, self.n_jobs))]
-        return in_batches(task, X, self._vocabulary, self.n_jobs)
+            return [task(running_text(X, self._vocabulary, self.n_jobs, **markers))]
+        return in_batches(task, X, self._vocabulary, self.n_jobs, **markers)
 
     def _sentence_scores(self, X: Any) -> SentenceScores:
         """Score the sentences in every way, in one pass."""
@@ -116,47 +123,69 @@ class SentenceScorer(DensityMixin, TransformerMixin, SequenceEstimator):
         fair_log_probs = log_probs - n_unknown * math.log(self._vocabulary.n_unknown)
         return SentenceScores(log_probs, fair_log_probs, known_log_probs, n_tokens, n_unknown)
 
+    def _probs(self, text: MarkedText) -> np.ndarray:
+        if self._memory:
+            return in_blocks(self._probabilities, text.stream, self._memory, self.n_jobs)
+        return self._probabilities(text.stream)
+
     def _log_probs(self, text: MarkedText) -> np.ndarray:
         """One value for each place in the stream, with zero at each ``<s>``."""
-        if self._memory:
-            return text.logarithms(
-                in_blocks(self._probabilities, text.stream, self._memory, self.n_jobs)
-            )
-        return text.logarithms(self._probabilities(text.stream))
+        return text.logarithms(self._probs(text))
 
-    def score_samples(self, X: Any) -> np.ndarray:
+    def _score_one(self, sentence: Any, bos: bool, eos: bool) -> np.ndarray | None:
+        """Return `score_samples` of one sentence, if the model has a quicker way to it."""
+        return None
+
+    def score_samples(self, X: Any, *, bos: bool = True, eos: bool = True) -> np.ndarray:
         """Return each sentence's log probability, its ``</s>`` included.
 
         Parameters
         ----------
         X : sequence of sequences of tokens
+        bos, eos : bool, default=True
+            As in KenLM, False scores a fragment: without ``<s>`` before it, or ``</s>`` after it.
+            A marker that the fragment itself opens or closes with still counts.
 
         Returns
         -------
         array of shape (n_sentences,)
         """
-        totals = self._in_batches(X, lambda text: text.sentence_sums(self._log_probs(text)))
+        if bos is not True or eos is not True:
+            bos, eos = _checked_flags(bos, eos)
+        if (
+            type(X) is list
+            and len(X) == 1
+            and (total := self._score_one(X[0], bos, eos)) is not None
+        ):
+            return total
+        totals = self._in_batches(
+            X, lambda text: text.log_products(self._probs(text)), bos=bos, eos=eos
+        )
         return np.concatenate(totals)
 
-    def token_log_probs(self, X: Any) -> Ragged:
+    def token_log_probs(self, X: Any, *, bos: bool = True, eos: bool = True) -> Ragged:
         """Return each token's log probability after the tokens before it.
 
         Parameters
         ----------
         X : sequence of sequences of tokens
+        bos, eos : bool, default=True
+            As in KenLM, False scores a fragment: without ``<s>`` before it, or ``</s>`` after it.
+            A marker that the fragment itself opens or closes with still counts.
 
         Returns
         -------
         list of arrays
             One for each sentence, with ``</s>`` last.
         """
+        bos, eos = _checked_flags(bos, eos)
 
         def split(text: MarkedText) -> list[np.ndarray]:
             log_probs = self._log_probs(text)
             bounds = zip((text.offsets[:-1] + 1).tolist(), text.offsets[1:].tolist())
             return [log_probs[after_start:stop] for after_start, stop in bounds]
 
-        return Ragged(chain.from_iterable(self._in_batches(X, split)))
+        return Ragged(chain.from_iterable(self._in_batches(X, split, bos=bos, eos=eos)))
 
     def perplexity(self, X: Any, count_end: bool = True, count_unknown: bool = True) -> float:
         """Return exp(-log probability / number of events), with ``<unk>`` as one word.

@@ -30,8 +30,10 @@ class ModelVocabulary:
         """How many outcomes ``<unk>`` stands for: the words that were cut, and one never seen."""
         return self.n_cut + 1
 
-    def encode(self, corpus: Corpus, close: bool = True) -> MarkedText:
-        return with_markers(self.symbols.lookup(corpus), corpus.offsets, close)
+    def encode(
+        self, corpus: Corpus, close: bool = True, bos: bool = True, eos: bool = True
+    ) -> MarkedText:
+        return with_markers(self.symbols.lookup(corpus), corpus.offsets, close, bos, eos)
 
     def opening_with(self, prefix: bytes) -> np.ndarray:
         """The ids, ``</s>`` included and ``<unk>`` not, whose spellings open with this prefix."""

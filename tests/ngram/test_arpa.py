@@ -186,7 +186,7 @@ def test_we_write_the_strict_form_also_gzipped(tmp_path):
     assert NGramLanguageModel.from_arpa(tmp_path / "lm.arpa.gz").n_ngrams_ == [5, 3, 1]
 
 
-@pytest.mark.parametrize("token", ["New York", " ", "", "a\tb", "a\nb", "a\0", "\ud800", "1"])
+@pytest.mark.parametrize("token", ["New York", "  ", "", "a\tb", "a\nb", "a\0", "a\ud800", "1"])
 def test_a_token_that_would_not_read_back_is_refused(tmp_path, token):
     path = tmp_path / "lm.arpa"
     path.write_text("old")
@@ -203,3 +203,15 @@ def test_a_model_from_a_file_says_where_it_needs_counts():
     assert not hasattr(lm, "discounts_")
     assert lm.suggest(["el"], 1) == [("niño", approx(10**-0.05))]
     assert lm.probability_matrix(3).rows == [("<s>", "el")]
+
+
+def test_a_character_model_keeps_its_spaces(tmp_path):
+    X = [list("el gato\tcome\xa0_"), [" \u0301", "\r\n", "<U+0041>", " "]]
+    lm = NGramLanguageModel().fit(X)
+    lm.to_arpa(tmp_path / "lm.arpa")
+    assert "\to <U+0009> c" in (tmp_path / "lm.arpa").read_text("utf-8")
+    back = NGramLanguageModel.from_arpa(tmp_path / "lm.arpa")
+    assert back.classes_.tolist() == lm.classes_.tolist()
+    np.testing.assert_allclose(back.score_samples(X), lm.score_samples(X), atol=1e-5)
+    with pytest.raises(ValueError, match="means a space"):
+        NGramLanguageModel().fit([["<U+0020>"]]).to_arpa(tmp_path / "lm.arpa")

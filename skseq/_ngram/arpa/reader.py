@@ -13,6 +13,7 @@ import numpy as np
 from skseq._corpus import Corpus, Vocabulary, corpus_of
 from skseq._io.files import name_of, open_binary, read_blocks
 from skseq._ngram.arpa.kernels import read_decimals
+from skseq._ngram.arpa.spaces import with_spaces
 from skseq._ngram.arpa.writer import LOG_ZERO
 from skseq._ngram.lines import split_lines
 from skseq._ngram.markers import END, N_MARKERS, START, UNK, new_symbols
@@ -205,7 +206,7 @@ def _tables(symbols: Vocabulary, sections: list[_Entries]) -> BackoffTables:
     trie, nodes = _trie_of(len(symbols), [section.ngrams for section in sections])
     probs, weights = np.full(len(trie.words), np.nan), np.ones(trie.n_histories)
     probs[: N_MARKERS + 1] = 0
-    vocabulary = ModelVocabulary(symbols, is_open=UNK in sections[0].ngrams)
+    vocabulary = ModelVocabulary(with_spaces(symbols), is_open=UNK in sections[0].ngrams)
     for n, (section, places) in enumerate(zip(sections, nodes), 1):
         if (times := np.bincount(places, minlength=1)).max() > 1:
             words = symbols.tokens[section.ngrams[np.argmax(times[places])]]

@@ -17,7 +17,6 @@ A line has an n-gram's log10 probability, its words and, if it can be a history,
     \end\
 """
 
-import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -26,13 +25,13 @@ import numpy as np
 from skseq._corpus import Corpus, Vocabulary, read_tokens
 from skseq._io.files import atomic_write
 from skseq._ngram.arpa.kernels import NUMBER_WIDTH, write_ngrams
+from skseq._ngram.arpa.spaces import UNWRITABLE, escaped, unescaped
 from skseq._ngram.markers import UNK
 from skseq._ngram.querying.tables import BackoffTables
 
 # The format's way to write the logarithm of zero.
 LOG_ZERO = -99.0
 _LINES_PER_BLOCK = 1 << 14
-_UNWRITABLE = re.compile(r"[\s\0\ud800-\udfff]")
 
 
 def write_arpa(tables: BackoffTables, path: Any) -> None:
@@ -45,13 +44,16 @@ def write_arpa(tables: BackoffTables, path: Any) -> None:
 def _spellings(symbols: Vocabulary) -> Corpus:
     """The words as text, if each will read back as one word and as no other."""
     words = list(map(str, symbols))
-    if "" in words or _UNWRITABLE.search("".join(words)):
-        word = next(word for word in words if not word or _UNWRITABLE.search(word))
-        raise ValueError(
-            f"The token {word!r} cannot go in an ARPA file, where words are non-empty text with "
-            "whitespace between them. Respell it before fitting (a space as '_', say), or store "
-            "the model with skseq.save."
-        )
+    text = "".join(words)
+    if "" in words or "<U+" in text or UNWRITABLE.search(text):
+        for word in words:
+            if not word or UNWRITABLE.search(escaped(word)) or unescaped(word) != word:
+                raise ValueError(
+                    f"The token {word!r} cannot go in an ARPA file, where words are non-empty text "
+                    "with whitespace between them, and <U+0020> means a space. Respell it before "
+                    "fitting (a space as '_', say), or store the model with skseq.save."
+                )
+        words = list(map(escaped, words))
     if len(set(words)) < len(words):
         raise ValueError(
             "An integer token and a string are spelt alike, so an ARPA file could not tell them "

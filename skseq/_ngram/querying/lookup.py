@@ -10,7 +10,7 @@ from numpy import uint32, uint64
 
 from skseq._native.jit import helper, kernel
 from skseq._native.simd import prefetch
-from skseq._ngram.markers import START
+from skseq._ngram.markers import END, START, add_markers, log_products
 
 # The empty history. It is nobody's child, so it also stands for "not found".
 ROOT = 0
@@ -31,7 +31,7 @@ def _halve(words: np.ndarray, low: uint64, span: uint64, target: uint64) -> tupl
 
 
 @helper
-def _search(first: np.ndarray, words: np.ndarray, work: np.ndarray, size: Any) -> None:
+def search(first: np.ndarray, words: np.ndarray, work: np.ndarray, size: Any) -> None:
     """Replace each parent in ``work[0]`` by its child for the word in ``work[1]``, or ``ROOT``.
 
     The binary searches take turns, each fetching its next word meanwhile, so none waits on memory.
@@ -69,7 +69,7 @@ def find_children(
         size = min(_BLOCK, len(out) - begin)
         for j in range(size):
             work[0, j], work[1, j] = parents[uint64(begin + j)], targets[uint64(begin + j)]
-        _search(first, words, work, size)
+        search(first, words, work, size)
         for j in range(size):
             out[uint64(begin + j)] = work[0, j]
 
@@ -90,9 +90,9 @@ def look_up(
     Every word of a block starts with its unigram's probability. Each round then tries histories
     that are one word longer, and corrects the probabilities by that rule.
     """
-    work = np.empty((6, _BLOCK), np.uint32)
+    work = np.empty((6, min(_BLOCK, len(stream))), np.uint32)
     places, histories = work[4], work[5]
-    found = np.empty(_BLOCK + 1, np.float64)
+    found = np.empty(work.shape[1], np.float64)
     # Blocks overlap by one history, so that each can be scored alone.
     for begin in range(0, len(stream), _BLOCK - order):
         base = max(begin - order + 1, 0)
@@ -109,9 +109,10 @@ def look_up(
                 word = stream[uint64(base + min(place, size - 1))]
                 work[0, n_histories], work[1, n_histories] = node, word
                 histories[n_histories], places[n_histories] = node, place
-                n_histories += uint64((node != ROOT) & (word != START) & (place < size))
+                goes_on = (stream[uint64(base + place - 1)] != END) & (word != START)
+                n_histories += uint64((node != ROOT) & goes_on & (place < size))
             n_matches = np.int64(n_histories)
-            _search(first, words, work, n_matches)
+            search(first, words, work, n_matches)
             for j in range(n_matches):
                 prefetch(probs, work[0, j])
                 prefetch(weights, histories[j] * uint32(work[0, j] == ROOT))
@@ -122,6 +123,27 @@ def look_up(
                 found[place] = probs[node] + backed_off * (node == ROOT)
         for i in range(begin, base + size):
             out[uint64(i)] = found[uint64(i - base)]
+
+
+@kernel
+def score_sentence(
+    first: np.ndarray,
+    words: np.ndarray,
+    probs: np.ndarray,
+    weights: np.ndarray,
+    order: int,
+    ids: np.ndarray,
+    bos: bool,
+    eos: bool,
+    total: np.ndarray,
+) -> None:
+    """The steps that a batch takes, in one call: for one sentence, the calls cost the most."""
+    stream, offsets = np.empty(len(ids) + 2, np.uint32), np.empty((2, 2), np.int64)
+    offsets[0, 0], offsets[0, 1] = 0, len(ids)
+    add_markers(ids, offsets[0], np.bool_(True), bos, eos, stream, offsets[1])
+    found = np.empty(offsets[1, 1])
+    look_up(first, words, probs, weights, order, stream[: len(found)], found)
+    log_products(found, offsets[1], total)
 
 
 @helper

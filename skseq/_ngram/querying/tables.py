@@ -1,12 +1,14 @@
 """A smoothed model in back-off form, as an ARPA file has it. Every smoother ends up here."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from skseq._immutable import derived
-from skseq._ngram.markers import START
+from skseq._ngram.markers import END, START
 from skseq._ngram.querying.lookup import find_histories, look_up
+from skseq._ngram.querying.states import find_links
 from skseq._ngram.querying.top_k import RUN, find_best
 from skseq._ngram.querying.trie import NGramTrie
 from skseq._ngram.vocabulary import ModelVocabulary
@@ -39,7 +41,7 @@ class BackoffTables:
     def for_context(self, context: np.ndarray) -> "BackoffTables":
         """Add-k has no lower orders, so a context that is cut short gets a model of its own."""
         is_short = len(context) < self.trie.order - 1
-        if self.short_probs is not None and is_short and START not in context[:1]:
+        if self.short_probs is not None and is_short and not {START, END} & {*context[:1]}:
             return self._shorter_models[len(context)]
         return self
 
@@ -66,9 +68,19 @@ class BackoffTables:
 
     def probabilities(self, stream: np.ndarray) -> np.ndarray:
         """The probability of each word, after those since the last ``<s>``."""
-        trie, out = self.trie, np.empty(len(stream))
-        look_up(trie.first, trie.words, self.probs, self.weights, trie.order, stream, out)
+        out = np.empty(len(stream))
+        look_up(*self.for_scoring, stream, out)
         return out
+
+    @derived
+    def for_scoring(self) -> tuple[Any, ...]:
+        """What `look_up` and `score_sentence` take first."""
+        return self.trie.first, self.trie.words, self.probs, self.weights, self.trie.order
+
+    @derived
+    def for_advancing(self) -> tuple[np.ndarray, ...]:
+        """What `states.advance` takes first."""
+        return *self.for_scoring[:4], find_links(self.trie, self.probs, self.weights)
 
     def histories(self, context: np.ndarray) -> np.ndarray:
         """The nodes of the endings of a context that the model has, longest first."""

@@ -1,0 +1,122 @@
+"""Scoring one word at a time, as a decoder does. A state stands for all the words so far.
+
+It is a node of the trie: the longest ending of those words that can still change a probability.
+Each node links to the state of its own words without the first, so backing off is one step along
+a link. Allauzen, Mohri and Roark (2003), "Generalized Algorithms for Constructing Statistical
+Language Models".
+"""
+
+import math
+import reprlib
+from typing import Any
+
+import numpy as np
+from numpy import uint64
+
+from skseq._native.jit import kernel
+from skseq._native.simd import prefetch
+from skseq._ngram.markers import UNK
+from skseq._ngram.querying.lookup import ROOT, search
+from skseq._ngram.querying.trie import NGramTrie
+
+_WORDS_IN_A_MOMENT = 1 << 16
+_STATE = np.dtype(np.int64)
+
+
+def checked_states(states: Any, n_words: int) -> np.ndarray:
+    """A new array with one integer for each word. `advance` checks that they are states."""
+    found = np.asarray(states)
+    if (found.dtype.kind not in "iu" and found.size) or found.ndim > 1:
+        raise ValueError(
+            f"states must be integers that start or advance gave, not {reprlib.repr(states)}."
+        )
+    if found.ndim == 0:
+        return np.full(n_words, found.astype(_STATE))
+    if len(found) != n_words:
+        raise ValueError(
+            f"There are {len(found)} states but {n_words} words. Give one state for each word, "
+            "or a single state for all of them."
+        )
+    return found.astype(_STATE)
+
+
+def advance(tables: tuple[np.ndarray, ...], states: np.ndarray, ids: np.ndarray) -> np.ndarray:
+    """Return each word's log probability, and replace each state by the one after its word.
+
+    ``tables`` is the trie's ``first`` and ``words``, then ``probs``, ``weights`` and the links.
+    """
+    log_probs, done = np.empty(len(ids)), 0
+    while done < len(ids):
+        n_good = _advance(*tables, states, ids, log_probs, done)
+        if n_good == done:
+            raise ValueError(
+                f"states has {states[done]} at position {done}, which is no state of this model. "
+                "Use only what its start and advance have returned since it was last fitted."
+            )
+        done = n_good
+    return log_probs
+
+
+def find_links(trie: NGramTrie, probs: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Each history's link. That of "a b c" is where "c" leads from the link of "a b"."""
+    links = np.full(trie.n_histories, ROOT, np.uint32)
+    for n in range(2, trie.order):
+        states = links[trie.nodes(n - 1)].take(trie.parents(n)).astype(_STATE)
+        ids = trie.words[trie.nodes(n)].astype(np.int32)
+        advance((trie.first, trie.words, probs, weights, links), states, ids)
+        links[trie.nodes(n)] = states
+    return links
+
+
+@kernel
+def _advance(
+    first: np.ndarray,
+    words: np.ndarray,
+    probs: np.ndarray,
+    weights: np.ndarray,
+    links: np.ndarray,
+    states: np.ndarray,
+    ids: np.ndarray,
+    log_probs: np.ndarray,
+    begin: int,
+) -> int:
+    """Advance from ``begin`` for a moment, or up to a number that is no state. Return where."""
+    stop, limit = begin, min(len(ids), begin + _WORDS_IN_A_MOMENT)
+    while stop < limit and 0 <= states[stop] < len(links):
+        stop += 1
+    size = stop - begin
+    work = np.empty((6, size), np.uint32)
+    places, is_scored = work[4], work[5]
+    for j in range(size):
+        places[j], is_scored[j], log_probs[begin + j] = j, False, 1.0
+    # Each round tries every waiting word after its state, and backs off where that is not enough.
+    while size:
+        for j in range(size):
+            i = uint64(begin + places[j])
+            work[0, j], work[1, j] = states[i], ids[i] if ids[i] >= 0 else UNK
+            prefetch(links, states[i])
+            prefetch(weights, states[i])
+        search(first, words, work, size)
+        for j in range(size):
+            prefetch(probs, work[0, j])
+            prefetch(first, work[0, j])
+        n_waiting = 0
+        for j in range(size):
+            place, node = places[j], work[0, j]
+            i = uint64(begin + place)
+            state = uint64(states[i])
+            if not is_scored[place]:
+                log_probs[i] *= weights[state] if node == ROOT else probs[node]
+                is_scored[place] = node != ROOT
+            # A history that nothing follows and that has no weight is the same as its link.
+            matters = ROOT < node < len(links) and (
+                first[node] < first[node + 1] or weights[node] != 1
+            )
+            states[i] = node if matters else links[state]
+            if not matters and state != ROOT:
+                places[n_waiting] = place
+                n_waiting += 1
+        size = np.int64(n_waiting)
+    for i in range(begin, stop):
+        log_probs[i] = math.log(log_probs[i])
+    return stop

@@ -233,6 +233,9 @@ from skseq._corpus import as_sentences
 assert as_sentences(iter([["a"]])) == [["a"]] and "polars" not in sys.modules
 import polars as pl
 for rows in [["a"], ["b", "c"]], [[1], [2, 3]]:
-    assert as_sentences(pl.Series(rows)).corpus.n_tokens == 3
+    sentences = as_sentences(pl.Series(rows))
+    assert sentences.corpus.n_tokens == 3 and list(sentences) == rows
+for rows in [["a"], [], ["b", None]], [["a"], [], ["\\0"]]:
+    assert as_sentences(pl.Series(rows)) == rows
 """
     subprocess.run([sys.executable, "-c", code], check=True)

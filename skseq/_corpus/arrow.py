@@ -6,6 +6,7 @@ then read or refused like them. No library is imported unless the column needs i
 """
 
 import reprlib
+import sys
 from typing import Any
 
 import numpy as np
@@ -70,13 +71,19 @@ def _datasets_column(column: Any) -> Any:
 def _polars_corpus(column: Any, name: str, first_index: int) -> Corpus | None:
     import polars as pl
 
+    # pyarrow reaches the buffers in half the time, if it is at hand and can read Polars' strings.
+    pa = sys.modules.get("pyarrow")
+    if pa and int(pa.__version__.split(".")[0]) >= 18 and column.dtype == pl.List(pl.String):
+        return _arrow_corpus(pa.chunked_array(column), name, first_index)
     if isinstance(column.dtype, pl.Array):
         column = column.arr.to_list()
     if not isinstance(column.dtype, pl.List) or column.null_count():
         return None
     lengths = column.list.len().to_numpy()
     # Some releases explode an empty sentence to a null, so nulls are found by counting.
-    tokens = column.explode().drop_nulls()
+    tokens = column.explode()
+    if tokens.null_count():
+        tokens = tokens.drop_nulls()
     if not 0 < len(tokens) == lengths.sum():
         return None
     if tokens.dtype.is_integer() and tokens.dtype not in (pl.Int128, getattr(pl, "UInt128", None)):

@@ -183,7 +183,8 @@ class MostFrequentTagBaseline(Tagger):
         if old and settings.lowercase != old.settings.lowercase:
             raise ValueError("lowercase has changed since the counts were made. Call fit instead.")
         known_tags, batches = (old.tags, old.batches) if old else ((), ())
-        corpus, tags, tagset, weights = read_tagged_corpus(X, y, sample_weight, known_tags)
+        tagged = read_tagged_corpus(X, y, sample_weight, known_tags)
+        corpus, tags, tagset, weights, _ = tagged.labelled_runs()
         words = Vocabulary()
         if settings.lowercase:
             types, type_ids = _lowercase_types(corpus)

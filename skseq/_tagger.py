@@ -10,27 +10,72 @@ from sklearn.utils import Tags, TransformerTags
 
 from skseq._base import SequenceEstimator
 from skseq._corpus import (
+    UNKNOWN,
     Corpus,
     Ragged,
     Vocabulary,
     as_sentences,
     column_names,
-    read_corpus,
     read_words,
     sorted_vocabulary,
     split_arrays,
     split_labels,
+    tokens_of,
 )
-from skseq._validation import check_dense_size, check_parallel, check_sample_weight, check_tag_count
+from skseq._labels import UNLABELLED, Rows, as_rows, read_labels
+from skseq._spans import count_pairs
+from skseq._validation import (
+    check_dense_size,
+    check_same_kind,
+    check_sample_weight,
+    check_tag_count,
+)
 
 
 class TaggedCorpus(NamedTuple):
-    """Checked training data: the words, each token's id in the sorted ``tagset``, and weights."""
+    """Checked training data. Each token has its id in the sorted ``tagset``, or ``UNLABELLED``."""
 
     words: Corpus
     tags: np.ndarray
     tagset: Vocabulary
-    weights: np.ndarray
+    weights: np.ndarray  # By sentence, as is the next.
+    numbers: np.ndarray  # The place in ``X``.
+
+    @property
+    def has_gaps(self) -> bool:
+        return bool(self.tags.min(initial=0) == UNLABELLED)
+
+    def with_tagset(self, tagset: Vocabulary) -> "TaggedCorpus":
+        """The same tags, numbered by a tag set that has them all."""
+        # The last two items are what the negative ids pick, so that they stay as they are.
+        new_ids = np.array([*tagset.lookup(self.tagset.as_corpus()), UNLABELLED, UNKNOWN], np.int32)
+        return self._replace(tags=new_ids.take(self.tags), tagset=tagset)
+
+    def select(self, keep: np.ndarray) -> "TaggedCorpus":
+        """The sentences for which ``keep`` is true."""
+        tags = self.tags[keep.repeat(np.diff(self.words.offsets))]
+        return TaggedCorpus(
+            self.words.select(keep), tags, self.tagset, self.weights[keep], self.numbers[keep]
+        )
+
+    def labelled_runs(self) -> "TaggedCorpus":
+        """The labelled tokens alone, with each unbroken run of them as a sentence."""
+        if not self.has_gaps:
+            return self
+        has_tag, offsets = self.tags != UNLABELLED, self.words.offsets
+        cuts = np.union1d(offsets, np.flatnonzero(np.diff(has_tag)) + 1)
+        words, sentences = (
+            self.words._replace(offsets=cuts),
+            offsets.searchsorted(cuts[:-1], "right") - 1,
+        )
+        runs = self._replace(
+            words=words, weights=self.weights[sentences], numbers=self.numbers[sentences]
+        )
+        return runs.select(has_tag[cuts[:-1]])
+
+    def tag_pairs(self) -> Any:
+        """How often each tag follows each, as `count_pairs` has it. A gap is in no pair."""
+        return count_pairs(self.tags, np.unique(self.words.offsets), len(self.tagset))
 
 
 class Tokens(NamedTuple):
@@ -71,9 +116,8 @@ def read_tagged_corpus(
             "each token: X, y = skseq.datasets.from_pairs(pairs) splits (word, tag) pairs. Or "
             "learn from untagged text with skseq.BaumWelchTagger."
         )
-    (sentences, words), y = Tokens.read(X), as_sentences(y, "y")
-    tags = read_corpus(y, "y")
-    check_parallel(words.offsets, tags.offsets)
+    (sentences, words), y = Tokens.read(X), as_rows(y)
+    tags, has_tag = read_labels(y, words.offsets)
     if not len(known_tags):  # In a small later batch, a column may equal the tags by chance.
         refuse_tags_as_a_column(sentences, y)
     weights = check_sample_weight(sample_weight, words.n_sentences)
@@ -83,39 +127,33 @@ def read_tagged_corpus(
             f"sample_weight is {weights[extreme[0]]} for sentence {extreme[0]}. Weights are "
             "counts: give 0, or a number from 1e-50 to 1e50."
         )
+    seen, tag_ids = Vocabulary(), np.full(words.n_tokens, UNLABELLED, np.int32)
+    tag_ids[has_tag] = seen.add(tags)
+    corpus = TaggedCorpus(words, tag_ids, seen, weights, np.arange(words.n_sentences))
+    used = np.arange(len(seen))
     if not weights.all():
-        words, tags, weights = (
-            words.select(weights > 0),
-            tags.select(weights > 0),
-            weights[weights > 0],
-        )
-    if not words.n_tokens and not len(known_tags):
+        corpus = corpus.select(weights > 0)
+        used = np.unique(corpus.tags[corpus.tags != UNLABELLED])
+    if not len(used) and not len(known_tags):
         raise ValueError(
-            "X has no tokens to learn from. Give at least one non-empty sentence, with a weight "
-            "above zero."
+            "X has no tokens with tags to learn from. Give at least one non-empty sentence with "
+            "tags, and a weight above zero. With no tags at all, use skseq.BaumWelchTagger."
         )
-    seen = Vocabulary()
-    tag_ids = seen.add(tags)
-    tagset = joint_tagset(known_tags, seen)
-    return TaggedCorpus(words, tagset.lookup(seen.as_corpus())[tag_ids], tagset, weights)
+    return corpus.with_tagset(joint_tagset(known_tags, seen.tokens[used]))
 
 
-def refuse_tags_as_a_column(sentences: list[Sequence[Any]], y: list[Sequence[Any]]) -> None:
+def refuse_tags_as_a_column(sentences: list[Sequence[Any]], y: Rows) -> None:
     """A tagger that could read its answers would score perfectly, and have learned nothing."""
     for column in column_names(sentences)[1:]:
-        pairs = zip(chain.from_iterable(sentences), chain.from_iterable(y))
+        rows = (zip(tokens, tags) for tokens, tags in zip(sentences, y) if tags is not None)
+        pairs = [pair for pair in chain.from_iterable(rows) if pair[1] is not None]
         values = ((t.get(column) if isinstance(t, Mapping) else t[column], tag) for t, tag in pairs)
-        if all(np.isscalar(value) and value == tag for value, tag in values):
+        if pairs and all(np.isscalar(value) and value == tag for value, tag in values):
             raise ValueError(
                 f"Column {column!r} of the tokens in X is y itself, so a tagger could copy its "
                 "answers. Take that column out of X. For (word, tag) pairs, "
                 "X, y = skseq.datasets.from_pairs(pairs) does so."
             )
-
-
-class Labels(NamedTuple):
-    words: Vocabulary
-    tags: Vocabulary
 
 
 class Tagger(SequenceEstimator):
@@ -200,17 +238,24 @@ class Tagger(SequenceEstimator):
         ----------
         X : sequence of sequences of tokens
         y : sequence of sequences of tags
+            A sentence or a token that has ``None`` is not counted.
         sample_weight : array of shape (n_sentences,), optional
             Each token counts with its sentence's weight.
         """
         self._check_fitted()
-        corpus, truth = self._read(X), read_corpus(y, "y")
-        check_parallel(corpus.offsets, truth.offsets)
-        weights = check_sample_weight(sample_weight, truth.n_sentences)
-        weights = weights.repeat(np.diff(corpus.offsets))
+        corpus = self._read(X)
+        truth, has_tag = read_labels(as_rows(y), corpus.offsets)
+        weights = check_sample_weight(sample_weight, len(corpus.offsets) - 1)
+        weights = weights.repeat(np.diff(corpus.offsets))[has_tag]
         if not weights.any():
-            raise ValueError("X has no tokens to score. Give a non-empty sentence, with weight.")
-        correct = self._best_tags(corpus) == self._tagset.lookup(truth)
+            raise ValueError(
+                "X has no tokens to score. Give a non-empty sentence with tags, and with weight. "
+                "In a search with unlabelled sentences, pass cv=skseq.LabeledFolds()."
+            )
+        given = self._tagset.lookup(truth)
+        if (given == UNKNOWN).all():
+            check_same_kind(self._tagset, tokens_of(truth.spellings(np.arange(1))))
+        correct = self._best_tags(corpus)[has_tag] == given
         return float(np.average(correct, weights=weights))
 
     def __sklearn_tags__(self) -> Tags:

@@ -9,7 +9,6 @@ from skseq._spans import (
     SCHEMES,
     allowed_transitions,
     check_span_tags,
-    count_pairs,
     find_scheme,
     marks_spans,
     share_broken,
@@ -30,7 +29,7 @@ def choose_scheme(constraints: Any, corpus: TaggedCorpus) -> str | None:
     tags = corpus.tagset
     if constraints is None or constraints == "auto" and not marks_spans(tags):
         return None
-    pairs = count_pairs(corpus.tags, np.unique(corpus.words.offsets), len(tags))
+    pairs = corpus.tag_pairs()
     scheme = find_scheme(tags, pairs) if constraints == "auto" else str(constraints)
     share = share_broken(tags, pairs, scheme)
     if share <= _MOST_BROKEN:

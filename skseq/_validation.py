@@ -3,7 +3,7 @@
 import inspect
 import math
 import warnings
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from numbers import Integral, Real
 from pathlib import Path
 from typing import Any
@@ -30,6 +30,16 @@ def check_parallel(
         raise ValueError(
             f"Sentence {index} has length {offsets[index + 1] - offsets[index]} in {names[0]} but "
             f"{other[index + 1] - other[index]} in {names[1]}. Give exactly one tag for each token."
+        )
+
+
+def check_same_kind(predicted: Iterable[Any], true: Iterable[Any]) -> None:
+    """Refuse to score integers against strings, as ``1`` against ``"1"``: none could be right."""
+    ours, theirs = ({isinstance(tag, str): tag for tag in tags} for tags in (predicted, true))
+    if ours and theirs and ours.keys().isdisjoint(theirs):
+        raise ValueError(
+            f"The predicted tags are like {ours.popitem()[1]!r}, but the true tags are like "
+            f"{theirs.popitem()[1]!r}. An integer never equals a string, so convert one of them."
         )
 
 

@@ -16,6 +16,7 @@ from skseq._chain import best_tags
 from skseq._corpus import Vocabulary, as_sentences, read_tokens
 from skseq._crf.tagger import CRFTagger
 from skseq._hmm.tagger import HMMTagger
+from skseq._labels import as_rows
 from skseq._persistence.checks import check_stored, stored_vocabulary
 from skseq._spans import marks_spans
 from skseq._tagger import Tagger, Tokens, joint_tagset, read_tagged_corpus
@@ -116,11 +117,12 @@ class VotingTagger(Tagger):
         ----------
         X : sequence of sequences of tokens
         y : sequence of sequences of tags
+            ``None`` marks a sentence or a token as unlabelled, as it does for the members.
         sample_weight : array of shape (n_sentences,), optional
             It is passed on to each member.
         """
         voters, weights = self._voters()
-        X, y = as_sentences(X), y if y is None else as_sentences(y, "y")
+        X, y = as_sentences(X), y if y is None else as_rows(y)
         corpus, words = read_tagged_corpus(X, y, sample_weight), Vocabulary()
         words.add(corpus.words)
         options = {} if sample_weight is None else {"sample_weight": sample_weight}

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.model_selection import PredefinedSplit, check_cv
 
-from skseq.metrics._labelled import as_rows, is_labelled
+from skseq._labels import as_rows, is_labelled
 
 
 class LabeledFolds:

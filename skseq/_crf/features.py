@@ -26,6 +26,7 @@ from skseq._corpus import (
 )
 from skseq._crf.feature_ids import FeatureIds
 from skseq._crf.templates import N_PADS, KnownTypes, Numbering, Templates
+from skseq._word_classes import WordClasses
 
 _WORD_TEMPLATES = (
     "bias",
@@ -151,6 +152,22 @@ def built_in_ids(
     return _templates(len(others)).feature_ids(
         aspects, types + N_PADS, columns[0].offsets, number, known and known.among(words)
     )
+
+
+def class_ids(classes: WordClasses, words: Corpus, number: Numbering) -> FeatureIds:
+    """Find the features that name the classes of each token and of its neighbours."""
+    types, (distinct,) = _types([words])
+    columns = classes.of(distinct, np.arange(distinct.n_tokens)).T.tolist()
+    aspects = {f"class{n}": _PADS + list(map(str, column)) for n, column in enumerate(columns)}
+    return _class_templates(len(columns)).feature_ids(
+        aspects, types + N_PADS, words.offsets, number
+    )
+
+
+@lru_cache(16)
+def _class_templates(n_clusterings: int) -> Templates:
+    aspects = [f"class{n}{place}" for n in range(n_clusterings) for place in ("-1", "", "+1")]
+    return Templates([f"{aspect}={{{aspect}}}" for aspect in aspects])
 
 
 @lru_cache(16)

@@ -9,12 +9,14 @@ from scipy.sparse import csr_array, vstack
 
 from skseq._chain import best_tags, marginals
 from skseq._corpus import Corpus, Vocabulary
-from skseq._crf.features import KnownWords, built_in_ids, extra_columns, read_columns
+from skseq._crf.feature_ids import FeatureIds
+from skseq._crf.features import KnownWords, built_in_ids, class_ids, extra_columns, read_columns
 from skseq._crf.own_features import FeatureFunction, own_matrix
 from skseq._crf.span_ends import allowed_steps, tags_of_states
 from skseq._immutable import derived
 from skseq._tagger import Tokens
 from skseq._valid_paths import FORBIDDEN, constrained
+from skseq._word_classes import WordClasses
 
 # Dense weights are several times quicker to add up, but may take 128 MiB at most.
 _MOST_DENSE_WEIGHTS = 1 << 25
@@ -40,12 +42,15 @@ class CRFModel:
     weights: Weights
     scheme: str | None
     has_span_ends: bool  # Whether the weights are for the states of ``span_ends``, not for tags.
+    classes: WordClasses | None
 
-    def best_tags(self, tokens: Tokens) -> np.ndarray:
+    def best_tags(self, tokens: Tokens, labels: np.ndarray | None = None) -> np.ndarray:
+        """Return the best tags that agree with ``labels``, wherever those are not negative."""
+
         def decode(scores: np.ndarray, offsets: np.ndarray) -> np.ndarray:
             return self._tags_of_states[best_tags(scores, self._valid_transitions, offsets)]
 
-        return self._decode(tokens, decode, np.empty(tokens.words.n_tokens, np.int32))
+        return self._decode(tokens, decode, np.empty(tokens.words.n_tokens, np.int32), labels)
 
     def marginals(self, tokens: Tokens) -> np.ndarray:
         free, n_tags = self.weights.transitions, len(self.tags)
@@ -89,23 +94,31 @@ class CRFModel:
         tokens: Tokens,
         decode: Callable[[np.ndarray, np.ndarray], np.ndarray],
         result: np.ndarray,
+        labels: np.ndarray | None = None,
     ) -> np.ndarray:
         """Fill ``result`` with ``decode(scores, offsets)``, for a bounded batch at a time."""
         columns = [tokens.words, *self._extra_columns(tokens.sentences)] if len(result) else []
+        lookup = self.weights.names.lookup
         size = min(_TOKENS_AT_ONCE, _SCORES_AT_ONCE // len(self.tags))
         for first, stop in tokens.batches(size):
+            part = [column.part(first, stop) for column in columns]
             if self.function is None:
-                scores = self._built_in_scores([column.part(first, stop) for column in columns])
+                scores = self._scores(built_in_ids(part, lookup, self._known_words))
             else:
                 scores = self._own_scores(self.function, tokens.sentences[first:stop], first)
+            if self.classes is not None:
+                scores += self._scores(class_ids(self.classes, part[0], lookup))
             offsets = tokens.offsets[first : stop + 1]
-            result[offsets[0] : offsets[-1]] = decode(scores, offsets - offsets[0])
+            rows = slice(offsets[0], offsets[-1])
+            if labels is not None:
+                given = labels[rows, np.newaxis]
+                scores[(given >= 0) & (given != self._tags_of_states)] = -np.inf
+            result[rows] = decode(scores, offsets - offsets[0])
         return result
 
-    def _built_in_scores(self, columns: list[Corpus]) -> np.ndarray:
+    def _scores(self, ids: FeatureIds) -> np.ndarray:
         """Add up the weights of each token's features, for each tag."""
         names, table, _ = self.weights
-        ids = built_in_ids(columns, names.lookup, self._known_words)
         if self._dense_weights is None:
             return (ids.matrix(len(names)) @ table).toarray()
         return ids.scores(self._dense_weights)

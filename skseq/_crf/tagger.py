@@ -1,6 +1,5 @@
 """The conditional random field as an estimator."""
 
-from collections.abc import Callable
 from functools import partial
 from typing import Any, Self
 
@@ -9,12 +8,12 @@ from scipy.sparse import csr_array
 from sklearn.utils import check_random_state
 
 from skseq._base import fit_method
-from skseq._corpus import Vocabulary, as_sentences
+from skseq._corpus import as_sentences
 from skseq._crf import adagrad, crfsuite
-from skseq._crf.features import built_in_ids, extra_columns, read_columns
 from skseq._crf.model import CRFModel, Weights
-from skseq._crf.own_features import FeatureFunction, own_matrix
-from skseq._crf.span_ends import are_worth_marking, states_of_tokens, tags_of_states
+from skseq._crf.own_features import FeatureFunction
+from skseq._crf.span_ends import tags_of_states
+from skseq._crf.training import MAX_TAGS, Solver, Trainer
 from skseq._persistence.checks import (
     check_stored,
     sparse_state,
@@ -27,6 +26,11 @@ from skseq._persistence.checks import (
 from skseq._tagger import TaggedCorpus, Tagger, Tokens, read_tagged_corpus
 from skseq._valid_paths import choose_scheme, stored_scheme
 from skseq._validation import check_choice, check_number, warn_unused
+from skseq._word_classes import (
+    learn_word_classes,
+    stored_word_classes,
+    word_classes_state,
+)
 
 _DEFAULTS = {"dropout": 0.25, "c1": 0.01, "c2": 0.02}
 # The regularisers that each algorithm has.
@@ -39,12 +43,8 @@ _ALGORITHMS = {
     "arow": (),
 }
 _CRFSUITE_ITERATIONS = 100
-# Training holds several tables of tags × tags, and CRFsuite crashes when an allocation fails.
-_MAX_TAGS = 4000
 # Far past any real weight, yet sums of such numbers fit in 32 bits.
 _LARGEST = 1e30
-
-Solver = Callable[..., tuple[csr_array, np.ndarray]]
 
 
 class CRFTagger(Tagger):
@@ -131,6 +131,8 @@ class CRFTagger(Tagger):
         X : sequence of sequences of tokens
             A token is a word, or a tuple or dict with a word and extra columns.
         y : sequence of sequences of tags
+            ``None`` in place of a sentence's tags, or of one tag, marks it as unlabelled. Word
+            classes are then learned from all of ``X``, and join the features, even your own.
         sample_weight : array of shape (n_sentences,), optional
             How much each sentence counts beside the others. A weight of 0 leaves it out.
             CRFsuite's algorithms take only 0 and 1.
@@ -143,33 +145,12 @@ class CRFTagger(Tagger):
         sentences = as_sentences(X)
         corpus = read_tagged_corpus(sentences, y, sample_weight)
         solve, scheme = self._solver(corpus), choose_scheme(self.constraints, corpus)
-        if len(sentences) > corpus.words.n_sentences:
-            # Emptying the sentences of weight zero keeps the others' numbers, for error messages.
-            has_weight = np.asarray(sample_weight, float) > 0
-            sentences = [tokens if kept else [] for tokens, kept in zip(sentences, has_weight)]
-
-        names, words = Vocabulary(), Vocabulary()
-        words.add(corpus.words)
-        if self.features is None:
-            columns = extra_columns(sentences)
-            ids = built_in_ids([corpus.words, *read_columns(sentences, columns)], names.add)
-            features = ids.matrix(len(names))
-        else:
-            columns, features = (), own_matrix(self.features, sentences, names.add)
-        if not features.data.any():
-            raise ValueError("features gave only empty dicts or zeros. Give tokens some feature.")
-
-        tags, offsets = corpus.tagset, corpus.words.offsets
-        states, n_states = corpus.tags, len(tags)
-        # CRFsuite is the outside reference, so it gets the tags as they are.
-        has_ends = scheme == "bio" and self._algorithm == "adagrad" and 2 * n_states <= _MAX_TAGS
-        has_ends = has_ends and are_worth_marking(tags, states)
-        if has_ends:
-            states, n_states = states_of_tokens(tags, states, offsets), len(tags_of_states(tags))
-        table, transitions = solve(features, states, offsets, n_states)
-        used = np.flatnonzero(np.diff(table.indptr))
-        weights = Weights(names.select(used), table[used], transitions)
-        self._state = CRFModel(words, tags, self.features, columns, weights, scheme, has_ends)
+        classes = learn_word_classes(corpus.words) if corpus.has_gaps else None
+        # CRFsuite is the outside reference, so it gets the tags as they are, and no guessed ones.
+        is_ours = self._algorithm == "adagrad"
+        trainer = Trainer(self.features, classes, scheme, solve, may_mark_span_ends=is_ours)
+        train = trainer.self_train if corpus.has_gaps and is_ours else trainer.train
+        self._state = train(sentences, corpus)
         return self
 
     @property
@@ -180,10 +161,10 @@ class CRFTagger(Tagger):
 
     def _solver(self, corpus: TaggedCorpus) -> Solver:
         """Check the parameters, and return the function that learns the weights."""
-        if len(corpus.tagset) > _MAX_TAGS:
+        if len(corpus.tagset) > MAX_TAGS:
             raise ValueError(
                 f"There are {len(corpus.tagset):,} distinct tags, over CRFTagger's limit of "
-                f"{_MAX_TAGS:,}. Use HMMTagger, or check whether X and y are swapped: y holds the "
+                f"{MAX_TAGS:,}. Use HMMTagger, or check whether X and y are swapped: y holds the "
                 "tags."
             )
         check_choice("algorithm", self.algorithm, ("auto", *_ALGORITHMS))
@@ -193,17 +174,22 @@ class CRFTagger(Tagger):
         if algorithm == "adagrad":
             random = check_random_state(self.random_state)
             options |= {"n_passes": self.max_iter, "random": random}
-            return partial(adagrad.train, sentence_weights=corpus.weights, **options)
+            return partial(adagrad.train, **options)
 
         if algorithm == "l2sgd" and not options["c2"]:
             raise ValueError("algorithm='l2sgd' needs c2 above 0. Raise it, or use 'lbfgs'.")
-        if (corpus.weights != 1).any():
+        if (corpus.labelled_runs().weights != 1).any():
             raise ValueError(
                 f"CRFsuite's {algorithm!r} takes no sample_weight but 0 and 1. Repeat the "
                 "sentences, or use algorithm='adagrad'."
             )
         n_iterations = int(self.max_iter or _CRFSUITE_ITERATIONS)
-        return partial(crfsuite.train, algorithm=algorithm, max_iterations=n_iterations, **options)
+        options |= {"algorithm": algorithm, "max_iterations": n_iterations}
+
+        def solve(features: csr_array, tags: Any, offsets: Any, n_tags: int, weights: Any) -> Any:
+            return crfsuite.train(features, tags, offsets, n_tags, **options)
+
+        return solve
 
     def _regularisers(self, algorithm: str) -> dict[str, Any]:
         check_number("dropout", self.dropout, 0, 0.95)
@@ -243,6 +229,7 @@ class CRFTagger(Tagger):
             "transitions": model.weights.transitions,
             "scheme": model.scheme,
             "has_span_ends": model.has_span_ends,
+            **word_classes_state(model.classes),
         }
 
     def _restore_state(self, state: dict[str, Any], version: int) -> None:
@@ -260,7 +247,10 @@ class CRFTagger(Tagger):
         if not (isinstance(columns, list) and all(isinstance(c, str | int) for c in columns)):
             raise ValueError("its 'columns' are not a list of places or keys")
         weights, words = Weights(names, table, transitions), stored_vocabulary(state, "words")
-        self._state = CRFModel(words, tags, None, tuple(columns), weights, scheme, has_ends)
+        classes = stored_word_classes(state)
+        self._state = CRFModel(
+            words, tags, None, tuple(columns), weights, scheme, has_ends, classes
+        )
 
 
 def _from_version_1(state: dict[str, Any], shape: tuple[int, int]) -> dict[str, Any]:

@@ -73,9 +73,9 @@ class HiddenMarkovModel(Tagger):
         unknown = np.flatnonzero(tables.words.lookup(sentence) == UNKNOWN)
         cause = "every tagging needs a word or a transition of probability zero"
         if len(unknown) and not tables.emissions.floor.any():
-            cause = (
-                f"no tag emits the unknown word {tokens_of(sentence.spellings(unknown[:1]))[0]!r}"
-            )
+            (word,) = tokens_of(sentence.spellings(unknown[:1]))
+            known = ", ".join(map(repr, tables.words.tokens[:3].tolist()))
+            cause = f"no tag emits the unknown word {word!r} (known words include {known})"
         raise ValueError(f"Sentence {index} has no possible path: {cause}. {self._remedy()}")
 
     def score_samples(self, X: Any, y: Any = None) -> np.ndarray:

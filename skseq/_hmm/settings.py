@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from skseq._validation import check_choice, check_lambdas, check_number, warn_unused
+from skseq._word_classes import WordClasses
 
 DEFAULT_K = 0.01
 
@@ -24,6 +25,8 @@ class SpellingRecipe(NamedTuple):
     least_known_odds: float = 0.002  # What a tag never seen with a word needs of its commonest.
     listed_count: float = 0.1  # What a tag gets for being listed for a word in the dictionary.
     lists_cut_words: bool = False
+    least_count: float = 0.0  # It leaves out words with less weight, whose tags are mere guesses.
+    classes: WordClasses | None = None  # More features, from unlabelled text.
 
 
 class Strengths(NamedTuple):
@@ -51,6 +54,14 @@ class Settings(NamedTuple):
     scheme: str | None = None  # The span scheme that transitions must keep to.
     recipe: SpellingRecipe = SpellingRecipe()
     strengths: Strengths = Strengths()
+
+    def self_trained(self, classes: WordClasses | None) -> "Settings":
+        """The settings for counts that include guessed tags."""
+        return self._replace(recipe=self.recipe._replace(least_count=1.0, classes=classes))
+
+    @property
+    def is_self_trained(self) -> bool:
+        return self.recipe.least_count > 0
 
     @property
     def is_unsmoothed(self) -> bool:

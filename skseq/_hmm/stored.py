@@ -34,6 +34,7 @@ from skseq._persistence.checks import (
 )
 from skseq._spans import SCHEMES
 from skseq._validation import check_choice, check_number
+from skseq._word_classes import stored_word_classes, word_classes_state
 
 _VERSION_1_RECIPE = SpellingRecipe(
     rare_count=40,
@@ -98,6 +99,7 @@ def counted_state(model: CountedModel, counts: bool | str) -> dict[str, Any]:
         "listed_words": learned.listed_words,
         **_spelling_state(learned.spelling, learned.unknown_counts),
         "has_counts": keeps_counts,
+        "is_self_trained": settings.is_self_trained,
     }
     if keeps_counts and learned.has_cut_words:
         uncut = model.all_counts()
@@ -136,6 +138,8 @@ def restore_counted(state: State, version: int) -> CountedModel:
         check_stored(state, "listed_words", np.int32, (None,), 0, len(words) - 1),
         *_restore_spelling(state, len(tags)),
     )
+    if stored_flag(state, "is_self_trained"):  # partial_fit needs to know.
+        settings = settings.self_trained(learned.spelling.classes if learned.spelling else None)
     parts: tuple[CorpusCounts, ...] = ()
     if stored_flag(state, "has_counts"):
         uncut = state.get("uncut", {}) if learned.has_cut_words else state
@@ -286,6 +290,7 @@ def _spelling_state(spelling: SpellingModel | None, unknown_counts: np.ndarray) 
         "spelling_kept_column": spelling.kept_column,
         "spelling_least_odds": spelling.least_odds,
         "spelling_most_guesses": spelling.most_guesses,
+        **word_classes_state(spelling.classes),
     }
 
 
@@ -304,6 +309,7 @@ def _restore_spelling(state: State, n_tags: int) -> tuple[SpellingModel | None, 
         _number(state, "spelling_kept_column", -1, len(tags) - 1, integer=True),
         _number(state, "spelling_least_odds", 0, 1),
         _number(state, "spelling_most_guesses", 2, 256, integer=True),
+        stored_word_classes(state),
     )
     return spelling, _restore_unknown(state, n_tags)
 

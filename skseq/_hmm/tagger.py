@@ -14,13 +14,14 @@ from skseq._hmm.decoding.posteriors import likeliest_tags
 from skseq._hmm.dictionary import read_tag_dictionary
 from skseq._hmm.fitted import CountedModel, TabledModel
 from skseq._hmm.inspection.parameters import read_parameters
+from skseq._hmm.self_training import self_train
 from skseq._hmm.settings import read_settings
 from skseq._hmm.tables import BOUNDARY
 from skseq._hmm.training.constraints import choose_scheme, possible_transitions
 from skseq._hmm.training.counts import count_events, count_tag_pairs, merge
 from skseq._hmm.training.estimate import Learned, first_order_transitions
 from skseq._immutable import stacked
-from skseq._tagger import joint_tagset, read_tagged_corpus
+from skseq._tagger import TaggedCorpus, joint_tagset, read_tagged_corpus
 from skseq._validation import check_choice, check_number
 
 
@@ -188,11 +189,15 @@ class HMMTagger(HiddenMarkovModel):
         ----------
         X : sequence of sequences of tokens
         y : sequence of sequences of tags
-            Required; `BaumWelchTagger` learns without.
+            ``None`` in place of a sentence's tags, or of one tag, marks it as unlabelled. The
+            tagger learns from such text too. With no tags at all, use `BaumWelchTagger`.
         sample_weight : array of shape (n_sentences,), optional
             A weight of 2 counts as the sentence given twice.
         """
-        model = self._with_more_counts(None, X, y, sample_weight)
+        corpus = read_tagged_corpus(X, y, sample_weight)
+        model = self._with_counts(None, corpus)
+        if corpus.has_gaps:
+            model = self_train(model, corpus, self._beam(), self.n_jobs)
         _ = model.decoder  # A fit does all its work now.
         self._state = model
         return self
@@ -217,28 +222,40 @@ class HMMTagger(HiddenMarkovModel):
                 "This tagger was saved without its counts, so partial_fit has nothing to add to. "
                 "To keep them, store it with skseq.save(tagger, path, counts=True)."
             )
-        self._state = self._with_more_counts(old, X, y, sample_weight)
+        corpus = read_tagged_corpus(X, y, sample_weight, old.tags if old else ())
+        if corpus.has_gaps:
+            raise ValueError(
+                "y has None for some tags, but partial_fit takes only tagged sentences. Leave "
+                "those sentences out, or pass all the text to fit, which learns from them."
+            )
+        self._state = self._with_counts(old, corpus)
         return self
 
-    def _with_more_counts(
-        self, old: CountedModel | None, X: Any, y: Any, sample_weight: Any
-    ) -> CountedModel:
-        """Count some sentences, and refuse all that could stop the tables from being derived."""
+    def _with_counts(self, old: CountedModel | None, corpus: TaggedCorpus) -> CountedModel:
+        """Count the tagged tokens, and refuse all that could stop the tables from being derived."""
         settings = read_settings(vars(self))
         check_choice("constraints", self.constraints, (None, "bio"))
-        counted = settings if old is None else old.settings
-        if (settings.order, settings.lexicalize) != (counted.order, counted.lexicalize):
-            raise ValueError(
-                "order or lexicalize has changed since the counts were made. Call fit instead."
-            )
+        if old is not None:
+            if (settings.order, settings.lexicalize) != (
+                old.settings.order,
+                old.settings.lexicalize,
+            ):
+                raise ValueError(
+                    "order or lexicalize has changed since the counts were made. Call fit instead."
+                )
+            if old.settings.is_self_trained:
+                settings = settings.self_trained(old.settings.recipe.classes)
         dictionary = read_tag_dictionary(self.tag_dictionary, old.dictionary if old else None)
-        corpus = read_tagged_corpus(X, y, sample_weight, old.tags if old else ())
-        counts = count_events(corpus, settings)
+        counts = count_events(corpus.labelled_runs(), settings)
         parts = stacked(
             old.parts if old else (), counts, lambda part: len(part.events.times), merge
         )
         tags = joint_tagset(counts.tags, dictionary.tags) if len(dictionary.tags) else counts.tags
-        if self.constraints is not None:
+        if self.constraints is not None and corpus.has_gaps:  # A run may start inside a span.
+            settings = settings._replace(
+                scheme=choose_scheme(tags, corpus.with_tagset(tags).tag_pairs())
+            )
+        elif self.constraints is not None:
             settings = settings._replace(scheme=choose_scheme(tags, count_tag_pairs(parts, tags)))
         return CountedModel(settings, tags, parts, dictionary)
 

@@ -6,8 +6,8 @@ import numpy as np
 from scipy import sparse
 
 from skseq._corpus import Corpus, Vocabulary, read_corpus, sorted_vocabulary
+from skseq._labels import Rows, as_rows, has_gaps, keep_labelled, run_offsets
 from skseq._validation import check_parallel, check_sample_weight
-from skseq.metrics._labelled import Rows, as_rows, has_gaps, keep_labelled, run_offsets
 
 
 class Alignment(NamedTuple):

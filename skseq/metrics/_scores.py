@@ -9,9 +9,9 @@ import numpy as np
 from sklearn.exceptions import UndefinedMetricWarning
 
 from skseq._corpus import UNKNOWN, Vocabulary, as_sentences, read_words
+from skseq._labels import as_rows, keep_labelled
 from skseq.metrics import _tallies
 from skseq.metrics._alignment import align
-from skseq.metrics._labelled import as_rows, keep_labelled
 
 
 def token_accuracy(y_true: Any, y_pred: Any, *, sample_weight: Any = None) -> float:

@@ -8,8 +8,8 @@ from matplotlib.colors import PowerNorm
 
 from skseq import metrics
 from skseq._corpus import Vocabulary
+from skseq._labels import as_rows
 from skseq.metrics._alignment import align
-from skseq.metrics._labelled import as_rows
 from skseq.plot._canvas import (
     SHADES,
     axes,

@@ -182,6 +182,7 @@ def test_parameters_round_trip(end_state):
     "change, message",
     [
         ({"start": {"D": 0.8}}, "start sums to 0.8"),
+        ({"start": {"N": 0.5, "D": 0.5}, "transitions": np.eye(3)}, "different orders"),
         ({"start": {"D": 0.5, "A": 0.5}}, "start names the tag 'A'"),
         ({"start": 0.8}, "start must be a dict or an array"),
         ({"start": [0.8, 0.2]}, "start has 2 items, but emissions has 3 rows"),

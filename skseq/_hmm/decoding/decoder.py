@@ -84,15 +84,21 @@ class Decoder:
                 guesses = spelling.guess(corpus, tokens, is_initial, self.unknown_word)
         return Batch(words, corpus.offsets, guesses)
 
-    def best_paths(self, corpus: Corpus, beam: float, n_jobs: int | None) -> Arrays:
-        """Each token's tag on its sentence's best path, and each path's log joint."""
+    def best_paths(
+        self, corpus: Corpus, beam: float, n_jobs: int | None, labels: np.ndarray | None = None
+    ) -> Arrays:
+        """Each token's tag on the best path that has any ``labels``, and each path's log joint."""
+        tags, log_joints = np.empty(corpus.n_tokens, np.int32), np.empty(corpus.n_sentences)
 
-        def run(part: Corpus) -> Arrays:
-            results = np.empty(part.n_tokens, np.int32), np.empty(part.n_sentences)
-            best_paths(self.in_logs, self.batch(part), Beam(beam, 0), *results)
-            return results
+        def run(first: int, stop: int) -> None:
+            tokens = slice(corpus.offsets[first], corpus.offsets[stop])
+            batch = self.batch(corpus.part(first, stop))
+            if labels is not None:
+                batch = batch._replace(labels=labels[tokens], least_emission=_UNLIKELY)
+            best_paths(self.in_logs, batch, Beam(beam, 0), tags[tokens], log_joints[first:stop])
 
-        return in_pieces(run, corpus, n_jobs)
+        in_threads(run, corpus.offsets, n_jobs)
+        return tags, log_joints
 
     def n_best_paths(self, corpus: Corpus, n_best: int, beam: float, n_jobs: int | None) -> Arrays:
         """Tags as ranks × tokens, and log joints as ranks × sentences: -inf past the last path."""

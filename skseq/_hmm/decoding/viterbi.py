@@ -21,23 +21,27 @@ def viterbi(model: Any, lattice: Lattice, batch: Batch, sentence: int, beam: Bea
 
     Returns the best last state, which has δ = -inf if there is no path.
     """
-    n_positions, ratio = count_positions(batch, sentence), beam.ratio
-    while True:
-        steps.lay_out(model, lattice, batch, sentence, 0.0 if beam.spare else ratio)
+    n_positions = count_positions(batch, sentence)
+    for ratio in beam.ratio, 0.0:  # If the beam drops the only path, search again without it.
+        # A search that may prune at every position also skips each word's least likely tags.
+        least_odds = ratio if beam.spare == 0 else 0.0
+        steps.lay_out(model, lattice, batch, sentence, least_odds)
         set_start(lattice, -np.inf, 0.0)
         n_live, lattice.live[0] = lattice.first_state[1], 0
-        margin = np.log(ratio) - 1e-6  # So that a ratio of 1 keeps the best.
+        log_ratio = np.log(ratio) - 1e-6  # A little less, so that a ratio of 1 keeps the best.
         for i in range(1, n_positions):
-            here = states(lattice, i)
-            reach = margin if here.stop - here.start > beam.spare else -np.inf
-            n_live = steps.viterbi_step(model, lattice, i, n_live, reach)
-        last = lattice.scores[states(lattice, n_positions - 1)]
-        best = 0
+            is_crowded = lattice.first_state[i + 1] - lattice.first_state[i] > beam.spare
+            n_live = steps.viterbi_step(
+                model, lattice, i, n_live, log_ratio if is_crowded else -np.inf
+            )
+
+        last, best = lattice.scores[states(lattice, n_positions - 1)], 0
         for state in range(len(last)):
-            best = state if last[state] > last[best] else best
-        if last[best] > -np.inf or not ratio:
-            return best
-        ratio = 0.0  # The beam may have dropped the only path, so search again without it.
+            if last[state] > last[best]:
+                best = state
+        if last[best] > -np.inf or ratio == 0:
+            break
+    return best
 
 
 @kernel

@@ -147,9 +147,14 @@ class EMSetup:
         """The labelled counts smoothed as `HMMTagger` does it, in place of add-k."""
         given, counts = self.given, self.labelled.emissions
         is_new = counts.sum(axis=1) == 0
-        text = given.words.as_corpus(), counts, self.mostly_initial(), -1, is_new
         self.spelling, blended, _, self.unknown = spelled_emissions(
-            SpellingRecipe(), *text, given.dictionary
+            SpellingRecipe(),
+            given.words.as_corpus(),
+            counts,
+            self.mostly_initial(),
+            -1,
+            is_new,
+            given.dictionary,
         )
         # Words with no label share as much as the unknown word has, by their frequency.
         share = np.maximum(self.frequency, 1) * is_new

@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 from skseq._corpus import Vocabulary
 from skseq._hmm.dictionary import read_tag_dictionary
 from skseq._hmm.inspection.parameters import Parameters, read_parameters
-from skseq._labels import UNLABELLED, read_labels
+from skseq._labels import UNLABELLED, as_rows, read_labels
 from skseq._tagger import Tokens, joint_tagset, refuse_tags_as_a_column
 
 
@@ -31,11 +31,11 @@ def read_supervision(
     (sentences, corpus), listed = Tokens.read(X), read_tag_dictionary(tag_dictionary)
     if not corpus.n_tokens:
         raise ValueError("X has no tokens to learn from. Give at least one non-empty sentence.")
+    y = y if y is None else as_rows(y)
     label_corpus, is_labelled = read_labels(y, corpus.offsets)
     seen = Vocabulary()
     label_ids = seen.add(label_corpus)
-    if is_labelled.all():
-        refuse_tags_as_a_column(sentences, [seen.tokens[label_ids].tolist()])
+    refuse_tags_as_a_column(sentences, y or [])
     given = _read_init(init)
     tags = _choose_tags(joint_tagset(seen, listed.tags), n_states, given)
 

@@ -42,6 +42,13 @@ def read_parameters(start: Any, transitions: Any, emissions: Any, end: Any = Non
     names = list(emissions)  # An array has its tags in this order.
     tags = sorted_vocabulary(Vocabulary(names))
     check_tag_count(len(tags))
+    if _is_array(transitions) and not _is_array(start):
+        listed = [tag for tag in _read_row(start, "start", names)[0] if tag in names]
+        if listed != sorted(listed, key=names.index):
+            raise ValueError(
+                "start and emissions list the tags in different orders, so the order of the array "
+                "of transitions is unclear. List the tags in one order."
+            )
     transitions = _rows_of(transitions, "transitions", names)
 
     def ids_of(labels: Any, place: str) -> list[int]:
@@ -49,7 +56,8 @@ def read_parameters(start: Any, transitions: Any, emissions: Any, end: Any = Non
             if tag not in tags:
                 raise ValueError(
                     f"{place} names the tag {tag!r}, which has no row in emissions. Check its "
-                    "spelling or add its row; the end's probabilities go in end=."
+                    "spelling or add its row. A data frame needs a row for each tag (try .T), and "
+                    "the end's probabilities go in end=."
                 )
         return [tags[tag] for tag in labels]
 

@@ -22,7 +22,8 @@ class Trellis(Tabular):
 
     It prints as a table in a terminal and in a notebook. In a second-order model a state is a pair
     of tags: a cell then holds the best (Viterbi), the sum (forward, posterior) or the
-    forward-weighted mean (backward) over the earlier tag.
+    forward-weighted mean (backward) over the earlier tag. ``posterior`` is as in ``predict_proba``,
+    so with the spelling model it keeps a little for tags whose other cells are 0.
 
     Attributes
     ----------

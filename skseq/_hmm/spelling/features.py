@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 from numpy import uint64
 
-from skseq._corpus import Corpus
+from skseq._corpus import UNKNOWN, Corpus
 from skseq._native.jit import helper, kernel
 from skseq._native.simd import prefetch
+from skseq._word_classes import WordClasses
 
 # A character's kind, which is also the shape of a word; the last is the sentence boundary's.
 LOWER, CAPITAL, UPPER, DIGIT, OTHER, BOUNDARY_SHAPE = range(6)
@@ -22,6 +23,7 @@ MAX_FEATURES = 32
 # The kinds of feature: those of the word itself, and those of its known relatives.
 _BIAS, _PATTERN, _LENGTH, _PLACE, _SUFFIX, _PREFIX, _INNER = range(1, 8)
 _CASING, _WORD, _STEM, _TAIL, _EXTENSION = range(8, 13)
+_CLASS = 13
 _MAX_BYTES = 96  # Of a longer word, only the two ends are read.
 _FIRST_IDEOGRAPH = 0x2E80
 _BASE = uint64(0x9E3779B97F4A7C15)
@@ -29,11 +31,24 @@ _POWERS = np.array([pow(int(_BASE), n, 2**64) for n in range(_MAX_BYTES + 2)], n
 
 
 def describe_tokens(
-    relatives: np.ndarray, corpus: Corpus, tokens: np.ndarray, is_initial: np.ndarray
+    relatives: np.ndarray,
+    classes: WordClasses | None,
+    corpus: Corpus,
+    tokens: np.ndarray,
+    is_initial: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return each token's feature keys, as a row that ends in zeros, and its shape."""
     flags = is_initial.view(np.uint8)
-    return _describe(character_table(), relatives, corpus.text, corpus.starts, tokens, flags)
+    keys, shapes = _describe(
+        character_table(), relatives, corpus.text, corpus.starts, tokens, flags
+    )
+    if classes is not None:
+        found = classes.of(corpus, tokens).astype(np.int64)
+        rows, clusterings = np.nonzero(found != UNKNOWN)
+        numbers = found[rows, clusterings] << 8 | _CLASS + clusterings
+        places = np.count_nonzero(keys, axis=1)[rows] + clusterings
+        keys[rows, places] = numbers.astype(np.uint64) * _BASE
+    return keys, shapes
 
 
 @cache

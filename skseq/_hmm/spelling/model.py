@@ -13,6 +13,7 @@ from scipy.sparse import csr_array
 
 from skseq._corpus import Corpus
 from skseq._hmm.spelling import features, regression
+from skseq._word_classes import WordClasses
 
 
 class Guesses(NamedTuple):
@@ -40,6 +41,7 @@ class SpellingModel:
     kept_column: int  # One that every guess must include, or -1.
     least_odds: float  # A guess under this share of a word's best is dropped.
     most_guesses: int
+    classes: WordClasses | None  # From unlabelled text, if there was any.
 
     def guess(
         self,
@@ -49,7 +51,9 @@ class SpellingModel:
         unknown: tuple[np.ndarray, np.ndarray],
     ) -> Guesses:
         """The likely tags of these tokens, with emissions from the ``unknown`` word's tables."""
-        keys, shapes = features.describe_tokens(self.relatives, corpus, tokens, is_initial)
+        keys, shapes = features.describe_tokens(
+            self.relatives, self.classes, corpus, tokens, is_initial
+        )
         rows, _ = features.number_features(keys, self.feature_rows, False)
         limits = self.kept_column, self.least_odds, self.most_guesses
         starts, tags, values = regression.guess(

@@ -89,10 +89,16 @@ class CorpusCounts:
         return 2 * self.word_counts(self.events.previous_tag == BOUNDARY) > self.word_counts()
 
 
-def count_events(corpus: TaggedCorpus, settings: Settings) -> CorpusCounts:
+def count_events(
+    corpus: TaggedCorpus, settings: Settings, factors: np.ndarray | None = None
+) -> CorpusCounts:
+    """Count tagged sentences. ``factors`` may scale what each token counts for."""
     words = Vocabulary()
     tokens = words.add(corpus.words), corpus.tags, corpus.words.offsets, corpus.weights
     events = list_events(*tokens, settings.order, settings.lexicalize)
+    if factors is not None:  # The end of a sentence counts as its last token does.
+        ends = np.unique(corpus.words.offsets)[1:]
+        events = events._replace(times=events.times * np.insert(factors, ends, factors[ends - 1]))
     return CorpusCounts(words, corpus.tagset, add_up(events))
 
 

@@ -62,8 +62,15 @@ def learn(settings: Settings, counts: CorpusCounts, dictionary: csr_array) -> Le
         if settings.scheme is not None:  # So that every sentence has a valid path.
             possible = possible_transitions(counts.tags, settings.scheme)
             kept_tag = standalone_tag(possible, word_tag.sum(axis=0))
-        text = words.as_corpus(), word_tag, counts.mostly_initial(), kept_tag, ~is_known
-        spelling, blended, shapes, unknown = spelled_emissions(settings.recipe, *text, dictionary)
+        spelling, blended, shapes, unknown = spelled_emissions(
+            settings.recipe,
+            words.as_corpus(),
+            word_tag,
+            counts.mostly_initial(),
+            kept_tag,
+            ~is_known,
+            dictionary,
+        )
         rows, shapes = with_unknown_row(blended[known]), np.pad(shapes[known], (0, 1))
         emissions = normalised(EmissionTable.from_rows(rows, unknown.sum(axis=0), shapes=shapes))
     else:
@@ -95,8 +102,18 @@ def build_tables(learned: Learned) -> HMMTables:
         levels = levels._replace(bigrams=transitions)
     may_drop_tags = spelling is not None or levels is not None
     doubt = settings.strengths.doubt if may_drop_tags and not settings.is_unsmoothed else 0.0
-    model = words, tags, transitions, emissions, settings.end_state
-    return HMMTables(*model, levels, spelling, unknown, listed, doubt)
+    return HMMTables(
+        words,
+        tags,
+        transitions,
+        emissions,
+        settings.end_state,
+        levels,
+        spelling,
+        unknown,
+        listed,
+        doubt,
+    )
 
 
 def first_order_transitions(settings: Settings, learned: Learned) -> np.ndarray:

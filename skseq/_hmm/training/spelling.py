@@ -34,7 +34,7 @@ def learn_spelling(
         The words that ``min_count`` cuts. They are examples, but the model does not list them.
     """
     totals = counts.sum(axis=1)
-    seen = np.flatnonzero(totals)
+    seen = np.flatnonzero((totals > 0) & (totals >= min(recipe.least_count, totals.max())))
     listed = seen if is_cut is None or recipe.lists_cut_words else seen[~is_cut[seen]]
     relatives = _list_relatives(words, listed[np.argsort(-totals[listed], kind="stable")], counts)
 
@@ -55,11 +55,11 @@ def learn_spelling(
         rare, shares, covered = rare[covered > 0], shares[covered > 0], covered[covered > 0]
     shares.data /= by_entry(shares, covered)
 
-    keys, _ = features.describe_tokens(relatives, words, rare, is_initial[rare])
+    keys, _ = features.describe_tokens(relatives, recipe.classes, words, rare, is_initial[rare])
     feature_rows, weights = _fit_weights(recipe, keys, shares)
     kept_column = int(np.searchsorted(tags, kept_tag)) if kept_tag >= 0 else -1
     limits = kept_column, recipe.least_odds, recipe.most_guesses
-    return SpellingModel(relatives, feature_rows, weights, tags, *limits), prior
+    return SpellingModel(relatives, feature_rows, weights, tags, *limits, recipe.classes), prior
 
 
 def _list_relatives(words: Corpus, commonest_first: np.ndarray, counts: csr_array) -> np.ndarray:

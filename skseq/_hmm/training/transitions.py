@@ -22,9 +22,11 @@ def smooth_tags(
         up_to_here = sum(settings.lambdas[: order + 1])
         weight = settings.lambdas[order] / up_to_here if up_to_here else 1.0
         return smoothing.interpolate(counts, contexts, n_contexts, weight)
-    if order == settings.order:
+    if settings.smoothing == "add_k" and order == settings.order:
         return smoothing.add_k(counts, contexts, settings.k, n_outcomes)
-    return smoothing.interpolate(counts, contexts, n_contexts, 0.0)  # Add-k skips lower orders.
+    if settings.smoothing == "add_k":  # It skips the lower orders.
+        return smoothing.interpolate(counts, contexts, n_contexts, 0.0)
+    raise NotImplementedError(settings.smoothing)
 
 
 def bigram_matrix(
@@ -35,7 +37,7 @@ def bigram_matrix(
     allowed: np.ndarray,
 ) -> np.ndarray:
     """P(tag | previous tag) from the counts of distinct allowed pairs; zero where not allowed."""
-    if settings.smoothing == "add_k":
+    if settings.smoothing == "add_k":  # The others back off to the unigram, and it to a uniform.
         matrix = allowed.astype(float)
     else:
         unigram = np.bincount(tag, counts, len(allowed))

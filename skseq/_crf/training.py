@@ -1,0 +1,106 @@
+"""From tagged sentences to a model, whichever solver finds the weights."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from skseq._corpus import Vocabulary, offsets_of
+from skseq._crf.features import built_in_ids, class_ids, extra_columns, read_columns
+from skseq._crf.model import CRFModel, Weights
+from skseq._crf.own_features import FeatureFunction, own_matrix
+from skseq._crf.span_ends import are_worth_marking, states_of_tokens, tags_of_states
+from skseq._labels import UNLABELLED
+from skseq._tagger import TaggedCorpus, Tokens
+from skseq._word_classes import WordClasses
+
+Sentences = list[Sequence[Any]]
+# From features, tag ids, offsets, the number of tags and sentence weights, to the two tables.
+Solver = Callable[..., tuple[csr_array, np.ndarray]]
+
+# Training holds several tables of tags × tags, and CRFsuite crashes when an allocation fails.
+MAX_TAGS = 4000
+# What a guessed tag counts for, and about how many are guessed. More would add little.
+_GUESS_WEIGHT, _MOST_GUESSES = 0.3, 200_000
+
+
+class Trainer(NamedTuple):
+    """What `CRFTagger` has settled before any weight is learned."""
+
+    function: FeatureFunction | None
+    classes: WordClasses | None
+    scheme: str | None
+    solve: Solver
+    may_mark_span_ends: bool
+
+    def train(self, sentences: Sentences, corpus: TaggedCorpus) -> CRFModel:
+        """Learn from the labelled tokens. One that has no tag still serves as a neighbour."""
+        if corpus.has_gaps:
+            corpus = corpus.select(_count_by_sentence(corpus, corpus.tags != UNLABELLED) > 0)
+        columns = extra_columns(sentences) if self.function is None else ()
+        runs, names, words = corpus.labelled_runs(), Vocabulary(), Vocabulary()
+        features = self._feature_matrix(_only(sentences, corpus), corpus, columns, names)
+        words.add(runs.words)
+
+        tags, offsets = runs.tagset, runs.words.offsets
+        states, n_states = runs.tags, len(tags)
+        has_ends = self.may_mark_span_ends and self.scheme == "bio" and 2 * n_states <= MAX_TAGS
+        # Beside a gap, nothing says whether a span has ended.
+        has_ends = has_ends and not corpus.has_gaps and are_worth_marking(tags, states)
+        if has_ends:
+            states, n_states = states_of_tokens(tags, states, offsets), len(tags_of_states(tags))
+        table, transitions = self.solve(features, states, offsets, n_states, runs.weights)
+        used = np.flatnonzero(np.diff(table.indptr))
+        weights = Weights(names.select(used), table[used], transitions)
+        return CRFModel(
+            words, tags, self.function, columns, weights, self.scheme, has_ends, self.classes
+        )
+
+    def self_train(self, sentences: Sentences, corpus: TaggedCorpus) -> CRFModel:
+        """Let a first model fill in the missing tags, and learn again with those counting less."""
+        first_model = self.train(sentences, corpus)
+        lengths, n_missing = (
+            np.diff(corpus.words.offsets),
+            _count_by_sentence(corpus, corpus.tags == UNLABELLED),
+        )
+        step = max(round(n_missing.sum() / _MOST_GUESSES), 1)
+        keep = (n_missing < lengths) | ((np.arange(len(lengths)) % step == 0) & (lengths > 0))
+        corpus = corpus.select(keep)
+        tokens = Tokens([sentences[n] for n in corpus.numbers.tolist()], corpus.words)
+        weights = corpus.weights * (1 - (1 - _GUESS_WEIGHT) * n_missing[keep] / lengths[keep])
+        filled = corpus._replace(tags=first_model.best_tags(tokens, corpus.tags), weights=weights)
+        return self.train(sentences, filled)
+
+    def _feature_matrix(
+        self,
+        sentences: Sentences,
+        corpus: TaggedCorpus,
+        columns: tuple[Any, ...],
+        names: Vocabulary,
+    ) -> csr_array:
+        """Return labelled tokens × features, and add the features to ``names``."""
+        if self.function is None:
+            ids = built_in_ids([corpus.words, *read_columns(sentences, columns)], names.add)
+            features = ids.matrix(len(names))
+        else:
+            features = own_matrix(self.function, sentences, names.add)
+        if not features.data.any():
+            raise ValueError("features gave only empty dicts or zeros. Give tokens some feature.")
+        if self.classes is not None:
+            ids = class_ids(self.classes, corpus.words, names.add)
+            features.resize(features.shape[0], len(names))
+            features = features + ids.matrix(len(names))
+        return features[corpus.tags != UNLABELLED] if corpus.has_gaps else features
+
+
+def _count_by_sentence(corpus: TaggedCorpus, chosen: np.ndarray) -> np.ndarray:
+    return np.diff(offsets_of(chosen)[corpus.words.offsets])
+
+
+def _only(sentences: Sentences, corpus: TaggedCorpus) -> Sentences:
+    """Empty the sentences that the corpus lacks. The others keep their numbers, for messages."""
+    if len(sentences) == len(corpus.numbers):
+        return sentences
+    kept = set(corpus.numbers.tolist())
+    return [tokens if n in kept else [] for n, tokens in enumerate(sentences)]

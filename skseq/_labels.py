@@ -7,7 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from skseq._corpus import Corpus, as_sentences, each_sentence, offsets_of, read_corpus
+from skseq._corpus import (
+    Corpus,
+    PackedSentences,
+    as_sentences,
+    each_sentence,
+    offsets_of,
+    read_arrow,
+    read_corpus,
+)
 from skseq._validation import check_parallel
 
 Rows = list[Any]
@@ -43,6 +51,9 @@ def as_rows(y: Any, name: str = "y") -> Rows:
     """Like `as_sentences`, but a sentence may be ``None``."""
     if isinstance(y, list) and set(map(type, y)) <= {list, tuple, NoneType}:
         return y
+    y = read_arrow(y, name)
+    if isinstance(y, PackedSentences):
+        return as_sentences(y)
     if not isinstance(y, Iterable) or isinstance(y, str | Mapping | Set) or hasattr(y, "columns"):
         return as_sentences(y, name)  # This says what is wrong.
     return [

@@ -157,6 +157,7 @@ def test_raw_text_needs_a_tokenizer(make):
         (skseq.HMMTagger(), "predict_proba"),
         (skseq.MostFrequentTagBaseline(), "predict_proba"),
         (skseq.CRFTagger(max_iter=2), "predict_proba"),
+        (skseq.BaumWelchTagger(max_iter=2, random_state=0), "predict_proba"),
         (skseq.VotingTagger(), "predict_proba"),
         (skseq.NGramLanguageModel(), "token_log_probs"),
         (skseq.NGramLanguageModel(), "predict_proba"),
@@ -213,6 +214,15 @@ def test_searches_metrics_and_comparisons(make):
         ]
 
     assert results(make) == results(list)
+
+
+@pytest.mark.parametrize("make", LIBRARIES)
+def test_a_null_in_y_is_no_label(make):
+    gaps = [None, [None, *y[1][1:]], *y[2:]]
+    model = skseq.BaumWelchTagger(max_iter=2, random_state=0)
+    y_pred = clone(model).fit(X, gaps).predict(X)
+    assert model.fit(make(X), make(gaps)).predict(X) == y_pred
+    assert metrics.token_accuracy(make(gaps), y_pred) == metrics.token_accuracy(gaps, y_pred)
 
 
 def test_class_labels_and_transforms_of_datasets():

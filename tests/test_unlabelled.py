@@ -33,7 +33,7 @@ def two_kinds_of_name():
         [str(random.choice(frames[n % 2][0])), names[n]] for n in random.integers(200, size=7000)
     ]
     bare = [[name] for name in names], [[frames[n % 2][1]] for n in range(200)]
-    return untagged, bare
+    return untagged + bare[0][120:], bare
 
 
 @pytest.mark.parametrize("tagger", LEARNERS)

@@ -44,6 +44,28 @@ def rows(with_crfsuite: bool) -> Iterator[list[str]]:
         yield cells
 
 
+UNLABELLED_HEADER = (
+    "labelled sentences",
+    "tagger",
+    "labels alone",
+    "with the rest unlabelled",
+    "fit",
+)
+
+
+def unlabelled_rows() -> Iterator[list[str]]:
+    """English UPOS, where only the first sentences of the training file keep their tags."""
+    X, y, X_test, y_test = load("English UPOS")
+    for n in 100, 1000:
+        for label in "HMMTagger()", "CRFTagger()", "VotingTagger()":
+            alone = TAGGERS[label].fit(X[:n], y[:n]).score(X_test, y_test)
+            start = time.process_time()
+            tagger = TAGGERS[label].fit(X, y[:n] + [None] * (len(y) - n))
+            seconds = time.process_time() - start
+            scores = (f"{100 * score:.2f}" for score in (alone, tagger.score(X_test, y_test)))
+            yield [f"{n:,}", label, *scores, f"{seconds:.1f} s"]
+
+
 SEMI_SUPERVISED_HEADER = (
     "labelled sentences",
     "dictionary",

@@ -18,7 +18,7 @@ IDS = {
     "language_models": ["L1", "L2", "L3", "L4", "L5", "L6", "L7"],
     "startup": ["E3"],
 }
-TABLES = ["accuracy", "perplexity", "semi-supervised"]
+TABLES = ["accuracy", "perplexity", "unlabelled", "baum-welch"]
 
 
 def line(*cells: object) -> None:
@@ -73,7 +73,11 @@ def main() -> None:
         header("model", "published", "lmplz", "skseq")
         for model, *figures in import_module("language_models").accuracy_rows():
             line(model, *("" if figure is None else f"{figure:.2f}" for figure in figures))
-    if "semi-supervised" in wanted:
+    if "unlabelled" in wanted:
+        header(*accuracy.UNLABELLED_HEADER)
+        for row in accuracy.unlabelled_rows():
+            line(*row)
+    if "baum-welch" in wanted:
         header(*accuracy.SEMI_SUPERVISED_HEADER)
         for row in accuracy.semi_supervised_rows():
             line(*row)

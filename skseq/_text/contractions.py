@@ -22,7 +22,7 @@ from skseq._text.lexicon import Neighbours, Tokens
 from skseq._text.spelling import Spelling
 
 Words = tuple[str, ...]
-_SHORTEST_STEM, _FEWEST_EXAMPLES = 1, 2
+_FEWEST_EXAMPLES, _DROPOUT = 2, 0.3
 
 
 class Rule(NamedTuple):
@@ -84,7 +84,7 @@ class Readings:
                 form = forms[token]
                 stop = len(form) - n_last
                 for rule in rules.get((form[:n_first], form[stop:]), ()):
-                    if stop - n_first >= _SHORTEST_STEM:
+                    if stop > n_first:
                         words = rule.before + form[n_first:stop] + rule.after
                         if all(parts := words.split("\t")):
                             yield Reading(token, tuple(parts), "\n".join(rule))
@@ -118,7 +118,7 @@ class Contractions:
         choices += readings.by_rule(forms, np.flatnonzero(tokens.classes == 0).tolist())
         answers = np.array([contracted.get(token) == words for token, words, _ in choices])
         features = _features(text, tokens, choices)
-        return cls(readings, Decider.learn(features, answers, chained=False))
+        return cls(readings, Decider.learn(features, answers, _DROPOUT, chained=False))
 
     def find(self, text: Spelling, tokens: Tokens, forms: list[str]) -> dict[int, Words]:
         """The words of each token that is a contraction."""
@@ -133,7 +133,9 @@ class Contractions:
                 least_odds[token] = 0 if len(options[-1]) == 1 else -np.inf
         choices += self.readings.by_rule(forms, np.flatnonzero(is_new).tolist())
         if choices:
-            all_odds = self.decider.log_odds(_features(text, tokens, choices)).tolist()
+            all_odds = self.decider.log_odds(
+                _features(text, tokens, choices), len(choices)
+            ).tolist()
             for (token, words, _), odds in zip(choices, all_odds):
                 if odds > least_odds.get(token, 0):
                     found[token], least_odds[token] = words, odds

@@ -11,6 +11,7 @@ import numpy as np
 from skseq._corpus import UNKNOWN, Corpus, Vocabulary
 from skseq._persistence.checks import check_stored
 
+KEY_BITS = 56
 _BASE = 0x9E3779B97F4A7C15
 _MIXER, _HALF = np.uint64(0xD6E8FEB86659FD93), np.uint64(32)
 _ODD_BYTES = np.uint64(0x01010101010101)
@@ -62,15 +63,22 @@ def joined(first: np.ndarray, *others: np.ndarray) -> np.ndarray:
 
 
 def as_tokens(keys: np.ndarray, kind: int = 0) -> Corpus:
-    """Spell each key as a token of seven bytes, none of them NUL, for a `Vocabulary` to number.
+    """Spell each key as a token, for a `Vocabulary` to number."""
+    return _corpus(spelled(keys, kind))
 
-    Equal keys of different kinds are different tokens.
-    """
-    spelled = keys * _MIXER
-    spelled += _power(-kind - 1)
-    spelled >>= np.uint64(8)
-    spelled |= _ODD_BYTES
-    return _corpus(spelled)
+
+def spelled(keys: np.ndarray, kind: int) -> np.ndarray:
+    """Turn keys into seven bytes each, none of them NUL. Equal keys of two kinds will differ."""
+    numbers = keys * _MIXER
+    numbers += _power(-kind - 1)
+    numbers >>= np.uint64(64 - KEY_BITS)
+    numbers |= _ODD_BYTES
+    return numbers
+
+
+def scattered(numbers: np.ndarray) -> np.ndarray:
+    """Turn `spelled` keys into numbers whose top bits are all as good as random."""
+    return numbers * _MIXER >> np.uint64(64 - KEY_BITS)
 
 
 def key_set(keys: np.ndarray) -> Vocabulary:
@@ -98,15 +106,15 @@ def keys_state(keys: Vocabulary) -> np.ndarray:
 
 
 def stored_keys(state: dict[str, Any], name: str) -> Vocabulary:
-    spelled, keys = check_stored(state, name, np.uint64, (None,), 0, 2**56 - 1), Vocabulary()
-    if (spelled & _ODD_BYTES == _ODD_BYTES).all():
-        keys.add(_corpus(spelled))
-    if len(keys) != len(spelled):
+    numbers, keys = check_stored(state, name, np.uint64, (None,), 0, 2**KEY_BITS - 1), Vocabulary()
+    if (numbers & _ODD_BYTES == _ODD_BYTES).all():
+        keys.add(_corpus(numbers))
+    if len(keys) != len(numbers):
         raise ValueError(f"its {name!r} are not distinct keys")
     return keys
 
 
-def _corpus(spelled: np.ndarray) -> Corpus:
-    text = spelled.astype("<u8", copy=False).view(np.uint8)
+def _corpus(numbers: np.ndarray) -> Corpus:
+    text = numbers.astype("<u8", copy=False).view(np.uint8)
     text.flags.writeable = False  # Like any other corpus, or the kernel would be compiled again.
-    return Corpus(text, np.arange(0, len(text) + 1, 8), np.array([0, len(spelled)]))
+    return Corpus(text, np.arange(0, len(text) + 1, 8), np.array([0, len(numbers)]))

@@ -52,17 +52,17 @@ class TextModel(NamedTuple):
 
     @classmethod
     def learn(cls, treebank: Treebank, tagger: Any) -> "TextModel":
-        """Learn each step from the true result of the one before. This fits ``tagger`` itself."""
-        tagger.fit(*treebank.sentences())
-        text, ends = Spelling(treebank.characters), treebank.ends
+        """Learn each step from the true result of the one before. ``tagger`` is only kept."""
+        characters, ends = treebank.running_text()
+        text = Spelling(characters)
         tags = Vocabulary().add(read_tokens(map(str, treebank.tags)))
         lexicon = Lexicon.learn(text, ends, tags[treebank.first_words[:-1]])
-        tokens, forms = lexicon.look_up(text, ends), text.characters.tokens(ends)
+        tokens = lexicon.look_up(text, ends)
         return cls(
             lexicon.for_new_text(),
             TokenSplitter.learn(text, lexicon, ends),
             SentenceSplitter.learn(text, tokens, treebank.are_last()),
-            Contractions.learn(text, tokens, forms, treebank.contractions()),
+            Contractions.learn(text, tokens, treebank.tokens, treebank.contractions()),
             tagger,
         )
 
@@ -114,7 +114,9 @@ class TextModel(NamedTuple):
 
 def _last_cut(text: Spelling, place: int) -> int:
     """The last cut, up to a place in the given text, that does not follow whitespace, or 0."""
-    cut = int(text.characters.places.searchsorted(place, "right")) - 1
+    places = text.characters.places
+    # A character that NFC splits in two has one place for both parts.
+    cut = int(places.searchsorted(places[places.searchsorted(place, "right") - 1]))
     return cut - 1 if cut and text.is_space[cut - 1] else cut
 
 

@@ -14,7 +14,8 @@ from skseq._text.lexicon import Neighbours, Tokens
 from skseq._text.spelling import Spelling
 
 # Between two shapes, such as two small letters, a sentence may end too seldom to be worth asking.
-_FEWEST_CASES, _NEGLIGIBLE_SHARE = 200, 0.002
+_FEWEST_CASES, _NEGLIGIBLE_SHARE = 200, 0.001
+_DROPOUT = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,14 +28,14 @@ class SentenceSplitter:
         shapes = _shapes_around(text, tokens.ends)
         quiet = quiet_keys(shapes, is_last, _FEWEST_CASES, _NEGLIGIBLE_SHARE)
         rows = np.flatnonzero(~are_in(shapes, quiet))
-        return cls(quiet, Decider.learn(_features(text, tokens, rows), is_last[rows]))
+        return cls(quiet, Decider.learn(_features(text, tokens, rows), is_last[rows], _DROPOUT))
 
     def are_last(self, text: Spelling, tokens: Tokens) -> np.ndarray:
         """Whether each token ends a sentence."""
         is_last = text.characters.codes[tokens.ends] == PARAGRAPH
         rows = np.flatnonzero(is_last | ~are_in(_shapes_around(text, tokens.ends), self.quiet))
         if not is_last[rows].all():
-            scores = self.decider.scores(_features(text, tokens, rows))
+            scores = self.decider.scores(_features(text, tokens, rows), len(rows))
             scores[is_last[rows]] = 1e3
             paragraphs = text.paragraphs.of[tokens.starts[rows]]
             is_last[rows] |= self.decider.best_answers(scores, paragraphs)
@@ -73,7 +74,8 @@ def _features(text: Spelling, tokens: Tokens, rows: np.ndarray) -> Iterator[np.n
     yield from (joined(word(0), next_word), joined(outline(0), next_word))
     yield from (joined(next_word, word(2)), joined(outline(1), word(2)))
     yield from (joined(word(-1), word(0)), joined(word(-2), outline(0)))
-    yield joined(word(-1), outline(0), initial(1))
+    yield from (joined(word(-1), outline(0), initial(1)), joined(word(0), outline(1), outline(2)))
+    yield joined(word(0), near(text.key(starts, np.minimum(starts + 4, ends)))(1), initial(1))
     yield from (joined(ending(0), initial(1)), joined(ending(-1), outline(0)))
 
     yield joined(spaced(0), category(0), category(1))
@@ -88,5 +90,5 @@ def _features(text: Spelling, tokens: Tokens, rows: np.ndarray) -> Iterator[np.n
     yield (next_class := joined(word_class(1), initial(1)))
     yield from (joined(word_class(0), next_class), joined(word(0), next_class))
     yield joined(next_class, word_class(2), initial(2))
-    yield joined(word_class(-1), word(0))
+    yield from (joined(word_class(-1), word(0)), joined(word(0), word_class(1), word_class(2)))
     yield joined(word_class(0), outline(0), initial(1))

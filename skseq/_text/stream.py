@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from skseq._corpus import split_arrays
 from skseq._text.characters import PARAGRAPH, Characters, count_line_breaks
 from skseq._text.model import LONGEST_SENTENCE, Found, Sentences, TextModel
 
@@ -58,6 +59,12 @@ def tag_blocks(model: TextModel, blocks: Iterable[str]) -> Iterator[Piece]:
         for start, stop, sentences in zip(origins, [*origins[1:], None], model.tag(found, origins)):
             yield Piece(text[start:stop], sentences, opens or start > 0)
         gap = text[found.spans[1, -1] :]
+
+
+def split_texts(model: TextModel, texts: Iterable[str]) -> Iterator[list[str]]:
+    """Yield the sentences of all the texts, as untagged words."""
+    for _, found, _ in _parts(model, (text + "\n\n" for text in texts)):
+        yield from split_arrays(found.forms, found.offsets)
 
 
 def _tag_batch(model: TextModel, texts: list[str]) -> list[Sentences]:

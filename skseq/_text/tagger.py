@@ -4,6 +4,7 @@ import copy
 import reprlib
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import Any, Self
 
 import numpy as np
@@ -15,7 +16,7 @@ from skseq._corpus import Ragged, gc_paused
 from skseq._hmm.tagger import HMMTagger
 from skseq._tagger import Tagger
 from skseq._text.model import TextModel
-from skseq._text.stream import Piece, tag_blocks, tag_texts
+from skseq._text.stream import Piece, split_texts, tag_blocks, tag_texts
 from skseq._text.treebank import Treebank, read_texts
 
 
@@ -76,6 +77,7 @@ class TextTagger(SequenceEstimator):
             The texts, such as the paragraphs from `datasets.read_paragraphs`.
         y : sequence of sequences of sequences of Word
             For each text, its sentences. The spans are in order and cover all but whitespace.
+            A text with ``None`` here is split by the model, and reaches the tagger unlabelled.
         """
         tagger = HMMTagger() if self.tagger is None else self.tagger
         if not _is_tagger(tagger):
@@ -85,7 +87,11 @@ class TextTagger(SequenceEstimator):
             )
         with gc_paused():
             treebank = Treebank.read(read_texts(X), y)
-        self._state = TextModel.learn(treebank, clone(tagger))
+        model = TextModel.learn(treebank, clone(tagger))
+        sentences, tags = treebank.sentences()
+        unlabelled = list(split_texts(model, treebank.unlabelled.values()))
+        model.tagger.fit(sentences + unlabelled, [*tags, *[None] * len(unlabelled)])
+        self._state = model
         return self
 
     @property
@@ -133,6 +139,8 @@ class TextTagger(SequenceEstimator):
     def score(self, X: Any, y: Any) -> float:
         """Return the F1 over words, where a word is right if its span and its tag are.
 
+        Texts and words whose label is ``None`` are left out.
+
         Parameters
         ----------
         X : sequence of str
@@ -142,14 +150,21 @@ class TextTagger(SequenceEstimator):
         texts = read_texts(X)
         with gc_paused():
             truth = Treebank.read(texts, y)
-            true = Counter(zip(truth.owners.tolist(), truth.tags, *truth.spans.T.tolist()))
-            found = Counter(
-                (index, *word[1:])
-                for index, sentences in enumerate(self.predict(texts))
-                for words in sentences
-                for word in words
+            true = list(zip(truth.tags, *truth.spans.tolist()))
+            predicted = self.predict(
+                ["" if t in truth.unlabelled else x for t, x in enumerate(texts)]
             )
-        return 2 * (true & found).total() / (true.total() + found.total())
+            untagged = {i for tag, start, end in true if tag is None for i in range(start, end)}
+            wanted = Counter(word for word in true if word[1] not in untagged)
+            found = Counter(
+                (tag, origin + start, origin + end)
+                for origin, sentences in zip(truth.characters.origins.tolist(), predicted)
+                for _, tag, start, end in chain.from_iterable(sentences)
+                if origin + start not in untagged
+            )
+        if not wanted:
+            raise ValueError("y has no tagged word to score. Give words whose tag is not None.")
+        return 2 * (wanted & found).total() / (wanted.total() + found.total())
 
     def _stored_state(self, counts: bool | str) -> dict[str, Any]:
         return self._state.stored_state()

@@ -18,7 +18,8 @@ from skseq._text.keys import are_in, joined, key_set, keys_state, quiet_keys, st
 from skseq._text.lexicon import Lexicon
 from skseq._text.spelling import Spelling
 
-_TIMES_SEEN_WHOLE = 3
+_TIMES_SEEN_WHOLE, _TIMES_SEEN_GLUED = 3, 50
+_DROPOUT = 0.3
 _MOST_PIECES = 5  # Known tokens are looked for among this many neighbouring pieces.
 _REACH = 4  # Features see this many characters on each side.
 _NGRAMS = (-1, 0), (0, 1), (-2, 0), (-1, 1), (0, 2), (-3, 0), (0, 3), (-2, 2), (-4, 0), (0, 4)
@@ -28,11 +29,13 @@ _SKIPPED_LETTERS = (-2, -1), (1, 2)
 class Habits(NamedTuple):
     """What the treebank always does.
 
-    It never cuts inside the runs ``whole``, and it always cuts at a space, except between the
-    shapes ``joining``. If it has no URL or e-mail address, they are taken to be whole.
+    It never cuts inside the runs ``whole``, nor between the letters ``glued``. It always cuts at a
+    space, except between the shapes ``joining``. It keeps URLs and e-mail addresses whole, or cuts
+    them up; if it has none, they are taken to be whole.
     """
 
     whole: Vocabulary
+    glued: Vocabulary
     joining: Vocabulary
     keeps_addresses: bool
 
@@ -44,7 +47,13 @@ class Habits(NamedTuple):
         inner_spaces = np.flatnonzero((text.is_space & ~is_end)[1:-1]) + 1
         are_cut = [n_ends[stop - 1] > n_ends[start] for start, stop in text.addresses()]
         keeps_addresses = bool(2 * sum(are_cut) <= len(are_cut))
-        return cls(whole, key_set(_shapes_around(text, inner_spaces)), keeps_addresses)
+        habits = cls(
+            whole, Vocabulary(), key_set(_shapes_around(text, inner_spaces)), keeps_addresses
+        )
+        cuts, _ = habits.cuts(text)
+        cuts = cuts[~text.is_space[cuts]]
+        glued = quiet_keys(_letters_around(text, cuts), is_end[cuts], _TIMES_SEEN_GLUED)
+        return habits._replace(glued=glued)
 
     def cuts(self, text: Spelling) -> tuple[np.ndarray, np.ndarray]:
         """The cuts that may end a token, and which of them are open. The others surely do."""
@@ -54,6 +63,7 @@ class Habits(NamedTuple):
         for start, stop in text.addresses() if self.keeps_addresses else ():
             is_joined[start : stop - 1] = True
         cuts = np.flatnonzero(text.characters.may_end() & ~is_joined) + 1
+        cuts = cuts[~are_in(_letters_around(text, cuts), self.glued)]
         is_open = ~text.is_space[cuts]
         spaced = np.flatnonzero(~is_open & (text.characters.codes[cuts] != PARAGRAPH))
         is_open[spaced] = are_in(_shapes_around(text, cuts[spaced]), self.joining)
@@ -72,20 +82,21 @@ class TokenSplitter:
         habits = Habits.learn(text, is_end)
         cuts, is_open = habits.cuts(text)
         features = _features(text, lexicon, cuts, np.flatnonzero(is_open))
-        return cls(habits, Decider.learn(features, is_end[cuts[is_open]]))
+        return cls(habits, Decider.learn(features, is_end[cuts[is_open]], _DROPOUT))
 
     def ends(self, text: Spelling, lexicon: Lexicon) -> np.ndarray:
         """The cuts at which tokens end."""
         cuts, is_open = self.habits.cuts(text)
         rows, is_end = np.flatnonzero(is_open), ~is_open
         if len(rows):
-            scores = self.decider.scores(_features(text, lexicon, cuts, rows))
+            scores = self.decider.scores(_features(text, lexicon, cuts, rows), len(rows))
             is_end[rows] = self.decider.best_answers(scores, text.paragraphs.of[cuts[rows]])
         return cuts[is_end]
 
     def stored_state(self) -> dict[str, Any]:
         return {
             "whole_runs": keys_state(self.habits.whole),
+            "glued_letters": keys_state(self.habits.glued),
             "joining_shapes": keys_state(self.habits.joining),
             "keeps_addresses": self.habits.keeps_addresses,
             **self.decider.stored_state("token"),
@@ -93,9 +104,14 @@ class TokenSplitter:
 
     @classmethod
     def restore(cls, state: dict[str, Any]) -> "TokenSplitter":
-        whole, joining = stored_keys(state, "whole_runs"), stored_keys(state, "joining_shapes")
-        habits = Habits(whole, joining, stored_flag(state, "keeps_addresses"))
+        names = "whole_runs", "glued_letters", "joining_shapes"
+        whole, glued, joining = (stored_keys(state, name) for name in names)
+        habits = Habits(whole, glued, joining, stored_flag(state, "keeps_addresses"))
         return cls(habits, Decider.restore(state, "token"))
+
+
+def _letters_around(text: Spelling, cuts: np.ndarray) -> np.ndarray:
+    return joined(text.characters.codes[cuts - 1], text.characters.codes[cuts])
 
 
 def _shapes_around(text: Spelling, spaces: np.ndarray) -> np.ndarray:

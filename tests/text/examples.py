@@ -25,3 +25,20 @@ def spanish(n_sentences=None):
         texts.append(text)
         y.append(paragraph)
     return texts, y
+
+
+def paragraphs(sentences, n_sentences=5, space=" "):
+    """Texts and words from sentences such as ``Sal|del=de+el|mar|~.``, where ``~`` is no space."""
+    texts, y = [], []
+    for first in range(0, len(sentences), n_sentences):
+        text, paragraph = "", []
+        for sentence in sentences[first : first + n_sentences]:
+            paragraph.append([])
+            for entry in sentence.split("|"):
+                token, _, words = entry.lstrip("~").partition("=")
+                text += space * bool(text and entry[0] != "~") + token
+                span = len(text) - len(token), len(text)
+                paragraph[-1] += [Word(form, "X", *span) for form in (words or token).split("+")]
+        texts.append(text)
+        y.append(paragraph)
+    return texts, y

@@ -15,30 +15,37 @@ import numpy as np
 
 import skseq
 from skseq import datasets
+from skseq._chain import marginals
 from skseq._command.console import say, working
-from skseq._native.stopwatch import cache_folder
+from skseq._corpus import read_tokens
+from skseq._corpus.corpus import pack
+from skseq._native.stopwatch import is_kept_on_disk
 from skseq.datasets._kernels import copy_cells
 from skseq.datasets._text_file import Sentences
 
 
 def run(args: Namespace) -> None:
-    if (folder := cache_folder(copy_cells)) is None:
+    if not is_kept_on_disk(copy_cells):
         raise ValueError(
             "There is no folder to keep compiled code in. Set NUMBA_CACHE_DIR to one that can be "
             "written to."
         )
     with working("compiling", args.quiet):
         warm_up()
-    say(f"the compiled code is ready, in {folder} and the folders like it.", args.quiet)
+    say("the compiled code is stored. With default settings, no model will wait again.", args.quiet)
 
 
 def warm_up() -> None:
     """Fit each estimator with its default settings, and call every method that runs a kernel."""
     X, y = (part[:100] for part in datasets.load_sample("en"))
+    # Arrow's columns are read like this, but Arrow itself may not be installed yet.
+    text, starts, _ = read_tokens(X[0])
+    pack(text, starts[:-1], starts[1:] - 1, np.array([len(X[0])]))
     with tempfile.TemporaryDirectory() as folder:
         for model, use in _fitted_models(X, y, folder):
             skseq.save(model, f"{folder}/model")
-            for copy in model, skseq.load(f"{folder}/model"), _read_only(model):
+            loaded = skseq.load(f"{folder}/model")
+            for copy in model, loaded, pickle.loads(pickle.dumps(model)), _read_only(model):
                 use(copy)
 
 
@@ -53,6 +60,15 @@ def _fitted_models(X: Sentences, y: Sentences, folder: str) -> Iterator[tuple[An
     yield skseq.BaumWelchTagger(n_states=3).fit(X[:10]), partial(_use_hmm, X, None)
     yield skseq.BaumWelchTagger().fit(X[:10], y[:5] + [None] * 5), partial(_use_hmm, X, None)
 
+    # Other kernels take over when probabilities are too far apart for floats.
+    stay = {"A": {"A": 1}, "B": {"B": 1}}
+    emissions = {"A": {"a": 1}, "B": {"a": 1e-100, "b": 1}}
+    hmm = skseq.HMMTagger.from_parameters({"A": 0.5, "B": 0.5}, stay, emissions)
+    extreme = [list("aaaaab")]
+    yield hmm, partial(_use_hmm, extreme, [["B"] * 6])
+    skseq.BaumWelchTagger(init=hmm.parameters()).fit(extreme)
+    marginals(np.array([[0.0, -500.0]]), np.zeros((3, 3)), np.array([0, 1]))
+
     datasets.write_conllu(f"{folder}/sample.conllu", X, y)
     texts, words = datasets.read_paragraphs(f"{folder}/sample.conllu")
     yield skseq.TextTagger().fit(texts, words), lambda model: model.predict([*texts, "Zzyzx é"])
@@ -66,6 +82,8 @@ def _fitted_models(X: Sentences, y: Sentences, folder: str) -> Iterator[tuple[An
     members = [("bigrams", skseq.NGramLanguageModel(order=2)), ("trigrams", ngrams)]
     yield skseq.LanguageModelMixture(members).fit(X), use
     yield skseq.WordClusterer().fit(X), lambda model: model.transform(X)
+    yield skseq.ClassLanguageModel().fit(X), use
+    yield skseq.LanguageModelMixture(members, cache=True).fit(X), use
     labels = np.arange(len(X)) % 2
     yield skseq.LanguageModelClassifier().fit(X, labels), lambda model: model.predict_proba(X)
 
@@ -77,20 +95,15 @@ def _read_only(model: Any) -> Any:
     return pickle.loads(data, buffers=[buffer.raw().tobytes() for buffer in buffers])
 
 
-def _with_hard_cases(X: Sentences) -> Sentences:
-    """Add unknown words, and a sentence so long that its probability is too small for a float."""
-    return [*X, ["Zzyzx", "é"], X[0] * 500]
-
-
 def _use_tagger(X: Sentences, y: Any, tagger: Any) -> None:
-    tagger.predict(_with_hard_cases(X))
-    tagger.predict_proba(_with_hard_cases(X))
+    tagger.predict(X)
+    tagger.predict_proba(X)
     tagger.score(X, y)
 
 
 def _use_hmm(X: Sentences, y: Any, hmm: Any) -> None:
     _use_tagger(X, y, hmm)
-    hmm.score_samples(_with_hard_cases(X))
+    hmm.score_samples(X)
     hmm.score_samples(X, hmm.predict(X))
     hmm.decode(X[:2])
     hmm.decode(X[:2], n_best=2)
@@ -100,7 +113,7 @@ def _use_hmm(X: Sentences, y: Any, hmm: Any) -> None:
 
 
 def _use_language_model(X: Sentences, model: Any) -> None:
-    model.score_samples(_with_hard_cases(X))
+    model.score_samples(X)
     model.score_samples(X[:1])
     model.token_log_probs(X)
     model.score(X)
@@ -109,3 +122,5 @@ def _use_language_model(X: Sentences, model: Any) -> None:
     model.suggest(X[0][:2])
     model.suggest(X[0][:2], prefix="t")
     model.sample(2, random_state=0)
+    if hasattr(model, "advance"):
+        model.advance([model.start()] * 2, X[0][:2])

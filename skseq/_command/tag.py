@@ -1,9 +1,10 @@
 """``skseq tag``: raw text, or the tokens of a tagged file, to CoNLL-U."""
 
+import re
 from argparse import Namespace
 from collections.abc import Iterator
 from io import StringIO
-from itertools import chain, pairwise
+from itertools import chain, pairwise, repeat
 from typing import Any
 
 from skseq._command.batches import line_blocks, token_batches, words_of
@@ -14,9 +15,11 @@ from skseq._command.source import Source, find_format, opened
 from skseq._command.splitting import split_line
 from skseq._corpus import gc_paused
 from skseq._io.formats import declared_columns
+from skseq._text.stream import WINDOW, Piece
 from skseq.datasets._conllu_text import ConlluFormatter, check_form
 from skseq.datasets._conllu_writer import retagged
 
+_BLANK_LINES = re.compile(r"\n[^\S\n]*\n\s*")
 _CHARACTERS_PER_WRITE = 1 << 15
 
 
@@ -47,12 +50,13 @@ def run(args: Namespace) -> None:
             if format == "text":
                 say("this tagger learned no spacing, so it reads one sentence a line.", args.quiet)
             pieces = _from_lines(model, source, format, formatter)
-        for piece in pieces:
-            write(piece)
+        with gc_paused():  # Millions of words come and go, and none of them is part of a cycle.
+            for piece in pieces:
+                write(piece)
 
 
 def _from_text(model: Model, source: Source, formatter: ConlluFormatter) -> Iterator[str]:
-    parts = (part for part in model.text_tagger._tag_blocks(source) if part.sentences)
+    parts = (part for part in _tagged_parts(model.text_tagger, source) if part.sentences)
     lines, size = list[str](), 0
     for part, following in pairwise(chain[Any](parts, [None])):
         ends = following is None or following.opens_paragraph
@@ -61,6 +65,18 @@ def _from_text(model: Model, source: Source, formatter: ConlluFormatter) -> Iter
         if size > _CHARACTERS_PER_WRITE or following is None:
             yield "".join(lines)
             lines, size = [], 0
+
+
+def _tagged_parts(tagger: Any, source: Source) -> Iterator[Piece]:
+    """Whole paragraphs are quickest to tag. From the first huge one on, windows overlap."""
+    blocks, held = iter(source), ""
+    while len(held) <= WINDOW and (block := next(blocks, "")):
+        held += block
+        first_word, last_word = len(held) - len(held.lstrip()), len(held.rstrip())
+        starts = [0, *(gap.end() for gap in _BLANK_LINES.finditer(held, first_word, last_word))]
+        texts, held = [held[start:stop] for start, stop in pairwise(starts)], held[starts[-1] :]
+        yield from map(Piece, texts, tagger.predict(texts), repeat(True))
+    yield from tagger._tag_blocks(chain([held], blocks))
 
 
 def _from_lines(
@@ -72,14 +88,13 @@ def _from_lines(
         if not lines:
             continue
         joined: Any = [()] * len(lines)
-        with gc_paused():
-            if format == "tokens":
-                X = list(map(str.split, lines))
-            elif model.tokenizer is not None:
-                X = list(filter(None, model.split(lines)))
-            else:
-                X, joined = map(list, zip(*(split_line(line, known) for line in lines)))
-            y = model.predict(X) if X else []
+        if format == "tokens":
+            X = list(map(str.split, lines))
+        elif model.tokenizer is not None:
+            X = list(filter(None, model.split(lines)))
+        else:
+            X, joined = map(list, zip(*(split_line(line, known) for line in lines)))
+        y = model.predict(X) if X else []
         if model.tokenizer is not None and model.tokenizer.unit == "char":
             # A space is a token for such a model, but cannot be one in CoNLL-U.
             y = [[tag for c, tag in zip(*pair) if c.strip()] for pair in zip(X, y)]

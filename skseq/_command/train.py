@@ -80,17 +80,18 @@ def _tagger(args: Namespace) -> tuple[Any, str]:
     if args.order is not None:
         tagger.set_params(order=args.order)
     files = [_read_tagged(path, args) for path in args.files]
+    untagged = [_read_unlabeled(path, args) for path in args.unlabeled]
     if all(has_text for has_text, _, _ in files):
         model = skseq.TextTagger(tagger)
         X = [text for _, texts, _ in files for text in texts]
         y = [sentences for _, _, paragraphs in files for sentences in paragraphs]
-        unlabeled: list[Any] = []
+        unlabeled: list[Any] = [text for content in untagged for text in _as_texts(content)]
         note = "a tagger for raw text"
     else:
         pairs = [_sentences(y) if has_text else (X, y) for has_text, X, y in files]
         model, (X, y) = tagger, (list(chain.from_iterable(side)) for side in zip(*pairs))
         known = set(chain.from_iterable(X))
-        unlabeled = [s for path in args.unlabeled for s in _read_unlabeled(path, known, args)]
+        unlabeled = [words for content in untagged for words in _as_sentences(content, known)]
         note = "a tagger that reads one sentence a line, as only CoNLL-U tells of spacing"
     with working("training", args.quiet):
         return model.fit(X + unlabeled, y + [None] * len(unlabeled)), note
@@ -116,15 +117,25 @@ def _sentences(paragraphs: list[Any]) -> tuple[Sentences, Sentences]:
     return [[w.form for w in s] for s in sentences], [[w.tag for w in s] for s in sentences]
 
 
-def _read_unlabeled(path: str, known: set[Any], args: Namespace) -> Sentences:
-    plain_args = Namespace(**vars(args) | {"format": None, "reading": {}})
+def _read_unlabeled(path: str, args: Namespace) -> str | Sentences:
+    """The text of a plain file, or the words of a tagged one."""
+    # The reading options describe the tagged files, not this one.
+    args = Namespace(**vars(args) | {"format": None, "reading": {}})
     with opened(path, args) as source:
-        format = find_format(source, plain_args)
-        if format == "text":
-            lines = (line for block in line_blocks(source) for line in block.split("\n"))
-            X = [split_line(line, known)[0] for line in lines if line.strip()]
-        else:
-            X = list(chain.from_iterable(word_batches(source, format, plain_args)))
-    if not X:
+        format = find_format(source, args)
+        if format != "text":
+            return list(chain.from_iterable(word_batches(source, format, args)))
+        text = "".join(source)
+    if not text.strip():
         raise source.start.empty_error()
-    return X
+    return text
+
+
+def _as_texts(content: str | Sentences) -> list[str]:
+    return [content] if isinstance(content, str) else list(map(" ".join, content))
+
+
+def _as_sentences(content: str | Sentences, known: set[Any]) -> Sentences:
+    if not isinstance(content, str):
+        return content
+    return [split_line(line, known)[0] for line in content.split("\n") if line.strip()]

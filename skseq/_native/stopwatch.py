@@ -68,6 +68,6 @@ class _FirstStart(Listener):
         pass
 
 
-def cache_folder(kernel: Any) -> str | None:
-    """Where a kernel's machine code is kept, or None if there is no folder to write in."""
-    return kernel.stats.cache_path
+def is_kept_on_disk(kernel: Any) -> bool:
+    """Whether Numba has found a folder that it can write this kernel's machine code in."""
+    return kernel.stats.cache_path is not None

@@ -13,6 +13,7 @@ import warnings
 
 import joblib
 import numpy as np
+import pyarrow as pa
 from numba.core.dispatcher import Dispatcher
 from sklearn.base import BaseEstimator, clone
 
@@ -30,10 +31,13 @@ UNLABELLED = []
 NOT_USES = ("fit", "partial_fit", "set_", "get_", "from_", "textbook", "parameters")
 
 
+def kernels():
+    found = [each for each in gc.get_objects() if issubclass(type(each), Dispatcher)]
+    return [each for each in found if each.targetoptions.get("nogil")]  # Not the helpers.
+
+
 def signatures():
-    kernels = [each for each in gc.get_objects() if type(each).__name__ == "CPUDispatcher"]
-    assert all(isinstance(kernel, Dispatcher) for kernel in kernels)
-    return {f"{k.__module__}.{k.__name__}{types}" for k in kernels for types in k.signatures}
+    return {f"{k.__module__}.{k.__name__}{types}" for k in kernels() for types in k.signatures}
 
 
 def training_sets(model, folder):
@@ -115,8 +119,18 @@ def use_the_library(folder):
                     use(copy.partial_fit(*data), data, new, folder)
     use(skseq.NGramLanguageModel.from_arpa(f"{folder}/a.arpa"), (X,), NEW, folder, "count_matrix")
     use(skseq.BaumWelchTagger(n_states=40).fit(X[:20]), (X,), NEW, folder)
-    given = skseq.HMMTagger.from_parameters({"A": 1}, {"A": {"A": 1}}, {"A": {"a": 0.5, "b": 0.5}})
-    given.predict_proba([["a", "b"]]), given.predict([["a"]]), given.score_samples([["a"]])
+    for kind in pa.string(), pa.large_string(), pa.dictionary(pa.int32(), pa.string()):
+        column = pa.array(X, pa.list_(kind))
+        skseq.HMMTagger().fit(column, pa.array(y)).predict(column[5:])
+        skseq.NGramLanguageModel().fit(column).score_samples(column)
+    # The second state falls so far behind that floats lose it, and then it is the only one left.
+    moves = {"x": {"x": 1.0}, "y": {"y": 1.0}}
+    words = {"x": {"la": 1.0}, "y": {"la": 0.01, "fin": 0.99}}
+    given = skseq.HMMTagger.from_parameters({"x": 0.9, "y": 0.1}, moves, words)
+    song = [["la"] * 400 + ["fin"]]
+    for model in given, skseq.BaumWelchTagger(init=given.parameters()).fit(song):
+        for copy in copies(model, folder):
+            use(copy, (song, [["y"] * 401]), song, folder)
 
 
 def use_the_command(folder):
@@ -144,4 +158,5 @@ if __name__ == "__main__":
     assert prepared
     use_the_library(sys.argv[1])
     use_the_command(sys.argv[1])
-    print(*sorted(signatures() - prepared), sep="\n", end="")
+    never_run = {k.__name__ for k in kernels() if not k.signatures}
+    print(*sorted(signatures() - prepared | never_run), sep="\n", end="")

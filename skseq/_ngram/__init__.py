@@ -5,5 +5,6 @@
 
 Read `estimator` first. It is the n-gram model that users see, and `fitted` is what it has learned.
 `base` and `scoring` give every language model its public methods, from three hooks. `arpa` and
-`stored` write models to files, and `ensemble` builds mixtures and classifiers out of them.
+`stored` write models to files. `class_based` is the same model over word classes, and `ensemble`
+builds mixtures and classifiers.
 """

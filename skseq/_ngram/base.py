@@ -51,6 +51,13 @@ class LanguageModel(SentenceScorer):
         good = probs >= (np.partition(probs, -n)[-n] if n < len(ids) else 0)
         return ids[good], probs[good]
 
+    def _each_candidates(
+        self, contexts: list[np.ndarray], n: int, prefix: bytes
+    ) -> Iterator[tuple[np.ndarray, ...]]:
+        """Yield `_candidates` for each context."""
+        for context in contexts:
+            yield self._candidates(context, n, prefix)
+
     def _sampler(self, temperature: float, rng: Any, with_unknown: bool = False) -> Draw:
         """Return a quick way to draw the word after a context, which may give up with None."""
         return lambda context: None
@@ -63,13 +70,16 @@ class LanguageModel(SentenceScorer):
     def _tokens(self) -> np.ndarray:
         return self._vocabulary.symbols.tokens
 
-    def _top(self, context: np.ndarray, n: int, prefix: str = "") -> tuple[np.ndarray, np.ndarray]:
+    def _tops(
+        self, contexts: list[np.ndarray], n: int, prefix: str = ""
+    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         spelling = read_tokens([prefix]).text.tobytes().rstrip(b"\0") if prefix else b""
-        ids, probs = self._candidates(context, min(n, self._vocabulary.n_outcomes), spelling)
-        # By probability, and then as in classes_, where </s> comes after the words.
-        ranking = np.lexsort((ids, ids == END, -probs))
-        ranking = ranking[: min(n, np.count_nonzero(probs))]
-        return ids[ranking], probs[ranking]
+        n = min(n, self._vocabulary.n_outcomes)
+        for ids, probs in self._each_candidates(contexts, n, spelling):
+            # By probability, and then as in classes_, where </s> comes after the words.
+            ranking = np.lexsort((ids, ids == END, -probs))
+            ranking = ranking[: min(n, np.count_nonzero(probs))]
+            yield ids[ranking], probs[ranking]
 
     def _beginnings(self, X: Any) -> list[np.ndarray]:
         text = self._vocabulary.encode(read_corpus(X), close=False)
@@ -169,7 +179,7 @@ class LanguageModel(SentenceScorer):
         -------
         array of shape (n_sentences,)
         """
-        tops = (self._top(context, 1)[0] for context in self._beginnings(X))
+        tops = (ids for ids, _ in self._tops(self._beginnings(X), 1))
         return self._tokens[[top[0] if len(top) else self._vocabulary.ids[0] for top in tops]]
 
     def suggest(
@@ -196,12 +206,12 @@ class LanguageModel(SentenceScorer):
         if not isinstance(prefix, str):
             raise ValueError(f"prefix must be a string, not {prefix!r}.")
         if not self._memory:
-            ids, probs = self._top(self._beginning(beginning, "beginning"), n, prefix)
+            [(ids, probs)] = self._tops([self._beginning(beginning, "beginning")], n, prefix)
             return list(zip(self._tokens[ids].tolist(), probs.tolist()))
 
         stream, new_words = self._after(history, as_words(beginning, "beginning"), "beginning")
         context, n_symbols = self._known(stream), len(self._tokens)
-        ids, probs = self._top(context, n, prefix)
+        [(ids, probs)] = self._tops([context], n, prefix)
         found = list(zip(self._tokens[ids].tolist(), probs.tolist()))
         if (is_new := stream >= n_symbols).any():
             repeats = np.bincount(stream[is_new] - n_symbols, self._repeats(context)[is_new])
@@ -274,7 +284,7 @@ class LanguageModel(SentenceScorer):
 
     def _draw(self, context: np.ndarray, temperature: float, top_k: int | None, rng: Any) -> int:
         if top_k:
-            ids, probs = self._top(context, top_k)
+            [(ids, probs)] = self._tops([context], top_k)
         else:
             ids, probs = np.arange(END, len(self._tokens)), self._distribution(context)[END:]
         return int(ids[pick(tempered_sums(probs, temperature), rng)]) if probs.any() else UNK

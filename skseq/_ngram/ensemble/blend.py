@@ -15,7 +15,8 @@ from skseq._ngram.markers import UNK
 from skseq._ngram.querying.sampling import pick
 
 _MAX_TRIES = 8
-_NOMINEES = (4, 64)  # For each word that is wanted, in a first round and in a second.
+_NOMINEES = 4  # From each member, for each word that is wanted.
+_ROUNDING = 1e-9
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,20 +61,22 @@ class Blend:
         own = self.cache.repeats(context, self._worths)
         return own + (1 - own.sum()) * theirs
 
-    def candidates(self, context: np.ndarray, n: int, prefix: bytes) -> tuple[Any, Any] | None:
-        """The top words from the members' own top words, or None if those cannot settle it.
+    def candidates(
+        self, contexts: list[np.ndarray], n: int, prefix: bytes
+    ) -> list[tuple[np.ndarray, ...] | None]:
+        """For each context, words that include the top ``n``; None if all must be looked at.
 
-        A word that no member names has at most the average of their lowest nominees. Fagin, Lotem
-        and Naor (2001), "Optimal Aggregation Algorithms for Middleware".
+        Each member names its own top words. A word that none names has at most the average of
+        their lowest. Fagin, Lotem and Naor (2001), "Optimal Aggregation Algorithms for Middleware".
         """
-        for factor in () if self.memory else _NOMINEES:
-            if factor * n > len(self.members.vocabulary.symbols) // 8:
-                break
-            ids, probs, bounds = self.members.nominees(context, factor * (n + 1), prefix)
-            probs, bound = _average(self.weights, probs), self.weights @ bounds
-            if not bound or np.count_nonzero(probs > bound * (1 + 1e-9)) >= n:
-                return ids, probs
-        return None
+        n_nominees = _NOMINEES * (n + 1)
+        if self.memory or n_nominees > len(self.members.vocabulary.symbols) // 8:
+            return [None] * len(contexts)
+        ids, rows, floors = self.members.nominees(contexts, n_nominees, prefix)
+        probs = _average(self.weights, rows) * (ids != UNK)
+        bounds = _average(self.weights, floors) * (1 + _ROUNDING)
+        is_sure = (bounds == 0) | ((probs > bounds[:, None]).sum(axis=1) >= n)
+        return [top if sure else None for top, sure in zip(zip(ids, probs), is_sure.tolist())]
 
     def sampler(self, rng: Any, with_unknown: bool) -> Draw:
         """Choose a place to copy from or a member, and leave the word to that one."""

@@ -7,11 +7,11 @@ still sum to 1.
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain
 from typing import Any
 
 import numpy as np
 
+from skseq._corpus import offsets_of, ranges
 from skseq._immutable import derived
 from skseq._ngram.base import LanguageModel
 from skseq._ngram.markers import START, UNK, new_symbols, translation
@@ -67,11 +67,18 @@ class Member:
         is_kept = (self._own_ids.take(context) != UNK) | (context == UNK)
         return self.model._repeats(self._own_ids.take(context)) * self._shares[context] * is_kept
 
-    def nominees(self, context: np.ndarray, n: int, prefix: bytes) -> tuple[list[int], float]:
-        """The model's top words, and a probability that no other word of its own is over."""
-        ids, probs = self.model._candidates(self._own_ids.take(context), n, prefix)
-        lowest = min(probs.tolist()) if len(probs) >= n else 0.0
-        return self._union_ids.take(ids if lowest else ids[probs > 0]).tolist(), lowest
+    def nominees(
+        self, contexts: list[np.ndarray], n: int, prefix: bytes
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The model's top words after each context, and the most that it gives any other."""
+        ids, probs = np.zeros((len(contexts), n), np.int64), np.zeros((len(contexts), n))
+        for row, context in enumerate(contexts):
+            words, found = self.model._candidates(self._own_ids.take(context), n, prefix)
+            if len(words) > n:
+                best = np.argsort(found)[-n:]
+                words, found = words[best], found[best]
+            ids[row, : len(words)], probs[row, : len(words)] = words, found
+        return np.where(probs > 0, self._union_ids[ids], UNK), probs.min(axis=1)
 
     def sampler(self, rng: Any) -> Callable[[np.ndarray], int]:
         quick_draw = self.model._sampler(1.0, rng, with_unknown=True)
@@ -125,26 +132,37 @@ class AlignedMembers:
         return [member.sampler(rng) for member in self._members]
 
     def nominees(
-        self, context: np.ndarray, n: int, prefix: bytes
-    ) -> tuple[np.ndarray, list[np.ndarray], list[float]]:
-        """Pool each member's top ``n`` words after the beginning of a sentence.
+        self, contexts: list[np.ndarray], n: int, prefix: bytes
+    ) -> tuple[np.ndarray, list[np.ndarray], list[np.ndarray]]:
+        """Pool each member's top ``n`` words after each beginning of a sentence.
 
-        Returns them, each member's probabilities for them, and the most that it gives any other.
+        Returns a row of words for each, every member's probabilities for those, and the most that
+        it gives any other word. Spare places in a row hold ``<unk>``, and so does the first.
         """
-        tops, floors = zip(*(member.nominees(context, n, prefix) for member in self._members))
-        ids = np.array([UNK, *set(chain(*tops))])
-        context = context[-MAX_ORDER:]
-        ngrams = np.empty((len(ids), len(context) + 1), np.uint32)
-        ngrams[:, :-1], ngrams[:, -1] = context, ids
-        rows, bounds = [], []
-        for member, floor in zip(self._members, floors):
-            probs = member.probabilities(ngrams.ravel())[len(context) :: len(context) + 1]
-            lacks_words = len(member.model._vocabulary.symbols) < len(self.vocabulary.symbols)
-            rows.append(probs[1:])
-            bounds.append(
-                max(floor, probs[0] / self.vocabulary.n_unknown) if lacks_words else floor
-            )
-        return ids[1:], rows, bounds
+        tops, floors = zip(*(member.nominees(contexts, n, prefix) for member in self._members))
+        ids = np.sort(np.concatenate([np.full((len(contexts), 1), UNK), *tops], axis=1))
+        ids[:, 1:][ids[:, 1:] == ids[:, :-1]] = UNK
+        ngrams, ends = _ngrams(contexts, ids)
+        rows = [probs[ends] for probs in self.probabilities(ngrams)]
+        bounds = []
+        for model, floor, probs in zip(self.models, floors, rows):
+            if len(model._vocabulary.symbols) < len(self.vocabulary.symbols):
+                floor = np.maximum(floor, probs[:, 0] / self.vocabulary.n_unknown)
+            bounds.append(floor)
+        return ids, rows, bounds
+
+
+def _ngrams(contexts: list[np.ndarray], ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A stream that has each word of ``ids`` after its row's context, and the words' places."""
+    contexts = [context[-MAX_ORDER:] for context in contexts]
+    lengths = np.array([len(context) for context in contexts])
+    starts, sizes = (
+        column.repeat(ids.shape[1]) for column in (offsets_of(lengths)[:-1], lengths + 1)
+    )
+    stream = np.concatenate(contexts).take(ranges(starts, sizes), mode="clip")
+    ends = sizes.cumsum().reshape(ids.shape) - 1
+    stream[ends] = ids
+    return stream, ends
 
 
 def union_of(vocabularies: Sequence[ModelVocabulary], n_cut: int | None = None) -> ModelVocabulary:

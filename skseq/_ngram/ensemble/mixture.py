@@ -1,6 +1,6 @@
 """A weighted average of language models, with weights that make held-out text likely."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from copy import copy
 from typing import Any, Self
 
@@ -22,6 +22,7 @@ from skseq._ngram.training.held_out import mixture_weights
 from skseq._ngram.vocabulary import ModelVocabulary
 from skseq._validation import check_choice
 
+_CONTEXTS_AT_ONCE = 128
 _HOLD_OUT_EVERY = 10
 _LONGEST_RUN = 300  # In sentences: several times what a cache remembers well.
 
@@ -239,8 +240,13 @@ class LanguageModelMixture(LanguageModel):
     def _repeats(self, context: np.ndarray) -> np.ndarray:
         return self._state.repeats(context)
 
-    def _candidates(self, context: np.ndarray, n: int, prefix: bytes) -> tuple[np.ndarray, ...]:
-        return self._state.candidates(context, n, prefix) or super()._candidates(context, n, prefix)
+    def _each_candidates(
+        self, contexts: list[np.ndarray], n: int, prefix: bytes
+    ) -> Iterator[tuple[np.ndarray, ...]]:
+        for first in range(0, len(contexts), _CONTEXTS_AT_ONCE):
+            some = contexts[first : first + _CONTEXTS_AT_ONCE]
+            for context, found in zip(some, self._state.candidates(some, n, prefix)):
+                yield found or self._candidates(context, n, prefix)
 
     def _sampler(self, temperature: float, rng: Any, with_unknown: bool = False) -> Draw:
         if temperature != 1:  # A power of a sum cannot be taken member by member.

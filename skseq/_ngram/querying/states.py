@@ -116,7 +116,7 @@ def _advance(
             if not matters and state != ROOT:
                 places[n_waiting] = place
                 n_waiting += 1
-        size = np.int64(n_waiting)
-    for i in range(begin, stop):
-        log_probs[i] = math.log(log_probs[i])
+        size = n_waiting
+    for j in range(begin, stop):
+        log_probs[j] = math.log(log_probs[j])
     return stop

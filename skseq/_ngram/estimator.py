@@ -6,8 +6,9 @@ from typing import Any, Self
 import numpy as np
 
 from skseq._base import fit_method
-from skseq._corpus import read_corpus
+from skseq._corpus import read_tokens
 from skseq._corpus.batches import batches
+from skseq._corpus.sentences import read_strings
 from skseq._matrix import Matrix
 from skseq._ngram.arpa.reader import read_arpa
 from skseq._ngram.arpa.writer import write_arpa
@@ -239,7 +240,8 @@ class NGramLanguageModel(LanguageModel):
         states : array of shape (n_words,)
         """
         tables = self._tables
-        corpus = read_corpus([words if type(words) is list else as_words(words, "words")], "words")
+        corpus = read_strings([words]) if type(words) is list else None
+        corpus = corpus or read_tokens(as_words(words, "words"), "words")
         ids = tables.vocabulary.symbols.lookup(corpus)
         states = checked_states(states, len(ids))
         return advance(tables.for_advancing, states, ids), states
@@ -346,9 +348,11 @@ class NGramLanguageModel(LanguageModel):
     def _probabilities(self, stream: np.ndarray) -> np.ndarray:
         return self._tables.for_context(stream[:-1]).probabilities(stream)
 
-    def _score_one(self, sentence: Any, bos: bool, eos: bool) -> np.ndarray:
+    def _score_one(self, sentence: Any, bos: bool, eos: bool) -> np.ndarray | None:
+        if type(sentence) is not list or (corpus := read_strings([sentence])) is None:
+            return None
         tables, total = self._tables, np.empty(1)
-        ids = tables.vocabulary.symbols.lookup(read_corpus([sentence]))
+        ids = tables.vocabulary.symbols.lookup(corpus)
         score_sentence(*tables.for_scoring, ids, bos, eos, total)
         return total
 

@@ -9,7 +9,7 @@ import skseq
 from skseq._command.console import say, write
 from skseq._command.models import new_tagger
 from skseq._command.source import opened
-from skseq._crf.tagger import _MAX_TAGS
+from skseq._crf.training import MAX_TAGS
 from skseq.datasets import load_sample, read_file
 
 
@@ -44,9 +44,9 @@ def summary(name: str, y: Any) -> str:
 
 
 def _default_taggers(y: Any) -> list[str]:
-    if (n_tags := len(count_tags(y))) <= _MAX_TAGS:
+    if (n_tags := len(count_tags(y))) <= MAX_TAGS:
         return ["baseline", "hmm", "crf"]
-    say(f"leaving out the CRF, which takes up to {_MAX_TAGS:,} tags, as there are {n_tags:,}.")
+    say(f"leaving out the CRF, which takes up to {MAX_TAGS:,} tags, as there are {n_tags:,}.")
     return ["baseline", "hmm"]
 
 

@@ -24,7 +24,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except OSError as error:
         say(f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}")
         return 1
-    except (ValueError, ImportError) as error:
+    except ValueError as error:
         say(f"error: {_with_flags(str(error))}")
         return 1
     except MemoryError:

@@ -21,6 +21,7 @@ class _Properties:
         size = 0x110000
         self.flags, self.line_breaks, self.n_parts = np.zeros((3, size), np.uint8)
         self.folded, self.shape, self.category = np.zeros((3, size), np.uint64)
+        self.learn(np.array([SPACE, PARAGRAPH]))  # Other whitespace turns into these.
 
     def learn(self, codes: np.ndarray) -> None:
         n_parts = self.n_parts.take(codes)

@@ -69,9 +69,9 @@ class Readings:
             for form, readings in found.items()
         }
         for form, readings in list(seen.items()):
-            for words in zip(*map(_in_other_cases, [(form,), *readings])):
-                if words[0][0] not in counts:
-                    seen.setdefault(words[0][0], words[1:])
+            for (other,), *options in zip(*map(_in_other_cases, [(form,), *readings])):
+                if other not in counts:
+                    seen.setdefault(other, tuple(options))
         return cls(seen, tuple(rule for rule, n in rules.items() if n >= _FEWEST_EXAMPLES))
 
     def of_seen(self, forms: list[str]) -> Iterator[tuple[int, tuple[Words, ...]]]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy import uint64
 from scipy.sparse import csr_array
 
 from skseq._chain import best_tags
@@ -12,12 +13,14 @@ from skseq._corpus import Vocabulary
 from skseq._crf import adagrad
 from skseq._immutable import derived
 from skseq._native.jit import kernel
+from skseq._native.simd import prefetch
 from skseq._persistence.checks import check_stored
-from skseq._text.keys import KEY_BITS, as_tokens, keys_state, scattered, spelled
+from skseq._text.keys import KEY_BITS, as_tokens, keys_state, salt_of, scattered, spelled
 
 # These were chosen on development data in five languages.
 _ROWS_PER_CHAIN = 32
 _ROWS_IN_ALL, _FEWEST_PASSES, _MOST_PASSES = 1_500_000, 5, 20
+_BLOCK = 64
 _WEIGHT_LIMITS = -1e9, 1e9
 
 # For each kind of feature, an array with one key for each row.
@@ -61,7 +64,7 @@ class Decider:
         """How strongly each row's features say yes."""
         scores = np.zeros(n_rows, np.float32)
         for kind, keys in enumerate(features):
-            _add_weights(*self._table, scattered(spelled(keys, kind)), scores)
+            _add_weights(*self._table, keys, salt_of(kind), scores)
         return scores
 
     @derived
@@ -111,13 +114,25 @@ class Decider:
 
 @kernel
 def _add_weights(
-    features: np.ndarray, weights: np.ndarray, shift: int, keys: np.ndarray, scores: np.ndarray
+    features: np.ndarray,
+    weights: np.ndarray,
+    shift: int,
+    keys: np.ndarray,
+    salt: uint64,
+    scores: np.ndarray,
 ) -> None:
-    one = np.uint64(1)
-    for row in range(len(scores)):
-        key = keys[row]
-        slot = key >> np.uint64(shift)
-        slot += np.uint64(features[slot] < key)  # One step is common, and this costs no branch.
-        while features[slot] < key:
-            slot += one
-        scores[row] += weights[slot] * np.float32(features[slot] == key)
+    """Add the weight of each row's key to its score. Small blocks let the cache misses overlap."""
+    wanted = np.empty(_BLOCK, uint64)
+    for first in range(0, len(scores), _BLOCK):
+        size = min(_BLOCK, len(scores) - first)
+        for j in range(size):
+            wanted[j] = scattered(spelled(keys[first + j], salt))
+            prefetch(features, wanted[j] >> uint64(shift))
+            prefetch(weights, wanted[j] >> uint64(shift))
+        for j in range(size):
+            slot = wanted[j] >> uint64(shift)
+            for _ in range(2):  # These steps are common, and this way they cost no branch.
+                slot += uint64(features[slot] < wanted[j])
+            while features[slot] < wanted[j]:
+                slot += uint64(1)
+            scores[first + j] += weights[slot] * np.float32(features[slot] == wanted[j])

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from skseq._corpus import UNKNOWN, Corpus, Vocabulary
+from skseq._native.jit import helper
 from skseq._persistence.checks import check_stored
 
 KEY_BITS = 56
@@ -64,19 +65,22 @@ def joined(first: np.ndarray, *others: np.ndarray) -> np.ndarray:
 
 def as_tokens(keys: np.ndarray, kind: int = 0) -> Corpus:
     """Spell each key as a token, for a `Vocabulary` to number."""
-    return _corpus(spelled(keys, kind))
+    return _corpus(spelled(keys, salt_of(kind)))
 
 
-def spelled(keys: np.ndarray, kind: int) -> np.ndarray:
-    """Turn keys into seven bytes each, none of them NUL. Equal keys of two kinds will differ."""
-    numbers = keys * _MIXER
-    numbers += _power(-kind - 1)
-    numbers >>= np.uint64(64 - KEY_BITS)
-    numbers |= _ODD_BYTES
-    return numbers
+def salt_of(kind: int) -> np.uint64:
+    """What makes equal keys of two kinds differ."""
+    return _power(-kind - 1)
 
 
-def scattered(numbers: np.ndarray) -> np.ndarray:
+@helper
+def spelled(keys: Any, salt: np.uint64) -> Any:
+    """Turn a key, or an array of them, into seven bytes of which none is NUL."""
+    return (keys * _MIXER + salt) >> np.uint64(64 - KEY_BITS) | _ODD_BYTES
+
+
+@helper
+def scattered(numbers: Any) -> Any:
     """Turn `spelled` keys into numbers whose top bits are all as good as random."""
     return numbers * _MIXER >> np.uint64(64 - KEY_BITS)
 

@@ -14,7 +14,7 @@ from skseq._corpus import Vocabulary
 from skseq._persistence.checks import stored_flag
 from skseq._text.characters import PARAGRAPH
 from skseq._text.decider import Decider
-from skseq._text.keys import are_in, joined, key_set, keys_state, quiet_keys, stored_keys
+from skseq._text.keys import are_in, joined, key_set, keys_state, quiet_keys, salt_of, stored_keys
 from skseq._text.lexicon import Lexicon
 from skseq._text.spelling import Spelling
 
@@ -123,12 +123,12 @@ def _features(
 ) -> Iterator[np.ndarray]:
     """The features of ``cuts[rows]``. A feature at a space is not the same as one elsewhere."""
     at = cuts[rows]
-    is_spaced = text.is_space[at].astype(np.uint64)
+    is_spaced = text.is_space[at] * salt_of(0)
     after = at + text.is_space[at]
     for keys in _spelling_features(text, lexicon, at, after):
-        yield joined(keys, is_spaced)
+        yield keys + is_spaced
     for keys in _lexicon_features(text, lexicon, cuts, rows):
-        yield joined(keys, is_spaced)
+        yield keys + is_spaced
 
 
 def _spelling_features(
@@ -140,8 +140,8 @@ def _spelling_features(
     places |= {step: np.minimum(after + step, last) for step in range(_REACH)}
     letters = {step: text.letters[place] for step, place in places.items()}
     shapes = {step: text.shapes[places[step]] for step in range(-2, 2)}
-    for start, stop in (*_NGRAMS, *_SKIPPED_LETTERS):
-        yield joined(*[letters[step] for step in range(start, stop)])
+    for steps in (*_NGRAMS, *_SKIPPED_LETTERS):
+        yield joined(*[letters[step] for step in range(*steps)])
     yield (pair := joined(shapes[-1], shapes[0]))
     yield joined(pair, shapes[-2], shapes[1])
 

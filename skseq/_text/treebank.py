@@ -180,7 +180,7 @@ def _columns(paragraphs: dict[int, list[list[Any]]]) -> tuple[list[str], list[An
         for word in chain.from_iterable(sentences):
             match word:
                 case [str(), _, int() | np.integer() as start, int() | np.integer() as end] if (
-                    abs(start) + abs(end) < 2**62
+                    abs(int(start)) + abs(int(end)) < 2**62
                 ):
                     words.append(word)
                 case _:

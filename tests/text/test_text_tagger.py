@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from skseq import MostFrequentTagBaseline, TextTagger, Word
 from skseq._text import stream
+from skseq._text.characters import PROPERTIES
 from skseq._text.model import LONGEST_SENTENCE
 from tests.text.examples import paragraphs, spanish
 
@@ -224,3 +225,9 @@ def test_a_tiny_treebank_and_empty_texts():
     assert model.predict([]) == []
     assert model.predict(["", " \n", "a"]) == [[], [], [[Word("a", 1, 0, 1)]]]
     check_spans("b, c@d.es", model.predict(["b, c@d.es"])[0])
+
+
+def test_results_do_not_depend_on_the_characters_met_earlier():
+    fresh, spaces = type(PROPERTIES)(), [ord(" "), ord("\n")]
+    PROPERTIES.learn(np.array(spaces))
+    assert fresh.shape[spaces].tolist() == PROPERTIES.shape[spaces].tolist() == spaces

@@ -216,6 +216,7 @@ def test_searches_metrics_and_comparisons(make):
     assert results(make) == results(list)
 
 
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 @pytest.mark.parametrize("make", LIBRARIES)
 def test_a_null_in_y_is_no_label(make):
     gaps = [None, [None, *y[1][1:]], *y[2:]]

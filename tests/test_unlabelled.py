@@ -27,12 +27,10 @@ LEARNERS = [HMMTagger(), CRFTagger(), VotingTagger()]
 def two_kinds_of_name():
     """Only untagged text shows that the odd-numbered names are days and the others are people."""
     random = np.random.default_rng(0)
-    frames = {0: (["ask", "tell"], "PERSON"), 1: (["on", "until"], "DAY")}
     names = ["".join(random.choice(list("abcdefgh"), 6)) for _ in range(200)]
-    untagged = [
-        [str(random.choice(frames[n % 2][0])), names[n]] for n in random.integers(200, size=7000)
-    ]
-    bare = [[name] for name in names], [[frames[n % 2][1]] for n in range(200)]
+    picks = random.integers(200, size=7000)
+    untagged = [["on", names[n]] if n % 2 else [names[n], "said"] for n in picks]
+    bare = [[name] for name in names], [["DAY" if n % 2 else "PERSON"] for n in range(200)]
     return untagged + bare[0][120:], bare
 
 

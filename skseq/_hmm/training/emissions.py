@@ -49,7 +49,7 @@ def spelled_emissions(
     spelling, prior = learn_spelling(recipe, words, counts, is_initial, kept_tag, is_cut)
     guesses, shapes = spelling.guess_vocabulary(words, is_initial, counts.shape[1])
     blended = narrowed(_blend(recipe, counts, guesses, kept_tag), dictionary, recipe.listed_count)
-    return spelling, blended, shapes, _unknown_counts(counts, shapes, is_cut, prior)
+    return spelling, blended, shapes, _unknown_counts(recipe, counts, shapes, is_cut, prior)
 
 
 def _blend(
@@ -69,7 +69,11 @@ def _blend(
 
 
 def _unknown_counts(
-    counts: csr_array, shapes: np.ndarray, is_cut: np.ndarray, prior: np.ndarray
+    recipe: SpellingRecipe,
+    counts: csr_array,
+    shapes: np.ndarray,
+    is_cut: np.ndarray,
+    prior: np.ndarray,
 ) -> np.ndarray:
     """How often an unknown word is expected, as shapes × tags.
 
@@ -77,7 +81,8 @@ def _unknown_counts(
     ``min_count``, and half a word more so that no shape is impossible.
     """
     n_tags = counts.shape[1]
-    stands_in = by_entry(counts, is_cut | (counts.sum(axis=1) <= 1))
+    totals = counts.sum(axis=1)
+    stands_in = by_entry(counts, is_cut | (totals <= 1) & (totals >= recipe.least_count))
     cells = by_entry(counts, shapes.astype(np.int64)) * n_tags + counts.indices
     table = np.bincount(cells, counts.data * stands_in, N_SHAPES * n_tags).reshape(-1, n_tags)
     spread = (prior + 1e-3 / n_tags) * (np.arange(N_SHAPES) != BOUNDARY_SHAPE)[:, None]

@@ -8,7 +8,7 @@ import sys
 from skseq import ClassLanguageModel, LanguageModelMixture, NGramLanguageModel, datasets
 
 X = datasets.read_sentences(sys.argv[1]) if sys.argv[1:] else datasets.load_sample("en")[0]
-n_test = min(len(X) // 5, 100)
+n_test = min(max(len(X) // 5, 1), 100)
 train, test = X[:-n_test], X[-n_test:]
 
 

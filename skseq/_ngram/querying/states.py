@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy import uint64
 
-from skseq._native.jit import kernel
+from skseq._native.jit import helper, kernel
 from skseq._native.simd import prefetch
 from skseq._ngram.markers import UNK
 from skseq._ngram.querying.lookup import ROOT, search
@@ -84,39 +84,45 @@ def _advance(
     stop, limit = begin, min(len(ids), begin + _WORDS_IN_A_MOMENT)
     while stop < limit and 0 <= states[stop] < len(links):
         stop += 1
-    size = stop - begin
-    work = np.empty((6, size), np.uint32)
-    places, is_scored = work[4], work[5]
-    for j in range(size):
-        places[j], is_scored[j], log_probs[begin + j] = j, False, 1.0
+    work = np.empty((7, stop - begin), np.uint32)
+    waiting, targets, is_scored = work[4], work[5], work[6]
+    states, log_probs = states[begin:stop], log_probs[begin:stop]
+    size = 0
+    for i in range(len(states)):
+        targets[i] = ids[begin + i] if ids[begin + i] >= 0 else UNK
+        waiting[size], is_scored[i], log_probs[i] = i, False, 1.0
+        size += states[i] != ROOT
     # Each round tries every waiting word after its state, and backs off where that is not enough.
     while size:
         for j in range(size):
-            i = uint64(begin + places[j])
-            work[0, j], work[1, j] = states[i], ids[i] if ids[i] >= 0 else UNK
-            prefetch(links, states[i])
-            prefetch(weights, states[i])
-        search(first, words, work, size)
+            work[0, j], work[1, j] = states[waiting[j]], targets[waiting[j]]
+            prefetch(links, work[0, j])
+            prefetch(weights, work[0, j])
+        search(first, words, work, np.int64(size))
         for j in range(size):
             prefetch(probs, work[0, j])
             prefetch(first, work[0, j])
-        n_waiting = 0
-        for j in range(size):
-            place, node = places[j], work[0, j]
-            i = uint64(begin + place)
+        n_tried, size = size, 0
+        for j in range(n_tried):
+            i, node = waiting[j], work[0, j]
             state = uint64(states[i])
-            if not is_scored[place]:
+            if not is_scored[i]:
                 log_probs[i] *= weights[state] if node == ROOT else probs[node]
-                is_scored[place] = node != ROOT
-            # A history that nothing follows and that has no weight is the same as its link.
-            matters = ROOT < node < len(links) and (
-                first[node] < first[node + 1] or weights[node] != 1
-            )
-            states[i] = node if matters else links[state]
-            if not matters and state != ROOT:
-                places[n_waiting] = place
-                n_waiting += 1
-        size = n_waiting
-    for j in range(begin, stop):
-        log_probs[j] = math.log(log_probs[j])
+                is_scored[i] = node != ROOT
+            if _is_state(first, weights, node):
+                states[i] = node
+            else:
+                states[i], waiting[size] = links[state], i
+                size += links[state] != ROOT
+    for i in range(len(states)):
+        unigram = targets[i] + 1  # This needs no search.
+        log_probs[i] = math.log(log_probs[i] if is_scored[i] else log_probs[i] * probs[unigram])
+        if states[i] == ROOT and _is_state(first, weights, unigram):
+            states[i] = unigram
     return stop
+
+
+@helper
+def _is_state(first: np.ndarray, weights: np.ndarray, node: int) -> bool:
+    """A history that nothing follows and that has no weight is no different from its link."""
+    return ROOT < node < len(weights) and (first[node] < first[node + 1] or weights[node] != 1)

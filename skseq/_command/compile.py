@@ -53,10 +53,11 @@ def _fitted_models(X: Sentences, y: Sentences, folder: str) -> Iterator[tuple[An
     """Yield each model, and a function that uses it."""
     spans = [["B-NAME" if tag == "PROPN" else "O" for tag in tags] for tags in y]
     many_tags = [[f"{tag}{len(word)}" for word, tag in zip(*pair)] for pair in zip(X, y)]
-    for tags in y, spans, many_tags:
+    for tags in y, spans, many_tags, y[:50] + [None] * 50:
         for tagger in skseq.MostFrequentTagBaseline, skseq.VotingTagger, skseq.CRFTagger:
             yield tagger().fit(X, tags), partial(_use_tagger, X, tags)
-        yield skseq.HMMTagger().fit(X, tags).partial_fit(X, tags), partial(_use_hmm, X, tags)
+        yield skseq.HMMTagger().fit(X, tags), partial(_use_hmm, X, tags)
+    yield skseq.HMMTagger().fit(X, y).partial_fit(X, y), partial(_use_hmm, X, y)
     yield skseq.BaumWelchTagger(n_states=3).fit(X[:10]), partial(_use_hmm, X, None)
     yield skseq.BaumWelchTagger().fit(X[:10], y[:5] + [None] * 5), partial(_use_hmm, X, None)
 

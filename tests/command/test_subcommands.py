@@ -287,3 +287,18 @@ def test_output_is_utf8_and_a_closed_pipe_is_no_error(files, tmp_path):
         assert "ñ猫".encode() in process.stdout.read(100)
         process.stdout.close()
         assert (process.stderr.read(), process.wait()) == (b"", 0)
+
+
+def test_unlabelled_text_reaches_the_tagger(skseq_command, tmp_path):
+    (tmp_path / "plain").write_text("".join(" ".join(words) + " .\n" for words in X[30:]), "utf-8")
+    argv = "train", "-o", tmp_path / "m", "--unlabeled", tmp_path / "plain"
+    assert skseq_command(*argv, stdin=spelled("tagged", X[:30], y[:30])).status == 0
+    expected = HMMTagger().fit(X[:30] + [[*words, "."] for words in X[30:]], y[:30] + [None] * 120)
+    assert list(skseq.load(tmp_path / "m").score_samples(X)) == list(expected.score_samples(X))
+
+    write_conllu(tmp_path / "few", TEXTS[:30], WORDS[:30])
+    assert skseq_command(*argv, tmp_path / "few").status == 0
+    text = (tmp_path / "plain").read_text("utf-8")
+    expected = TextTagger().fit([*TEXTS[:30], text], [*WORDS[:30], None]).tagger_
+    found = skseq.load(tmp_path / "m").tagger_
+    assert list(found.score_samples(X)) == list(expected.score_samples(X))

@@ -26,7 +26,6 @@ NEW = [*datasets.load_sample("en")[0][:30], ["猫", "1,5"], [word for words in X
 SPANS = [["B-X" if tag in ("NOUN", "DET") else "O" for tag in tags] for tags in y]
 MANY_TAGS = [[tag + word[-2:] for word, tag in zip(*pair)] for pair in zip(X, y)]
 NUMBERS = [[len(word) for word in words] for words in X]
-UNLABELLED = []
 # They train, or need other settings than the defaults.
 NOT_USES = ("fit", "partial_fit", "set_", "get_", "from_", "textbook", "parameters")
 
@@ -50,7 +49,7 @@ def training_sets(model, folder):
     elif isinstance(model, skseq.BaumWelchTagger):
         yield (X[:20], y[:10] + [None] * 10), NEW
     elif hasattr(model, "predict_proba") and not hasattr(model, "perplexity"):
-        for tags in y, SPANS, MANY_TAGS, *UNLABELLED:
+        for tags in y, SPANS, MANY_TAGS, y[:50] + [None] * 150:
             yield (X, tags), NEW
         yield (X, y, np.arange(len(X))), NEW
         yield (X[:1], y[:1]), NEW

@@ -48,13 +48,16 @@ class SequenceEstimator(BaseEstimator, ABC):
 
     @property
     def _fitted(self) -> Any:
-        self._check_fitted()
-        return self._state
+        try:
+            return self._state
+        except AttributeError:
+            raise NotFittedError(
+                f"This {type(self).__name__} is not fitted yet. Call fit first."
+            ) from None
 
     def _check_fitted(self) -> None:
         # check_is_fitted builds the tags on each call, which takes longer than a sentence does.
-        if not self.__sklearn_is_fitted__():
-            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
+        _ = self._fitted
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_state")

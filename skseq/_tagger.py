@@ -203,9 +203,8 @@ class Tagger(SequenceEstimator):
         list of lists
             One tag for each token.
         """
-        self._check_fitted()
-        corpus = self._read(X)
-        return split_labels(self._tagset.tokens, self._best_tags(corpus), corpus.offsets)
+        tags, corpus = self._fitted.tags, self._read(X)
+        return split_labels(tags.tokens, self._best_tags(corpus), corpus.offsets)
 
     def predict_proba(self, X: Any) -> Ragged:
         """Give each token's probability of having each tag.

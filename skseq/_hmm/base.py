@@ -56,7 +56,7 @@ class HiddenMarkovModel(Tagger):
         return self._fitted.decoder
 
     def _best_tags(self, corpus: Corpus) -> np.ndarray:
-        tags, log_joints = self._decoder.best_paths(corpus, self._beam(), self.n_jobs)
+        tags, log_joints = self._state.decoder.best_paths(corpus, self._beam(), self.n_jobs)
         self._check_possible(corpus, log_joints)
         return tags
 

@@ -296,7 +296,8 @@ class HMMTagger(HiddenMarkovModel):
         check_choice("decoder", self.decoder, ("viterbi", "posterior"))
 
     def _beam(self) -> float:
-        check_number("beam", self.beam, 0, 1)
+        if type(self.beam) is not float or not 0 <= self.beam <= 1:  # The quick test comes first.
+            check_number("beam", self.beam, 0, 1)
         return float(self.beam)
 
     def _best_tags(self, corpus: Corpus) -> np.ndarray:

@@ -22,6 +22,15 @@ def kernel(function: Any = None, **options: Any) -> Any:
     return compiled
 
 
+def machine_code(compiled: Any, *example: Any) -> Callable[..., Any]:
+    """Return the version of a kernel that takes arguments of exactly the example's types.
+
+    Calling a kernel first works out its arguments' types, which for a record of many arrays takes
+    longer than tagging a sentence. This function checks nothing, so the caller must be sure.
+    """
+    return compiled.compile(tuple(map(numba.typeof, example)))
+
+
 def helper(function: Any = None, **options: Any) -> Any:
     """Compile a function into the kernels that call it.
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from skseq._hmm.spelling.features import number_unknown
 from skseq._hmm.spelling.model import NO_GUESSES
 from skseq._hmm.tables import HMMTables
 from skseq._immutable import derived
+from skseq._native.jit import machine_code
 from skseq._native.simd import aligned
 from skseq._native.threads import in_threads
 
@@ -82,23 +84,34 @@ class Decoder:
             tokens, is_initial = number_unknown(words, corpus.offsets, corpus.text, corpus.starts)
             if len(tokens):
                 guesses = spelling.guess(corpus, tokens, is_initial, self.unknown_word)
-        return Batch(words, corpus.offsets, guesses)
+        return Batch(words, np.ascontiguousarray(corpus.offsets, np.int64), guesses)
 
     def best_paths(
         self, corpus: Corpus, beam: float, n_jobs: int | None, labels: np.ndarray | None = None
     ) -> Arrays:
         """Each token's tag on the best path that has any ``labels``, and each path's log joint."""
-        tags, log_joints = np.empty(corpus.n_tokens, np.int32), np.empty(corpus.n_sentences)
+        offsets = corpus.offsets
+        tags, log_joints = np.empty(len(corpus.starts) - 1, np.int32), np.empty(len(offsets) - 1)
+        if len(offsets) == 2 and labels is None:  # The microseconds count for one sentence.
+            self._viterbi(self.batch(corpus), Beam(beam, 0), tags, log_joints)
+            return tags, log_joints
 
         def run(first: int, stop: int) -> None:
-            tokens = slice(corpus.offsets[first], corpus.offsets[stop])
+            tokens = slice(offsets[first], offsets[stop])
             batch = self.batch(corpus.part(first, stop))
             if labels is not None:
                 batch = batch._replace(labels=labels[tokens], least_emission=_UNLIKELY)
-            best_paths(self.in_logs, batch, Beam(beam, 0), tags[tokens], log_joints[first:stop])
+            self._viterbi(batch, Beam(beam, 0), tags[tokens], log_joints[first:stop])
 
-        in_threads(run, corpus.offsets, n_jobs)
+        in_threads(run, offsets, n_jobs)
         return tags, log_joints
+
+    @derived
+    def _viterbi(self) -> Callable[..., None]:
+        """The kernel for this model. `batch` always gives it arrays of the same types."""
+        ids, offsets = np.zeros(0, np.int32), np.zeros(1, np.int64)
+        example = Batch(ids, offsets, NO_GUESSES), Beam(0.0, 0), ids, np.zeros(0)
+        return partial(machine_code(best_paths, self.in_logs, *example), self.in_logs)
 
     def n_best_paths(self, corpus: Corpus, n_best: int, beam: float, n_jobs: int | None) -> Arrays:
         """Tags as ranks × tokens, and log joints as ranks × sentences: -inf past the last path."""

@@ -54,12 +54,14 @@ def fit_udpipe(n_sentences: int | None) -> tuple[Any, float]:
                 for verb in ("use", "provide")
                 for column in ("lemma", "xpostag", "feats")
             )
-            start = time.process_time()
+            start, error = time.process_time(), udpipe.ProcessingError()
             trained = udpipe.Trainer.train(
-                "morphodita_parsito", sentences, udpipe.Sentences(), "", only_upos, "none"
+                "morphodita_parsito", sentences, udpipe.Sentences(), "", only_upos, "none", error
             )
             seconds = time.process_time() - start
-            model.write_bytes(trained)
+            if error.occurred():
+                raise RuntimeError(f"UDPipe could not train: {error.message}")
+            model.write_bytes(bytes(trained))
             timing.write_text(json.dumps(seconds))
         return udpipe.Model.load(str(model)), json.loads(timing.read_text())
 

@@ -92,3 +92,10 @@ def _features(text: Spelling, tokens: Tokens, rows: np.ndarray) -> Iterator[np.n
     yield joined(next_class, word_class(2), initial(2))
     yield from (joined(word_class(-1), word(0)), joined(word(0), word_class(1), word_class(2)))
     yield joined(word_class(0), outline(0), initial(1))
+    yield joined(word_class(-1), word(0), initial(1))
+
+    # An abbreviation shows in the whole chunk, even if its full stop was cut off.
+    start, stop = text.chunks.start(ends[rows] - 1), ends[rows]
+    chunk = joined(text.outline(start, stop), initial(1))
+    yield text.key(start, stop)
+    yield from (joined(chunk, np.minimum(stop - start, 6)), joined(chunk, word_class(-1) > 0))

@@ -9,9 +9,10 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV, KFold, cross_val_predict
 from sklearn.pipeline import make_pipeline
-from sklearn.utils import estimator_checks, estimator_html_repr
+from sklearn.utils import estimator_html_repr
 
 from skseq import CRFTagger, HMMTagger, NGramLanguageModel, TextTagger, Word
+from tests.test_sklearn import Case, test_the_checks_that_need_no_numeric_data  # noqa: F401
 from tests.text.examples import spanish
 
 pytestmark = pytest.mark.filterwarnings("error", "ignore::DeprecationWarning")
@@ -62,20 +63,10 @@ def test_clone_pickle_and_refit():
         clone(model).predict(TEXTS)
 
 
-@pytest.mark.parametrize(
-    "check",
-    [
-        "check_no_attributes_set_in_init",
-        "check_get_params_invariance",
-        "check_set_params",
-        "check_estimator_repr",
-        "check_do_not_raise_errors_in_init_or_set_params",
-        "check_mixin_order",
-        "check_valid_tag_types",
-    ],
-)
-def test_the_checks_that_need_no_numeric_data(check):
-    getattr(estimator_checks, check)("TextTagger", TextTagger())
+@pytest.fixture
+def case():
+    """For the one shared test that needs no sentences."""
+    return Case(TextTagger(), "words", "tagger__k", [])
 
 
 @pytest.mark.parametrize(

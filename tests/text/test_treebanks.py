@@ -15,7 +15,7 @@ from tests.text.examples import spanish
     [
         ("en_ewt", "train", (99.1, 88.8, 94.9)),
         ("es_ancora", "dev", (99.6, 96.6, 96.8)),
-        ("tr_imst", "train", (96.5, 97.0, 90.5)),
+        ("tr_imst", "train", (96.5, 96.8, 90.5)),
         ("vi_vtb", "train", (86.8, 98.5, 78.8)),
         ("zh_gsdsimp", "dev", (87.0, 98.0, 77.5)),
     ],

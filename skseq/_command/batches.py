@@ -6,7 +6,9 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from skseq._command.source import Source, has_words_alone
+from skseq._command.console import say
+from skseq._command.options import PLAIN_FORMATS
+from skseq._command.source import Source, find_format, has_words_alone
 from skseq._io.files import BLOCK_SIZE, read_blocks
 from skseq._io.text_file import TextFile
 from skseq.datasets import read_file
@@ -45,6 +47,17 @@ def line_blocks(source: Source) -> Iterator[str]:
             held, is_open = held[cut:], held[cut - 1] != "\n"
     if held or is_open:
         yield held + "\n"
+
+
+def sentence_lines(source: Source, args: Namespace) -> Iterator[str]:
+    """Like `line_blocks`, but a tagged file gives a line of words for each of its sentences."""
+    format = find_format(source, args)
+    if format in PLAIN_FORMATS:
+        yield from line_blocks(source)
+        return
+    say(f"reading the words of {source.name}, in format {format}.", args.quiet)
+    for X in word_batches(source, format, args):
+        yield "".join(" ".join(words) + "\n" for words in X)
 
 
 def tagged_batches(source: Source, format: str, options: dict[str, Any]) -> Iterator[Batch]:

@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from skseq._command.batches import line_blocks, tagged_batches, word_batches
+from skseq._command.batches import sentence_lines, tagged_batches
 from skseq._command.console import say, write
 from skseq._command.models import Model, column_for
 from skseq._command.options import PLAIN_FORMATS
-from skseq._command.source import Source, find_format, opened
+from skseq._command.source import Source, opened
 from skseq._io.files import BLOCK_SIZE
 from skseq._ngram.base import LanguageModel
 from skseq._ngram.querying.trie import MAX_ORDER
@@ -36,7 +36,7 @@ def run(args: Namespace) -> None:
         if model.is_tagger:
             report = _report(model, source, args)
         else:
-            log_prob, n_events = _score_lines(model, _lines(source, args))
+            log_prob, n_events = _score_lines(model, sentence_lines(source, args))
     if model.is_tagger:
         write(report + "\n")
     elif n_events:
@@ -86,17 +86,6 @@ def _column_with(tags: set[str], source: Source) -> str:
     if usual in found and found[usual] >= max(found.values()) / 2:
         return usual
     return max(found, key=found.__getitem__)
-
-
-def _lines(source: Source, args: Namespace) -> Iterator[str]:
-    """Blocks of lines. A tagged file gives a line for each of its sentences."""
-    format = find_format(source, args)
-    if format in PLAIN_FORMATS:
-        yield from line_blocks(source)
-    else:
-        say(f"reading {source.name} as {format}; --format text would score its lines.", args.quiet)
-        for batch in word_batches(source, format, args):
-            yield "".join(" ".join(words) + "\n" for words in batch)
 
 
 def _score_lines(model: Model, blocks: Iterator[str]) -> tuple[float, int]:

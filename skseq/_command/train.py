@@ -7,11 +7,10 @@ from itertools import chain
 from typing import Any
 
 import skseq
-from skseq._command.batches import line_blocks, word_batches
+from skseq._command.batches import sentence_lines, word_batches
 from skseq._command.compare import summary
 from skseq._command.console import say, working
 from skseq._command.models import new_tagger
-from skseq._command.options import PLAIN_FORMATS
 from skseq._command.source import Source, find_format, is_same_file, opened
 from skseq._command.splitting import split_line
 from skseq._io.files import check_writable, format_suffix
@@ -66,13 +65,7 @@ def _lines(args: Namespace) -> Iterator[str]:
     """The text of all the files, with one sentence a line."""
     for path in args.files:
         with opened(path, args) as source:
-            format = find_format(source, args)
-            if format in PLAIN_FORMATS:
-                yield from line_blocks(source)
-            else:
-                say(f"reading the words of {source.name}, in format {format}.", args.quiet)
-                for X in word_batches(source, format, args):
-                    yield "".join(" ".join(words) + "\n" for words in X)
+            yield from sentence_lines(source, args)
 
 
 def _tagger(args: Namespace) -> tuple[Any, str]:

@@ -28,6 +28,7 @@ from skseq.datasets._formats import SUFFIXES, format_of
 from skseq.datasets._text_file import is_usual_tag
 
 _ROWS_TO_JUDGE_BY = 20
+_TAGGED_SUFFIXES = {*SUFFIXES, ".conll", ".bio", ".iob", ".tagged"}
 
 
 class Source:
@@ -90,12 +91,14 @@ def find_format(source: Source, args: Namespace, tags: Collection[str] = ()) -> 
     file = source.start
     if args.format:
         return args.format
-    if args.reading.keys() - {"tag"} or format_suffix(file.name) in SUFFIXES:
+    if format_suffix(file.name) == ".conll" and has_words_alone(file):
+        return "conll"
+    if args.reading.keys() - {"tag"} or format_suffix(file.name) in _TAGGED_SUFFIXES:
         return format_of(file, args.reading)
     if sep := other_separator(file):
         raise file.error(1, f"the tokens seem to have tags. Give --sep '{sep}', or --format text.")
 
-    def are_tags(cells: list[str]) -> bool:
+    def are_tags(cells: Collection[str]) -> bool:
         return sum(cell in tags or is_usual_tag(cell) for cell in cells) > 0.7 * len(cells)
 
     rows = [row for row in file.head if row.strip() and not row.startswith("#")]
@@ -112,10 +115,13 @@ def find_format(source: Source, args: Namespace, tags: Collection[str] = ()) -> 
         is_sure = is_plainly_tagged and (are_tags(ends) or _are_few(ends))
     elif format == "conll":
         ends = [row.split()[-1] for row in rows]
-        is_sure = (len(rows) > 1 and are_tags(ends)) or (_are_few(ends) and _is_in_columns(file))
+        has_tags = len(rows) > 1 and any(map(are_tags, [ends, *zip(*map(str.split, rows))]))
+        is_sure = has_tags or (_are_few(ends) and _is_in_columns(file))
     elif format == "table" and (heading := find_heading(file.head)):
-        ends = [cells_of(row, heading.delimiter)[-1] for row in rows[1:]]
-        is_sure = are_tags(ends) or _are_few(ends)
+        body = [
+            cells_of(row, heading.delimiter) for row in file.head[heading.line :] if row.strip()
+        ]
+        is_sure = any(map(are_tags, zip(*body))) or _are_few([cells[-1] for cells in body])
     else:
         is_sure = format == "jsonl"
     return format if format and is_sure else "text"

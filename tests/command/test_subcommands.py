@@ -302,3 +302,8 @@ def test_unlabelled_text_reaches_the_tagger(skseq_command, tmp_path):
     expected = TextTagger().fit([*TEXTS[:30], text], [*WORDS[:30], None]).tagger_
     found = skseq.load(tmp_path / "m").tagger_
     assert list(found.score_samples(X)) == list(expected.score_samples(X))
+
+
+def test_a_short_table_is_known_by_tags_in_any_column(skseq_command, files):
+    table = "tag\tword\nDET\tel\nNOUN\tgato\n"
+    assert cells(skseq_command("tag", files / "text", stdin=table).out, 1) == ["el", "gato"]

@@ -2,12 +2,17 @@ site_name: skseq
 nav:
   - index.md
   - tagging.md
+  - crf.md
+  - raw-text.md
+  - command.md
   - unsupervised.md
   - language-models.md
+  - language-model-mixtures.md
   - comparisons.md
   - pipelines.md
   - files.md
   - storing.md
+  - by-hand.md
   - tagger-formulas.md
   - language-model-formulas.md
   - scale.md

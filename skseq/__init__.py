@@ -1,4 +1,4 @@
-"""Sequence models for scikit-learn: HMM taggers, n-gram language models and their baselines."""
+"""Sequence models for scikit-learn: HMM and CRF taggers, n-gram language models and their baselines."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from skseq._voting import VotingTagger
     from skseq._word import Word
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "BaumWelchTagger",

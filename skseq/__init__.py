@@ -1,4 +1,4 @@
-"""Sequence models for scikit-learn: HMM and CRF taggers, n-gram language models and their baselines."""
+"""Sequence models for scikit-learn: HMM and CRF taggers, n-gram models and their baselines."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

@@ -46,7 +46,7 @@ def skseq(*arguments: object) -> tuple[float, float]:
 def comparing_rows() -> Iterator[Row]:
     ours, _ = skseq(TRAIN, TEST)
     theirs, _ = skseq(TRAIN, TEST, "--taggers=baseline,hmm,crfsuite")
-    yield timed_row("C1", "skseq on English train and test", "with CRFsuite", theirs, ours, 8)
+    yield timed_row("S1", "skseq on English train and test", "with CRFsuite", theirs, ours, 8)
 
 
 def tagging_rows(folder: Path) -> Iterator[Row]:
@@ -63,17 +63,17 @@ def tagging_rows(folder: Path) -> Iterator[Row]:
     seconds, peak = tag(MEGABYTES, "\n\n")
     in_python, _ = measured("-c", IN_PYTHON, model, file)
     job = f"skseq tag, {MEGABYTES} MB"
-    yield timed_row("C2", job, "predict and write_conllu", in_python, seconds, 1)
+    yield timed_row("S2", job, "predict and write_conllu", in_python, seconds, 1)
     for shape, large in ("paragraphs", peak), ("one line", tag(MEGABYTES, " ")[1]):
         figures = f"{small_peak:.0f} MB", f"{large:.0f} MB", small_peak / large
-        yield Row("C2", f"{job} as {shape}: memory", "a tenth of the text", *figures, 0.9)
+        yield Row("S2", f"{job} as {shape}: memory", "a tenth of the text", *figures, 0.9)
 
 
 def rows(n_jobs: int, ids: Collection[str]) -> Iterator[Row]:
     """The command uses one thread here, so ``n_jobs`` makes no difference."""
     skseq("compile")
-    if "C1" in ids:
+    if "S1" in ids:
         yield from comparing_rows()
-    if "C2" in ids:
+    if "S2" in ids:
         with tempfile.TemporaryDirectory() as folder:
             yield from tagging_rows(Path(folder))

@@ -1,7 +1,7 @@
-"""Print every benchmark as a ratio beside its peer, with one thread and with two.
+"""Print every benchmark as a ratio beside its peer.
 
-python examples/benchmarks/run.py            # everything
-python examples/benchmarks/run.py T2 L3      # some rows
+python examples/benchmarks/run.py                  # everything
+python examples/benchmarks/run.py T2 L3 --jobs 2   # some rows, with two threads
 """
 
 import argparse
@@ -14,11 +14,14 @@ from harness import DATA, Row
 IDS = {
     "taggers": ["T1", "T2", "T3", "T4", "T5", "T6", "H1", "H2", "E1"],
     "crf": ["C1", "C2"],
+    "raw_text": ["R1", "R2"],
+    "command": ["S1", "S2"],
     "readers": ["T7", "E2"],
-    "language_models": ["L1", "L2", "L3", "L4", "L5", "L6", "L7"],
+    "columns": ["A1"],
+    "language_models": [f"L{number}" for number in range(1, 12)],
     "startup": ["E3"],
 }
-TABLES = ["accuracy", "perplexity", "unlabelled", "baum-welch"]
+TABLES = ["accuracy", "raw-text", "unlabelled", "baum-welch", "perplexity"]
 
 
 def line(*cells: object) -> None:
@@ -36,14 +39,13 @@ def ratio(row: Row) -> str:
     return text if row.ratio >= row.target else f"{text} (miss)"
 
 
-def speed(wanted: list[str]) -> None:
-    header("id", "job", "peer", "its figure", "skseq", "1 thread", "2 threads", "target")
+def speed(wanted: list[str], n_jobs: int) -> None:
+    header("id", "job", "peer", "its figure", "skseq", "ratio", "target")
     for name, ids in IDS.items():
         if chosen := [id for id in ids if id in wanted]:
-            module = import_module(name)
-            for one, two in zip(module.rows(1, chosen), module.rows(2, chosen)):
-                figures = one.peer, one.peer_figure, one.our_figure
-                line(one.id, one.job, *figures, ratio(one), ratio(two), f"{one.target:,g}×")
+            for row in import_module(name).rows(n_jobs, chosen):
+                figures = row.peer, row.peer_figure, row.our_figure
+                line(row.id, row.job, *figures, ratio(row), f"{row.target:,g}×")
 
 
 def main() -> None:
@@ -53,6 +55,7 @@ def main() -> None:
     parser.add_argument(
         "--no-crfsuite", action="store_true", help="skip CRFsuite's accuracy, which is slow"
     )
+    parser.add_argument("--jobs", type=int, default=1, help="n_jobs, where a model takes it")
     options = parser.parse_args()
     wanted = options.rows or everything
     if unknown := set(wanted) - set(everything):
@@ -63,11 +66,16 @@ def main() -> None:
         sys.exit("Put KenLM's lmplz and build_binary on PATH, or name rows that need neither.")
 
     if set(wanted) - set(TABLES):
-        speed(wanted)
+        speed(wanted, options.jobs)
     accuracy = import_module("accuracy")
     if "accuracy" in wanted:
         header(*accuracy.HEADER)
         for row in accuracy.rows(with_crfsuite=not options.no_crfsuite):
+            line(*row)
+    if "raw-text" in wanted:
+        raw_text = import_module("raw_text")
+        header(*raw_text.HEADER)
+        for row in raw_text.accuracy_rows():
             line(*row)
     if "perplexity" in wanted:
         header("model", "published", "lmplz", "skseq")

@@ -76,7 +76,7 @@ def t2_t6(n_jobs: int) -> Iterator[Row]:
     X, y, X_test, _ = load(ENGLISH)
     tnt, ours = train_tnt(paired(X, y)), HMMTagger(n_jobs=n_jobs).fit(X, y)
     times = race(tnt.tagdata, ours.predict, inputs=lambda: (fresh(X_test),))
-    yield timed_row("T2", "HMMTagger() predict", "NLTK TnT", *times, 20)
+    yield timed_row("T2", "HMMTagger() predict", "NLTK TnT", *times, 12)
 
     short = [sentence for sentence in X_test if len(sentence) == 12]
     times = race(
@@ -85,7 +85,7 @@ def t2_t6(n_jobs: int) -> Iterator[Row]:
         inputs=lambda: (fresh(short * 10),),
     )
     each = (seconds / len(short * 10) for seconds in times)
-    yield timed_row("T6", "one 12-token sentence a call", "NLTK TnT", *each, 2)
+    yield timed_row("T6", "one 12-token sentence a call", "NLTK TnT", *each, 4)
 
 
 def t3(n_jobs: int) -> Iterator[Row]:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from skseq._corpus import as_sentences, offsets_of, read_corpus
+from skseq._corpus import as_sentences, count_tokens, offsets_of, read_corpus
 from skseq._native.threads import in_threads
 from skseq._ngram.markers import MarkedText
 from skseq._ngram.querying.trie import MAX_ORDER
@@ -36,7 +36,7 @@ def in_batches(
 
     if len(sentences) <= _SENTENCES_PER_BATCH:
         sentences = as_sentences(sentences)
-        if sum(map(len, sentences)) <= _TOKENS_IN_A_MOMENT:
+        if count_tokens(sentences) <= _TOKENS_IN_A_MOMENT:
             return [run(0, len(sentences))]
     offsets = np.arange(0, (len(sentences) + 1) * _USUAL_LENGTH, _USUAL_LENGTH)
     return in_threads(run, offsets, n_jobs, _SENTENCES_PER_BATCH * _USUAL_LENGTH)

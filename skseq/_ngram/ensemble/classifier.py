@@ -10,7 +10,7 @@ from sklearn.utils import column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
 from skseq._base import SequenceEstimator, fit_method
-from skseq._corpus import Vocabulary, as_sentences, offsets_of
+from skseq._corpus import Vocabulary, as_sentences, offsets_of, take_sentences
 from skseq._ngram.ensemble.class_models import ClassModels, smooth_classes
 from skseq._ngram.ensemble.members import stored_weights
 from skseq._ngram.estimator import NGramLanguageModel
@@ -122,7 +122,7 @@ class LanguageModelClassifier(ClassifierMixin, SequenceEstimator):
         texts = []
         by_class = np.split(np.argsort(labels, kind="stable"), offsets_of(sizes)[1:-1])
         for label, indices in zip(classes.tolist(), by_class):
-            text = [sentences[i] for i in indices.tolist()]
+            text = take_sentences(sentences, indices)
             texts.append(count_sentences(text, settings.order, template.verbose))
             if not texts[-1].n_tokens:
                 raise ValueError(f"Class {label!r} has no tokens. Give it a non-empty sentence.")

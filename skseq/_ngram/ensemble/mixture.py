@@ -9,7 +9,7 @@ from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 
 from skseq._base import fit_method
-from skseq._corpus import as_sentences
+from skseq._corpus import as_sentences, take_sentences
 from skseq._ngram.base import Draw, LanguageModel
 from skseq._ngram.ensemble.blend import Blend
 from skseq._ngram.ensemble.cache import cache_state, new_cache, stored_cache
@@ -298,10 +298,9 @@ def _split(sentences: list[Any], longest_run: int) -> tuple[list[Any], list[Any]
     """The sentences to train on, and those to hold out: every tenth run of them."""
     step = min(_HOLD_OUT_EVERY, len(sentences))
     run = min(len(sentences) // step, longest_run)
-    parts: tuple[list[Any], list[Any]] = [], []
-    for i, sentence in enumerate(sentences):
-        parts[i // run % step == step - 1].append(sentence)
-    return parts
+    indices = np.arange(len(sentences))
+    held = indices // run % step == step - 1
+    return take_sentences(sentences, indices[~held]), take_sentences(sentences, indices[held])
 
 
 def _trained(members: Sequence[LanguageModel], sentences: list[Any]) -> AlignedMembers:

@@ -93,7 +93,7 @@ def read_data(
     return Data(joined, [(np.arange(len(train.X)), tested)], len(train.X), classifies, dev)
 
 
-def read_predictions(predictions: Any, data: Data) -> dict[str, list[Any]]:
+def read_predictions(predictions: Any, data: Data, measures: list[str]) -> dict[str, list[Any]]:
     """Check what other systems gave for the test set, and keep the sentences that are scored."""
     if not isinstance(predictions, Mapping):
         raise ValueError("predictions must be a dict, such as {'other system': y_pred}.")
@@ -104,7 +104,9 @@ def read_predictions(predictions: Any, data: Data) -> dict[str, list[Any]]:
         place = f"predictions[{name!r}]"
         rows = list(read_arrow(y_pred, place)) if data.classifies else as_rows(y_pred, place)
         tags = [[label] for label in rows] if data.classifies else rows
-        align_all(data.sentences.tags[data.first_test_index :], {place: tags}, "y_test")
+        aligned = align_all(data.sentences.tags[data.first_test_index :], {place: tags}, "y_test")
+        if "many_to_one_accuracy" not in measures:  # That score is for numbered states.
+            aligned[place].check_kinds()
         checked[name] = take(rows, data.tested - data.first_test_index)
     return checked
 

@@ -92,7 +92,7 @@ def compare(
     scoring = read_scoring(scoring, data)
     if dev is not None and not any(map(ends_in_search, named.values())):
         warn_unused("dev", "when no estimator is a search")
-    outside = {} if predictions is None else read_predictions(predictions, data)
+    outside = {} if predictions is None else read_predictions(predictions, data, scoring.measures)
     for name, y_pred in outside.items():
         try_span_measures(scoring.measures, data.sentences.part(data.tested).tags, y_pred)
         if name in named:

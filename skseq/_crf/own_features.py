@@ -1,5 +1,6 @@
 """From a user's feature function, written as for sklearn-crfsuite, to tokens × features."""
 
+import inspect
 import math
 import reprlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -16,6 +17,27 @@ from skseq._crf.templates import Numbering
 FeatureFunction = Callable[[list[Any]], Iterable[Any]]
 
 _TOKENS_AT_ONCE = 4096
+
+
+def check_function(function: Any) -> None:
+    """Refuse a ``features`` parameter that cannot be called with one sentence."""
+    if not callable(function):
+        raise ValueError(
+            "features must be None or a function from a sentence to one dict for each token, "
+            f"not {function!r}."
+        )
+    try:
+        signature = inspect.signature(function, follow_wrapped=False)
+    except (TypeError, ValueError):  # Some compiled functions have no signature.
+        return
+    try:
+        signature.bind([])
+    except TypeError:
+        raise ValueError(
+            f"features must take one argument, a whole sentence, but it takes {signature}. If f "
+            "describes only token i, pass a function of sent that returns "
+            "[f(sent, i) for i in range(len(sent))]."
+        ) from None
 
 
 def own_matrix(

@@ -11,7 +11,7 @@ from skseq._base import fit_method
 from skseq._corpus import as_sentences
 from skseq._crf import adagrad, crfsuite
 from skseq._crf.model import CRFModel, Weights
-from skseq._crf.own_features import FeatureFunction
+from skseq._crf.own_features import FeatureFunction, check_function
 from skseq._crf.span_ends import tags_of_states
 from skseq._crf.training import MAX_TAGS, Solver, Trainer
 from skseq._persistence.checks import (
@@ -137,11 +137,8 @@ class CRFTagger(Tagger):
             How much each sentence counts beside the others. A weight of 0 leaves it out.
             CRFsuite's algorithms take only 0 and 1.
         """
-        if not (self.features is None or callable(self.features)):
-            raise ValueError(
-                "features must be None or a function from a sentence to one dict for each token, "
-                f"not {self.features!r}."
-            )
+        if self.features is not None:
+            check_function(self.features)
         sentences = as_sentences(X)
         corpus = read_tagged_corpus(sentences, y, sample_weight)
         solve, scheme = self._solver(corpus), choose_scheme(self.constraints, corpus)

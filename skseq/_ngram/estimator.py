@@ -150,8 +150,7 @@ class NGramLanguageModel(LanguageModel):
     def partial_fit(self, X: Any, y: Any = None) -> Self:
         """Count more text. The result is exactly that of one `fit` on all of it.
 
-        Smoothing waits until the model is next used, so many small calls stay cheap. For the same
-        reason, ``vocabulary`` is read again only if it is another object or has another length.
+        Smoothing waits until the model is next used, so many small calls stay cheap.
 
         Parameters
         ----------
@@ -182,7 +181,8 @@ class NGramLanguageModel(LanguageModel):
         Parameters
         ----------
         paths : path, open file or list of them
-            A path that ends in ``.gz`` is read through gzip. Blank lines are skipped.
+            A path that ends in ``.gz``, ``.bz2`` or ``.xz`` is decompressed. Blank lines are
+            skipped, and a file that plainly has tags is refused.
         encoding : str, default="utf-8"
         """
         settings = check_settings(self.get_params())
@@ -203,7 +203,7 @@ class NGramLanguageModel(LanguageModel):
     ) -> FittedNGrams:
         if not any(part.n_tokens for part in stack):
             raise ValueError(f"{name} has no tokens to learn from. Give a non-empty sentence.")
-        source = None if self.vocabulary is None else (self.vocabulary, len(self.vocabulary))
+        source = None if self.vocabulary is None else (self.vocabulary, list(self.vocabulary))
         return FittedNGrams(stack, settings, self.n_jobs, vocabulary_source=source)
 
     def _no_counts_error(self, purpose: str) -> ValueError:
@@ -254,7 +254,8 @@ class NGramLanguageModel(LanguageModel):
         Parameters
         ----------
         path : path
-            Gzipped if it ends in ``.gz``. An old file is replaced only once the new one is whole.
+            Compressed if it ends in ``.gz``, ``.bz2`` or ``.xz``. An old file is replaced only
+            once the new one is whole.
         """
         write_arpa(self._tables, path)
 
@@ -267,7 +268,7 @@ class NGramLanguageModel(LanguageModel):
         Parameters
         ----------
         path : path or open file
-            Read through gzip if it ends in ``.gz``.
+            Decompressed if it ends in ``.gz``, ``.bz2`` or ``.xz``.
         encoding : str, default="utf-8"
         """
         tables = read_arpa(path, encoding)

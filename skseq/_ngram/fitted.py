@@ -19,8 +19,8 @@ class FittedNGrams:
     n_jobs: int | None = None
     # A file may hold counts without the words that the model cut. This many are then missing.
     n_cut_from_stack: int = 0
-    # The `vocabulary` parameter that the settings spell, and its length at the time.
-    vocabulary_source: tuple[Any, int] | None = None
+    # The `vocabulary` parameter that the settings spell, and its words at the time.
+    vocabulary_source: tuple[Any, list[Any]] | None = None
 
     ready_tables: BackoffTables | None = None
     is_given: bool = False  # Whether some other program may have trained it.
@@ -43,8 +43,8 @@ class FittedNGrams:
         return bool(self.stack) and not self.n_cut_from_stack
 
     def spelt(self, vocabulary: Any) -> bytes | None:
-        """The spelling of a ``vocabulary`` parameter, if it is the one that was read before."""
+        """The spelling of a ``vocabulary`` parameter, if it is unchanged since it was last read."""
         if self.settings is None or self.vocabulary_source is None:
             return None
-        source, length = self.vocabulary_source
-        return self.settings.vocabulary if vocabulary is source and len(source) == length else None
+        source, words = self.vocabulary_source
+        return self.settings.vocabulary if vocabulary is source and list(source) == words else None

@@ -7,7 +7,7 @@ from scipy import sparse
 
 from skseq._corpus import Corpus, Vocabulary, read_corpus, sorted_vocabulary
 from skseq._labels import Rows, as_rows, has_gaps, keep_labelled, run_offsets
-from skseq._validation import check_parallel, check_sample_weight
+from skseq._validation import check_parallel, check_same_kind, check_sample_weight
 
 
 class Alignment(NamedTuple):
@@ -39,6 +39,13 @@ class Alignment(NamedTuple):
         """How many tokens of each sentence a mask selects."""
         return np.diff(np.searchsorted(np.flatnonzero(chosen), self.offsets))
 
+    def check_kinds(self) -> None:
+        """Refuse integers on one side and strings on the other, of which none could be right."""
+        tags = self.tagset.tokens
+        # Integers sort before strings, so the lowest and the highest id show every kind.
+        if len(self.true) and isinstance(tags[0], str) != isinstance(tags[-1], str):
+            check_same_kind(*(tags[[ids.min(), ids.max()]] for ids in (self.predicted, self.true)))
+
     def weights(self, sample_weight: Any) -> np.ndarray:
         """One checked weight for each sentence."""
         weights = check_sample_weight(sample_weight, self.n_sentences)
@@ -56,9 +63,15 @@ class Alignment(NamedTuple):
         return sparse.csr_array(entries, shape=(len(self.tagset),) * 2)
 
 
-def align(y_true: Any, y_pred: Any) -> Alignment:
-    """Check that two taggings match token for token, and number their tags."""
-    return align_all(y_true, {"y_pred": y_pred})["y_pred"]
+def align(y_true: Any, y_pred: Any, kinds_may_differ: bool = False) -> Alignment:
+    """Check that two taggings match token for token, and number their tags.
+
+    The kinds may differ where numbered states are rightly set beside named tags.
+    """
+    tags = align_all(y_true, {"y_pred": y_pred})["y_pred"]
+    if not kinds_may_differ:
+        tags.check_kinds()
+    return tags
 
 
 def read_truth(y: Rows, name: str) -> tuple[Corpus, bool]:

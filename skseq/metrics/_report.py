@@ -166,7 +166,7 @@ def confusion_matrix(
     """
     axes = {"true": 1, "pred": 0, "all": None}
     check_choice("normalize", normalize, (None, *axes))
-    tags = align(y_true, y_pred)
+    tags = align(y_true, y_pred, kinds_may_differ=True)
     shown = tags.tagset if labels is None else Vocabulary(labels)
     check_dense_size((len(shown), len(shown)), "Choose some tags with labels.")
     ids = tags.tagset.lookup(shown.as_corpus())

@@ -159,7 +159,7 @@ def many_to_one_accuracy(y_true: Any, y_pred: Any, *, sample_weight: Any = None)
     >>> many_to_one_accuracy([["D", "N", "V", "N"]], [[0, 1, 1, 2]])
     0.75
     """
-    tags = align(y_true, y_pred)
+    tags = align(y_true, y_pred, kinds_may_differ=True)
     return _tallies.many_to_one_accuracy(tags, sample_weight).value(tags.weights(sample_weight))
 
 

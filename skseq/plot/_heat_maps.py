@@ -74,7 +74,7 @@ def confusion_matrix(
     """
     # Both are read twice, which would use up a generator.
     y_true, y_pred = as_rows(y_true, "y_true"), as_rows(y_pred, "y_pred")
-    tags = align(y_true, y_pred)
+    tags = align(y_true, y_pred, kinds_may_differ=True)
     if labels is None:
         counts = np.bincount(tags.true, minlength=len(tags.tagset))
         labels = tags.tagset.tokens[largest(counts, max_tags)]

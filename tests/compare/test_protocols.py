@@ -89,7 +89,7 @@ def test_span_tags_that_cannot_be_scored_are_refused_before_any_fit():
     words, iob1, bmes = [["a", "b", "c"]], [["I-X", "B-X", "O"]], [["B-X", "M-X", "E-X"]]
     with pytest.raises(ValueError, match="IOB1"):
         compare([Spy()], words, iob1, test=(words, iob1), scoring="strict_span_f1")
-    with pytest.raises(ValueError, match="Map the integers to their names"):
+    with pytest.raises(ValueError, match="An integer never equals a string"):
         compare([Spy()], words, bmes, test=(words, bmes), predictions={"ids": [[1, 2, 3]]})
     assert not Spy.fits
     for tags in (iob1, bmes):
@@ -190,3 +190,12 @@ def test_side_by_side_takes_no_mean_of_different_measures():
     table = side_by_side({"text": compare(models, X, cv=2), "tags": compare(TAGGERS, X, y, cv=2)})
     assert (table.best, table.means) == ({"text": "default", "tags": "suffix"}, {})
     assert "text (fair perplexity)  tags (accuracy)" in str(table)
+
+
+def test_numbered_predictions_for_named_tags_are_scored_only_as_states():
+    states = {"states": [[0] * len(tags) for tags in TEST[1]]}
+    with pytest.raises(ValueError, match="An integer never equals a string"):
+        compare({}, *TRAIN, test=TEST, predictions=states)
+    result = compare({}, *TRAIN, test=TEST, predictions=states, scoring="many_to_one_accuracy")
+    expected = metrics.many_to_one_accuracy(TEST[1], states["states"])
+    assert result.scores["states"]["many_to_one_accuracy"] == pytest.approx(expected)

@@ -195,3 +195,10 @@ def test_treebank_accuracy(data):
     vote = VotingTagger().fit(*train)
     hmm, crf = (member.score(*dev) for member in vote.estimators_)
     assert crf > 0.862 and vote.score(*dev) > max(hmm, crf)
+
+
+def test_a_function_of_one_token_is_refused_with_the_remedy():
+    with pytest.raises(ValueError, match=r"takes \(sent, i\).*for i in range"):
+        CRFTagger(features=lambda sent, i: {"word": sent[i]}).fit([["el"]], [["D"]])
+    tagger = CRFTagger(features=lambda sent, n=2: [[word[:n]] for word in sent])
+    assert tagger.fit([["el", "gato"]], [["D", "N"]]).predict([["gas"]]) == [["N"]]

@@ -48,7 +48,7 @@ def test_token_scores_equal_scikit_learns_on_flat_tags(sentences, weighted):
 def test_report_equals_scikit_learns(sentences):
     y_true, y_pred = unzip(sentences)
     report = metrics.tagging_report(y_true, y_pred)
-    expected = flat_metrics.classification_report(
+    expected = flat_metrics.tagging_report(
         flat(y_true), flat(y_pred), output_dict=True, zero_division=0
     )
     assert list(report) == sorted({*flat(y_true), *flat(y_pred)})
@@ -103,3 +103,14 @@ def test_report_keeps_tags_as_text():
     assert r"\|" in report.to_markdown()
     assert r"PRP\$" in report.to_latex()
     assert report.to_frame().loc[("tag", "PRP$"), "f1"] == 1
+
+
+def test_integers_are_scored_against_strings_only_as_states():
+    named, numbered = [["1", "2"]], [[1, 2]]
+    for metric in metrics.token_accuracy, metrics.macro_f1, metrics.tagging_report:
+        for pair in (named, numbered), (numbered, named):
+            with pytest.raises(ValueError, match="An integer never equals a string"):
+                metric(*pair)
+    assert metrics.token_accuracy([["1", 2]], numbered) == 0.5
+    assert metrics.many_to_one_accuracy(named, numbered) == 1
+    assert metrics.confusion_matrix(named, numbered).values.sum() == 2

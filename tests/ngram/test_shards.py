@@ -1,7 +1,9 @@
 """Fitting on files: in this process, in joblib workers and on a Dask cluster."""
 
+import bz2
 import gzip
 import io
+import lzma
 import os
 import signal
 import time
@@ -103,3 +105,32 @@ def test_a_worker_killed_midway(cluster, shards, tmp_path):  # noqa: F811
             while busy[0] in cluster.nthreads():
                 time.sleep(0.05)
         assert_is_the_single_process_model(fitting.result(timeout=120))
+
+
+@pytest.mark.parametrize(("module", "suffix"), [(bz2, "bz2"), (lzma, "xz")])
+def test_texts_and_arpa_files_may_be_in_bzip2_or_xz(tmp_path, module, suffix):
+    text, arpa = tmp_path / f"text.{suffix}", tmp_path / f"lm.arpa.{suffix}"
+    text.write_bytes(module.compress(b"el gato\nel perro\n"))
+    lm = NGramLanguageModel().fit_files(text)
+    assert list(lm.vocabulary_) == ["el", "gato", "perro"]
+    lm.to_arpa(arpa)
+    assert b"gato" in module.decompress(arpa.read_bytes())
+    assert lm.from_arpa(arpa).prob("gato") == pytest.approx(lm.prob("gato"), rel=1e-5)
+
+
+@pytest.mark.parametrize("text", ["el/D gato/N\n", "el_D gato_N\n", "Ana B-PER\nva O\n\n"])
+def test_tagged_text_is_refused_as_by_read_sentences(tmp_path, text):
+    path = tmp_path / "text"
+    path.write_text(text * 20)
+    with pytest.raises(ValueError, match="line 1") as expected:
+        read_sentences(path)
+    with pytest.raises(ValueError, match="line 1") as found:
+        NGramLanguageModel().fit_files(path)
+    assert str(found.value) == str(expected.value)
+
+
+def test_partial_fit_sees_a_vocabulary_that_was_edited_in_place():
+    words = ["el", "gato"]
+    lm = NGramLanguageModel(vocabulary=words).partial_fit([["el", "gato"]])
+    words[1] = "perro"
+    assert list(lm.partial_fit([["el", "perro"]]).vocabulary_) == ["el", "perro"]

@@ -59,7 +59,8 @@ def _without_unknowns(counts: NGramCounts) -> NGramCounts:
     keep = trie.words != UNK
     for n in range(2, trie.order + 1):
         keep[trie.nodes(n)] &= keep[trie.nodes(n - 1)][trie.parents(n)]
-    keep[UNK + 1] = True
+    # Every symbol has a unigram, so that of <unk> stays, with a count of zero.
+    keep[trie.nodes(1)] = True
     counts = counts.select(keep)
     counts.unigrams[UNK] = 0
     return counts

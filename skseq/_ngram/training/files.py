@@ -10,7 +10,7 @@ from joblib import Parallel, delayed
 
 from skseq._corpus import Corpus
 from skseq._corpus.batches import with_progress
-from skseq._io.text_file import TextFile
+from skseq._io.lines import read_plain_text
 from skseq._ngram.lines import split_lines
 from skseq._ngram.training.counts import NGramCounts, count, merge, stack_up
 
@@ -42,9 +42,6 @@ def _count_file(source: Any, encoding: str, order: int) -> NGramCounts:
 
 
 def _sentences(source: Any, encoding: str) -> Iterator[Corpus]:
-    file = TextFile.open(source, encoding)
-    if file.guess_format() == "conllu":
-        raise file.error(1, "this is not one sentence per line.", "sentences")
-    for _, text in file:
+    for text in read_plain_text(source, encoding):
         lines = split_lines(text if text.isascii() else _OTHER_SPACES.sub(" ", text), _ASCII_SPACES)
         yield lines._replace(offsets=np.append(0, lines.offsets[1:][np.diff(lines.offsets) > 0]))

@@ -113,4 +113,4 @@ def test_integers_are_scored_against_strings_only_as_states():
                 metric(*pair)
     assert metrics.token_accuracy([["1", 2]], numbered) == 0.5
     assert metrics.many_to_one_accuracy(named, numbered) == 1
-    assert metrics.confusion_matrix(named, numbered).values.sum() == 2
+    assert metrics.confusion_matrix(named, numbered).sum() == 2

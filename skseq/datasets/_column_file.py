@@ -60,6 +60,8 @@ def read_column_file(file: TextFile, request: Request) -> tuple[Table, list[int]
     if width > 2 and tokens[0][0] in ("0", "1") and all(map(_NUMBERING.fullmatch, tokens[0])):
         raise _numbering_error(head, file)
     _check_no_title(tokens[0][0], tags, 1 in table.breaks, file, numbers[0])
+    if not request.tag:
+        _check_tags(tokens[0], tags, width, file, numbers[0])
     return table._replace(tokens=tokens, tags=tags), numbers
 
 
@@ -96,10 +98,27 @@ def _check_no_title(word: str, tags: list[Any], is_alone: bool, file: TextFile, 
         or (all(map(str.isdigit, others)) and not tag.lstrip("-").isdigit())
         or ((is_alone or is_long) and all(map(is_usual_tag, others)))
         or (is_alone and is_long)
+        or (is_long and (word + tag).isalpha() and len(tag) > max(map(len, others)) + 2)
     ):
         raise file.error(
             line,
             f"{reprlib.repr(tag)} is like no other tag, so this row is a title or a heading. "
-            "Remove a title. For a heading, name the columns to read, as in "
-            f"token_column={reprlib.repr(word)}, tag_column={reprlib.repr(tag)}.",
+            "Remove a title. For a heading, set token_column and tag_column to names in it, as in "
+            f"tag_column={reprlib.repr(tag)}.",
+        )
+
+
+def _check_tags(words: list[str], tags: list[Any], width: int, file: TextFile, line: int) -> None:
+    """Refuse the default, the last column, if it holds lemmas or whole tagged sentences."""
+    rows = list(zip(words[:1000], tags))
+    n_alike = sum(len(word) > 1 and word[:2].lower() == tag[:2].lower() for word, tag in rows)
+    if width > 2 and n_alike > max(len(rows) / 2, 2):
+        raise file.error(
+            line,
+            "the last column is spelled like the words, as lemmas are. Set tag_column to the "
+            "column of tags, counting from 0.",
+        )
+    if sum(" " in tag and tag.count("/") > 1 for _, tag in rows) > len(rows) / 2:
+        raise file.error(
+            line, "each row holds a whole word/tag sentence. Remove the columns before it."
         )

@@ -14,7 +14,7 @@ Line = tuple[int, str]
 
 _DOCUMENT_MARK = re.compile(r"-DOCSTART-|# ?(begin|end) document\b")
 # A lone "#" is a token; "# sent_id = 1" is not.
-_COMMENT = re.compile(r"# [\w.]+( id)? = |# new(doc|par)\b|# id \S{4}")
+_COMMENT = re.compile(r"# [\w.]+( id)? = |# new(doc|par)\b|# id (\S{4}|\S+\s+\w+=)")
 _QUOTED = re.compile('"([^"]|"")++"')
 _ROWS_TO_JUDGE_BY = 20
 

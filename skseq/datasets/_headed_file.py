@@ -85,6 +85,12 @@ def check_sentences_end(
     words = table.tokens[0]
     if table.sentence_ids or any(0 < row < len(words) for row in table.breaks):
         return
+    if all(str(word).startswith("[") and str(word).endswith("]") for word in words):
+        raise file.error(
+            line,
+            "each row holds a whole sentence as a list. Save the table as JSON Lines, or give "
+            "one token in each row.",
+        )
     if may_be_one and len(words) <= _LONGEST_LONE_SENTENCE and _FULL_STOPS.isdisjoint(words[:-1]):
         return
     raise file.error(

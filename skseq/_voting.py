@@ -3,8 +3,9 @@
 import copy
 import reprlib
 from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import compress
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 from scipy.special import softmax
@@ -16,6 +17,7 @@ from skseq._chain import best_tags
 from skseq._corpus import Vocabulary, as_sentences, read_tokens
 from skseq._crf.tagger import CRFTagger
 from skseq._hmm.tagger import HMMTagger
+from skseq._immutable import derived
 from skseq._labels import as_rows
 from skseq._persistence.checks import check_stored, stored_vocabulary
 from skseq._spans import marks_spans
@@ -27,13 +29,42 @@ _FLOOR = 1e-3
 _SCORES_AT_ONCE = 1 << 22
 
 
-class _Vote(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class _Vote:
     words: Vocabulary
     tags: Vocabulary
     members: tuple[tuple[str, Any], ...]
     weights: np.ndarray
     floor: float
     scheme: str | None
+
+    @derived
+    def steps(self) -> np.ndarray:
+        """Transitions that score nothing, but keep spans valid."""
+        return constrained(np.zeros([len(self.tags) + 1] * 2), self.tags, self.scheme)
+
+    @derived
+    def _columns(self) -> list[np.ndarray | None]:
+        """The ids of each member's tags, or None if it has all the tags in order."""
+        columns = (self.tags.lookup(read_tokens(member.classes_)) for _, member in self.members)
+        return [None if np.array_equal(ids, range(len(self.tags))) else ids for ids in columns]
+
+    def scores(self, tokens: Tokens) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """For each batch of sentences, their offsets and their tags' mean log probabilities."""
+        for first, stop in tokens.batches(_SCORES_AT_ONCE // len(self.tags)):
+            offsets = tokens.offsets[first : stop + 1]
+            scores = np.zeros((offsets[-1] - offsets[0], len(self.tags)))
+            for (_, member), columns, weight in zip(self.members, self._columns, self.weights):
+                rows = member.predict_proba(tokens.sentences[first:stop])
+                votes = np.concatenate(list(rows), dtype=float)
+                if columns is not None:
+                    theirs, votes = votes, np.zeros(scores.shape)
+                    votes[:, columns] = theirs
+                votes += self.floor
+                np.log(votes, out=votes)
+                votes *= weight
+                scores += votes
+            yield offsets, scores
 
 
 class VotingTagger(Tagger):
@@ -185,19 +216,18 @@ class VotingTagger(Tagger):
 
     def _best_tags(self, tokens: Tokens) -> np.ndarray:
         vote, tags = self._state, np.empty(tokens.words.n_tokens, np.int32)
-        for offsets, scores in _votes(vote, tokens):
+        for offsets, scores in vote.scores(tokens):
             if vote.scheme is None:
                 found = scores.argmax(axis=1)
             else:
-                steps = constrained(np.zeros([len(vote.tags) + 1] * 2), vote.tags, vote.scheme)
-                found = best_tags(scores, steps, offsets - offsets[0])
+                found = best_tags(scores, vote.steps, offsets - offsets[0])
             tags[offsets[0] : offsets[-1]] = found
         return tags
 
     def _posteriors(self, tokens: Tokens) -> np.ndarray:
         vote = self._state
         posteriors = np.empty((tokens.words.n_tokens, len(vote.tags)))
-        for offsets, scores in _votes(vote, tokens):
+        for offsets, scores in vote.scores(tokens):
             posteriors[offsets[0] : offsets[-1]] = softmax(scores, axis=1)
         return posteriors
 
@@ -231,17 +261,3 @@ def _tags_of(members: tuple[tuple[str, Any], ...]) -> Vocabulary:
 def _copy_of(member: Any) -> Any:
     """Our taggers never change their state, so a copy may share it. Other members may."""
     return copy.copy(member) if isinstance(member, Tagger) else copy.deepcopy(member)
-
-
-def _votes(vote: _Vote, tokens: Tokens) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """For each batch of sentences, their offsets and the mean log probabilities of their tags."""
-    for first, stop in tokens.batches(_SCORES_AT_ONCE // len(vote.tags)):
-        offsets = tokens.offsets[first : stop + 1]
-        scores = np.zeros((offsets[-1] - offsets[0], len(vote.tags)))
-        for (_, member), weight in zip(vote.members, vote.weights):
-            probabilities = np.zeros(scores.shape)
-            columns = vote.tags.lookup(read_tokens(member.classes_))
-            rows = member.predict_proba(tokens.sentences[first:stop])
-            probabilities[:, columns] = np.concatenate(list(rows))
-            scores += weight * np.log(probabilities + vote.floor)
-        yield offsets, scores

@@ -16,6 +16,7 @@ Token = str | int
 PADDING = 7
 # UTF-8 never uses these bytes, which leaves them free to mark what it cannot spell.
 _INTEGER, _BOOLEAN, _NUL = b"\xff", b"\xfe", b"\xfd"
+_FEW_TOKENS = 8  # So few are copied sooner one by one.
 
 
 class Corpus(NamedTuple):
@@ -38,8 +39,10 @@ class Corpus(NamedTuple):
 
     def spellings(self, tokens: np.ndarray) -> bytes:
         """The tokens at these indices, each followed by a NUL."""
-        lengths = self.starts[tokens + 1] - self.starts[tokens]
-        return self.text[ranges(self.starts[tokens], lengths)].tobytes()
+        firsts, stops = self.starts[tokens], self.starts[tokens + 1]
+        if len(tokens) <= _FEW_TOKENS:
+            return b"".join([self.text[first:stop].tobytes() for first, stop in zip(firsts, stops)])
+        return self.text[ranges(firsts, stops - firsts)].tobytes()
 
     def part(self, first: int, stop: int) -> "Corpus":
         """The sentences from ``first`` up to ``stop``, sharing this text."""

@@ -7,7 +7,7 @@ taken away, and neither may the meaning of an aspect.
 import re
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -17,7 +17,6 @@ from skseq._corpus import (
     Vocabulary,
     as_sentences,
     column_names,
-    corpus_of,
     read_column,
     read_corpus,
     read_words,
@@ -25,7 +24,7 @@ from skseq._corpus import (
     tokens_of,
 )
 from skseq._crf.feature_ids import FeatureIds
-from skseq._crf.templates import N_PADS, KnownTypes, Numbering, Templates
+from skseq._crf.templates import N_PADS, Numbering, Templates
 from skseq._word_classes import WordClasses
 
 _WORD_TEMPLATES = (
@@ -82,6 +81,8 @@ _COLUMN_TEMPLATES = (
     "C triple+1={C} {C+1} {C+2}",
 )
 _PADS = ["<s>", "</s>"]
+# Among so few, finding the equal tokens takes longer than describing each one.
+_FEW_TOKENS = 40
 
 
 def crf_features(sentence: Iterable[Any]) -> list[dict[str, float]]:
@@ -126,38 +127,48 @@ def read_columns(sentences: list[Sequence[Any]], columns: Sequence[Any]) -> list
         ) from None
 
 
-class KnownWords(NamedTuple):
-    """The features that each of some ``words`` has by itself, which need be found only once."""
-
-    words: Vocabulary
-    ids: np.ndarray
-
-    @classmethod
-    def of(cls, words: Vocabulary, number: Numbering) -> "KnownWords":
-        return cls(words, _templates(0).type_ids(_aspects(_texts(words.as_corpus())), number))
-
-    def among(self, types: Corpus) -> KnownTypes:
-        rows = self.words.lookup(types)
-        rows[rows != UNKNOWN] += N_PADS
-        return KnownTypes(self.ids, np.concatenate([np.arange(N_PADS), rows]))
-
-
-def built_in_ids(
-    columns: list[Corpus], number: Numbering, known: KnownWords | None = None
-) -> FeatureIds:
+def built_in_ids(columns: list[Corpus], number: Numbering) -> FeatureIds:
     """Find each token's built-in features. The words are the first of the ``columns``."""
-    types, (words, *others) = _types(columns)
-    aspects = _aspects(_texts(words))
-    aspects |= {f"column{n}": _PADS + _texts(values) for n, values in enumerate(others, 1)}
-    return _templates(len(others)).feature_ids(
-        aspects, types + N_PADS, columns[0].offsets, number, known and known.among(words)
-    )
+    types, examples = _types(columns)
+    words, *others = (_texts(column.spellings(examples)) for column in columns)
+    aspects = _aspects(words) | {f"column{n}": _PADS + texts for n, texts in enumerate(others, 1)}
+    return _templates(len(others)).feature_ids(aspects, types + N_PADS, columns[0].offsets, number)
+
+
+class KnownWords:
+    """A quicker `built_in_ids` for plain words. What these ``words`` have alone is found once."""
+
+    def __init__(self, words: Vocabulary, number: Numbering) -> None:
+        self._words, self._number = words, number
+        self._ids, self._aspects = self._describe(words.to_bytes())
+
+    def _describe(self, spellings: bytes) -> tuple[np.ndarray, np.ndarray]:
+        """The pads' and these words' own features, and the aspects that other templates read."""
+        aspects, templates = _aspects(_texts(spellings)), _templates(0)
+        wide = np.array([aspects[name] for name in templates.wide_aspects], object)
+        return templates.type_ids(aspects, self._number), wide
+
+    def feature_ids(self, words: Corpus) -> FeatureIds:
+        if words.n_tokens > _FEW_TOKENS:
+            types, examples = _types([words])
+        else:
+            types = examples = np.arange(words.n_tokens)
+        found = self._words.lookup(words)[examples]
+        rows = np.concatenate([np.arange(N_PADS), found + N_PADS])
+        ids, aspects = self._ids.take(rows, axis=0), self._aspects.take(rows, axis=1)
+        (new,) = (found == UNKNOWN).nonzero()
+        if len(new):
+            new_ids, new_aspects = self._describe(words.spellings(examples[new]))
+            ids[new + N_PADS], aspects[:, new + N_PADS] = new_ids[N_PADS:], new_aspects[:, N_PADS:]
+        templates = _templates(0)
+        wide = dict(zip(templates.wide_aspects, aspects.tolist()))
+        return templates.feature_ids(wide, types + N_PADS, words.offsets, self._number, ids)
 
 
 def class_ids(classes: WordClasses, words: Corpus, number: Numbering) -> FeatureIds:
     """Find the features that name the classes of each token and of its neighbours."""
-    types, (distinct,) = _types([words])
-    columns = classes.of(distinct, np.arange(distinct.n_tokens)).T.tolist()
+    types, examples = _types([words])
+    columns = classes.of(words, examples).T.tolist()
     aspects = {f"class{n}": _PADS + list(map(str, column)) for n, column in enumerate(columns)}
     return _class_templates(len(columns)).feature_ids(
         aspects, types + N_PADS, words.offsets, number
@@ -177,20 +188,19 @@ def _templates(n_extra_columns: int) -> Templates:
     return Templates([*_WORD_TEMPLATES, *extra])
 
 
-def _types(columns: list[Corpus]) -> tuple[np.ndarray, list[Corpus]]:
-    """Number the distinct tokens. Return each token's number, and each column's values for them."""
+def _types(columns: list[Corpus]) -> tuple[np.ndarray, np.ndarray]:
+    """Number the distinct tokens. Return each token's number, and a token that has each number."""
     types = Vocabulary().add(columns[0])
     for column in columns[1:]:
         pairs = types.astype(np.int64) * column.n_tokens + Vocabulary().add(column)
         types = np.unique(pairs, return_inverse=True)[1]
     examples = np.empty(types.max(initial=-1) + 1, np.int64)
     examples[types] = np.arange(len(types))
-    return types, [corpus_of(column.spellings(examples)) for column in columns]
+    return types, examples
 
 
-def _texts(corpus: Corpus) -> list[str]:
-    tokens = tokens_of(corpus.text[: corpus.starts[-1]].tobytes())
-    return [token if type(token) is str else text_of(token) for token in tokens]
+def _texts(spellings: bytes) -> list[str]:
+    return [token if type(token) is str else text_of(token) for token in tokens_of(spellings)]
 
 
 def _aspects(words: list[str]) -> dict[str, list[str]]:

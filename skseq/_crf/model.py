@@ -54,13 +54,13 @@ class CRFModel:
 
     def marginals(self, tokens: Tokens) -> np.ndarray:
         free, n_tags = self.weights.transitions, len(self.tags)
-        valid = np.where(self._valid_transitions == FORBIDDEN, -np.inf, free)
 
         def decode(scores: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-            found = marginals(scores, valid, offsets)
+            found = marginals(scores, self._strict_transitions, offsets)
             if (has_no_path := ~found.any(axis=1)).any():
                 found[has_no_path] = marginals(scores, free, offsets)[has_no_path]
-            found[:, self._tags_of_states[n_tags:]] += found[:, n_tags:]
+            if self.has_span_ends:
+                found[:, self._tags_of_states[n_tags:]] += found[:, n_tags:]
             return found[:, :n_tags]
 
         return self._decode(tokens, decode, np.empty((tokens.words.n_tokens, n_tags)))
@@ -76,6 +76,11 @@ class CRFModel:
         return constrained(self.weights.transitions, self.tags, self.scheme)
 
     @derived
+    def _strict_transitions(self) -> np.ndarray:
+        """A forbidden step is impossible here, and not just costly."""
+        return np.where(self._valid_transitions == FORBIDDEN, -np.inf, self._valid_transitions)
+
+    @derived
     def _dense_weights(self) -> np.ndarray | None:
         """The weights as `FeatureIds.scores` takes them, unless they would be too many."""
         table = self.weights.features
@@ -85,9 +90,8 @@ class CRFModel:
         return vstack([table.astype(np.float32), zeros], "csr").toarray()
 
     @derived
-    def _known_words(self) -> KnownWords | None:
-        """With extra columns, a token is more than its word."""
-        return None if self.columns else KnownWords.of(self.words, self.weights.names.lookup)
+    def _known_words(self) -> KnownWords:
+        return KnownWords(self.words, self.weights.names.lookup)
 
     def _decode(
         self,
@@ -102,10 +106,12 @@ class CRFModel:
         size = min(_TOKENS_AT_ONCE, _SCORES_AT_ONCE // len(self.tags))
         for first, stop in tokens.batches(size):
             part = [column.part(first, stop) for column in columns]
-            if self.function is None:
-                scores = self._scores(built_in_ids(part, lookup, self._known_words))
-            else:
+            if self.function is not None:
                 scores = self._own_scores(self.function, tokens.sentences[first:stop], first)
+            elif self.columns:
+                scores = self._scores(built_in_ids(part, lookup))
+            else:
+                scores = self._scores(self._known_words.feature_ids(part[0]))
             if self.classes is not None:
                 scores += self._scores(class_ids(self.classes, part[0], lookup))
             offsets = tokens.offsets[first : stop + 1]

@@ -14,7 +14,7 @@ template that looks at one token only is also filled in once per type.
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from itertools import accumulate, pairwise
+from itertools import accumulate, chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -28,6 +28,8 @@ from skseq._native.jit import helper, kernel
 
 # Gives each name an id, or UNKNOWN. This is a vocabulary's ``add`` or its ``lookup``.
 Numbering = Callable[[Corpus], np.ndarray]
+# For each aspect's name, its value for each type.
+Aspects = Mapping[str, list[str]]
 
 # Two types stand for the places before and after a sentence. The caller's types follow them.
 BEFORE, AFTER, N_PADS = 0, 1, 2
@@ -36,20 +38,13 @@ _PART = re.compile(r"\{(\w+)([+-]\d+)?(?:\[(?::(\d+)|(-\d+):)\])?(!)?\}|([^{]+)"
 
 
 class _Part(NamedTuple):
-    """A blank, or the fixed text between blanks. ``piece`` numbers its aspect or its text."""
+    """A blank, whose ``piece`` is its aspect, or else the fixed text between blanks."""
 
-    piece: int
+    piece: str
     is_blank: bool
     place: int
     cut: int
     is_strict: bool
-
-
-class KnownTypes(NamedTuple):
-    """An earlier result of `Templates.type_ids`, and each type's row in it, or ``UNKNOWN``."""
-
-    ids: np.ndarray
-    rows: np.ndarray
 
 
 class Templates:
@@ -66,102 +61,105 @@ class Templates:
     """
 
     def __init__(self, templates: Sequence[str]) -> None:
-        self._aspects: dict[str, int] = {}
-        self._texts: dict[str, int] = {}
         # Narrow templates see one token, and are grouped by its place.
         narrow: dict[int, list[list[_Part]]] = {0: []}
         wide = []
         for template in templates:
-            parts = [self._part(*match) for match in _PART.findall(template)]
+            parts = [
+                _Part(
+                    aspect or text, bool(aspect), int(at or 0), int(head or tail or 0), bool(bang)
+                )
+                for aspect, at, head, tail, bang, text in _PART.findall(template)
+            ]
             seen = {part.place for part in parts if part.is_blank} or {0}
             if len(seen) == 1:
                 narrow.setdefault(seen.pop(), []).append([p._replace(place=0) for p in parts])
             else:
                 wide.append(parts)
         self._reach = max(map(abs, [*narrow, *(part.place for parts in wide for part in parts)]))
-        self._narrow, self._wide = _as_arrays(sum(narrow.values(), [])), _as_arrays(wide)
+        self._narrow, self._wide = _Group(sum(narrow.values(), [])), _Group(wide)
         bounds = pairwise(accumulate(map(len, narrow.values()), initial=0))
         self._runs = [(place, slice(*run)) for place, run in zip(narrow, bounds)]
 
-    def _part(self, aspect: str, place: str, head: str, tail: str, strict: str, text: str) -> _Part:
-        pieces = self._aspects if aspect else self._texts
-        piece = pieces.setdefault(aspect or text, len(pieces))
-        return _Part(piece, bool(aspect), int(place or 0), int(head or tail or 0), bool(strict))
+    @property
+    def wide_aspects(self) -> list[str]:
+        """The aspects that the templates which see several tokens read."""
+        return self._wide.aspects
+
+    def type_ids(self, aspects: Aspects, number: Numbering) -> np.ndarray:
+        """Fill in the templates that see one token. Return types × templates of ids."""
+        every_type = np.arange(len(next(iter(aspects.values()))))
+        return self._narrow.numbered(aspects, every_type, every_type, number)
 
     def feature_ids(
         self,
-        aspects: Mapping[str, list[str]],
+        aspects: Aspects,
         types: np.ndarray,
         offsets: np.ndarray,
         number: Numbering,
-        known: KnownTypes | None = None,
+        type_ids: np.ndarray | None = None,
     ) -> FeatureIds:
-        """Find each token's features. ``types`` has its index into the lists of ``aspects``."""
-        pieces = self._pieces(aspects)
+        """Find each token's features. ``types`` has its index into the lists of ``aspects``.
+
+        A caller that already has the `type_ids` needs to give only the `wide_aspects`.
+        """
+        if type_ids is None:
+            type_ids = self.type_ids(aspects, number)
         padded, positions = _padded(types, offsets, self._reach)
-        by_type = self._by_type(pieces, number, known)
-        wide = _numbered(*self._wide, pieces, padded, positions, number)
+        wide = self._wide.numbered(aspects, padded, positions, number)
         (_, own), *around = self._runs
-        narrow = [by_type[:, run].take(padded[positions + at], axis=0) for at, run in around]
-        return FeatureIds(by_type[:, own], types, np.hstack([*narrow, wide]))
+        narrow = [type_ids[:, run].take(padded[positions + at], axis=0) for at, run in around]
+        return FeatureIds(type_ids[:, own], types, np.concatenate([*narrow, wide], axis=1))
 
-    def type_ids(self, aspects: Mapping[str, list[str]], number: Numbering) -> np.ndarray:
-        """Fill in the templates that see one token, for `KnownTypes` to remember."""
-        return self._by_type(self._pieces(aspects), number, None)
 
-    def _pieces(self, aspects: Mapping[str, list[str]]) -> Corpus:
-        return read_corpus([list(self._texts), *(aspects[name] for name in self._aspects)])
+class _Group:
+    """Templates that are filled in together, with their parts as the arrays that `_spell` reads."""
 
-    def _by_type(self, pieces: Corpus, number: Numbering, known: KnownTypes | None) -> np.ndarray:
-        every_type = np.arange(pieces.offsets[-1] - pieces.offsets[-2])
-        if known is None:
-            return _numbered(*self._narrow, pieces, every_type, every_type, number)
-        ids, new = known.ids.take(known.rows, axis=0), every_type[known.rows == UNKNOWN]
-        ids[new] = _numbered(*self._narrow, pieces, every_type, new, number)
+    def __init__(self, templates: list[list[_Part]]) -> None:
+        parts = list(chain.from_iterable(templates))
+        self.aspects = list(dict.fromkeys(part.piece for part in parts if part.is_blank))
+        self._texts = list(dict.fromkeys(part.piece for part in parts if not part.is_blank))
+        rows = [
+            ((self.aspects if part.is_blank else self._texts).index(part.piece), *part[1:])
+            for part in parts
+        ]
+        self._parts = np.array(rows, np.int64).reshape(-1, len(_Part._fields))
+        self._starts = np.cumsum([0, *map(len, templates)], dtype=np.int64)
+
+    def numbered(
+        self, aspects: Aspects, types: np.ndarray, positions: np.ndarray, number: Numbering
+    ) -> np.ndarray:
+        """Fill in each template at each of these positions in ``types``, and number the names."""
+        pieces = read_corpus([self._texts, *(aspects[name] for name in self.aspects)])
+        n_templates = len(self._starts) - 1
+        ids = np.empty((len(positions), n_templates), np.int32)
+        size = _NAMES_AT_ONCE // max(n_templates, 1)
+        text = np.empty(32 * ids[:size].size + PADDING, np.uint8)
+        for first in range(0, len(positions), size):
+            here = positions[first : first + size]
+            starts = np.zeros(len(here) * n_templates + 1, np.int64)
+            while not _spell(self._parts, self._starts, *pieces, types, here, text, starts):
+                text = np.empty(4 * len(text), np.uint8)
+            written = text.view()
+            written.flags.writeable = False  # Like any corpus, or the lookup would compile again.
+            found = number(Corpus(written, starts, np.array([0, len(starts) - 1])))
+            found[starts[1:] - starts[:-1] == 1] = UNKNOWN
+            ids[first : first + size] = found.reshape(len(here), n_templates)
         return ids
-
-
-def _as_arrays(templates: list[list[_Part]]) -> tuple[np.ndarray, np.ndarray]:
-    """All the parts, one to a row, and where each template's parts start."""
-    rows = [part for parts in templates for part in parts]
-    starts = np.cumsum([0, *map(len, templates)], dtype=np.int64)
-    return np.array(rows, np.int64).reshape(-1, len(_Part._fields)), starts
 
 
 def _padded(types: np.ndarray, offsets: np.ndarray, reach: int) -> tuple[np.ndarray, np.ndarray]:
     """The types with ``reach`` pads on both sides of each sentence, and where the tokens are."""
+    if len(offsets) == 2:  # The microseconds count when there is one sentence.
+        padded = np.full(len(types) + 2 * reach, AFTER, np.int64)
+        padded[:reach], padded[reach : reach + len(types)] = BEFORE, types
+        return padded, np.arange(reach, reach + len(types))
     shifts = reach * (2 * np.arange(len(offsets) - 1) + 1)
     positions = np.arange(len(types)) + shifts.repeat(offsets[1:] - offsets[:-1])
     padded = np.full(len(types) + 2 * reach * len(shifts), BEFORE, np.int64)
     padded[(offsets[1:] + shifts)[:, None] + np.arange(reach)] = AFTER
     padded[positions] = types
     return padded, positions
-
-
-def _numbered(
-    parts: np.ndarray,
-    part_starts: np.ndarray,
-    pieces: Corpus,
-    types: np.ndarray,
-    positions: np.ndarray,
-    number: Numbering,
-) -> np.ndarray:
-    """Fill in each template at each of these positions in ``types``, and number the names."""
-    n_templates = len(part_starts) - 1
-    ids = np.empty((len(positions), n_templates), np.int32)
-    size = _NAMES_AT_ONCE // max(n_templates, 1)
-    text = np.empty(32 * ids[:size].size + PADDING, np.uint8)
-    for first in range(0, len(positions), size):
-        here = positions[first : first + size]
-        starts = np.zeros(len(here) * n_templates + 1, np.int64)
-        while not _spell(parts, part_starts, *pieces, types, here, text, starts):
-            text = np.empty(4 * len(text), np.uint8)
-        written = text.view()
-        written.flags.writeable = False  # Like any other corpus, or the lookup would compile again.
-        found = number(Corpus(written, starts, np.array([0, len(starts) - 1])))
-        found[starts[1:] - starts[:-1] == 1] = UNKNOWN
-        ids[first : first + size] = found.reshape(len(here), n_templates)
-    return ids
 
 
 @kernel

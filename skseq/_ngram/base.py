@@ -9,15 +9,14 @@ import numpy as np
 from sklearn.utils import check_random_state
 
 from skseq._corpus import (
-    UNKNOWN,
+    Corpus,
     Ragged,
     Vocabulary,
     as_sentences,
-    corpus_of,
     read_corpus,
     read_tokens,
 )
-from skseq._ngram.markers import END, MARKERS, START, UNK, with_markers
+from skseq._ngram.markers import END, MARKERS, START, UNK, MarkedText
 from skseq._ngram.querying.sampling import pick, tempered_sums
 from skseq._ngram.querying.trie import MAX_ORDER
 from skseq._ngram.scoring import SentenceScorer
@@ -37,7 +36,8 @@ class LanguageModel(SentenceScorer):
 
     A mixture asks nothing else of a member. `_candidates` and `_sampler` may be replaced by
     quicker ways to the same answers. Among equally probable words, the first in ``classes_`` wins.
-    A model with a cache also has a ``_memory``, and then a context may hold earlier sentences.
+    A model with a cache also has a ``_memory``. Its contexts may hold earlier sentences, and each
+    word that it does not know has an id of its own, after those of the symbols.
     """
 
     @abstractmethod
@@ -82,36 +82,33 @@ class LanguageModel(SentenceScorer):
             yield ids[ranking], probs[ranking]
 
     def _beginnings(self, X: Any) -> list[np.ndarray]:
-        text = self._vocabulary.encode(read_corpus(X), close=False)
+        text = self._unclosed(read_corpus(X))
         return [text.stream[start:stop] for start, stop in pairwise(text.offsets.tolist())]
 
     def _beginning(self, words: Any, name: str) -> np.ndarray:
-        corpus = read_tokens(as_words(words, name), name)
-        return self._vocabulary.encode(corpus, close=False).stream
+        return self._unclosed(read_tokens(as_words(words, name), name)).stream
+
+    def _unclosed(self, corpus: Corpus) -> MarkedText:
+        new_words = Vocabulary() if self._memory else None
+        return self._vocabulary.encode(corpus, close=False, new_words=new_words)
 
     def _after(self, history: Any, words: list[Any], name: str) -> tuple[np.ndarray, Vocabulary]:
         """The ids of earlier sentences and then of a beginning, as far back as the model looks.
 
         Words that the model lacks are numbered after its symbols, and returned too.
         """
-        symbols, new_words = self._vocabulary.symbols, Vocabulary()
-        sentences = as_sentences(history, "history")
+        sentences, new_words = as_sentences(history, "history"), Vocabulary()
         # Only the end of a long history is read, so that each call takes about the same time.
         first, n_tokens = len(sentences), 0
         while first and n_tokens < self._memory:
             first -= 1
             n_tokens += len(sentences[first]) + 2
         texts = read_corpus(sentences[first:], "history", first), read_tokens(words, name)
-        streams = []
-        for corpus, close in zip(texts, (True, False)):
-            ids = symbols.lookup(corpus)
-            unknown = np.flatnonzero(ids == UNKNOWN)
-            ids[unknown] = len(symbols) + new_words.add(corpus_of(corpus.spellings(unknown)))
-            streams.append(with_markers(ids, corpus.offsets, close).stream)
+        streams = [
+            self._vocabulary.encode(corpus, close, new_words=new_words).stream
+            for corpus, close in zip(texts, (True, False))
+        ]
         return np.concatenate(streams)[-self._memory - MAX_ORDER :], new_words
-
-    def _known(self, ids: np.ndarray) -> np.ndarray:
-        return np.where(ids < len(self._vocabulary.symbols), ids, np.uint32(UNK))
 
     def _ngram(self, word: Any, context: Any) -> np.ndarray:
         """The ids of a context and the word after it, with ``<s>`` only if the context has it."""
@@ -210,11 +207,11 @@ class LanguageModel(SentenceScorer):
             return list(zip(self._tokens[ids].tolist(), probs.tolist()))
 
         stream, new_words = self._after(history, as_words(beginning, "beginning"), "beginning")
-        context, n_symbols = self._known(stream), len(self._tokens)
-        [(ids, probs)] = self._tops([context], n, prefix)
+        n_symbols = len(self._tokens)
+        [(ids, probs)] = self._tops([stream], n, prefix)
         found = list(zip(self._tokens[ids].tolist(), probs.tolist()))
         if (is_new := stream >= n_symbols).any():
-            repeats = np.bincount(stream[is_new] - n_symbols, self._repeats(context)[is_new])
+            repeats = np.bincount(stream[is_new] - n_symbols, self._repeats(stream)[is_new])
             found += [
                 (word, prob)
                 for word, prob in zip(new_words, repeats.tolist())
@@ -267,7 +264,7 @@ class LanguageModel(SentenceScorer):
         words = words[len(words) - len(opening) + 1 :]  # Without its own <s>.
         quick_draw, reach = self._sampler(temperature, rng), self._memory + MAX_ORDER
         if self._memory:
-            opening = self._known(self._after(history, words, "prompt")[0])
+            opening = self._after(history, words, "prompt")[0]
 
         def continuation() -> Iterator[Any]:
             context = opening[-reach:]

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from skseq._corpus import as_sentences, count_tokens, offsets_of, read_corpus
+from skseq._corpus import Vocabulary, as_sentences, count_tokens, read_corpus
 from skseq._native.threads import in_threads
 from skseq._ngram.markers import MarkedText
 from skseq._ngram.querying.trie import MAX_ORDER
@@ -42,13 +42,9 @@ def in_batches(
     return in_threads(run, offsets, n_jobs, _SENTENCES_PER_BATCH * _USUAL_LENGTH)
 
 
-def running_text(
-    X: Any, vocabulary: ModelVocabulary, n_jobs: int | None, **markers: bool
-) -> MarkedText:
-    """All the sentences as one stream."""
-    texts = in_batches(lambda text: text, X, vocabulary, n_jobs, **markers)
-    lengths = np.concatenate([np.diff(text.offsets) for text in texts])
-    return MarkedText(np.concatenate([text.stream for text in texts]), offsets_of(lengths))
+def running_text(X: Any, vocabulary: ModelVocabulary, **markers: bool) -> MarkedText:
+    """All the sentences as one stream, in which a cache can tell the unknown words apart."""
+    return vocabulary.encode(read_corpus(X), new_words=Vocabulary(), **markers)
 
 
 def in_blocks(

@@ -102,14 +102,17 @@ class SentenceScorer(DensityMixin, TransformerMixin, SequenceEstimator):
 
     def _in_batches(self, X: Any, task: Callable[[MarkedText], Any], **markers: bool) -> list[Any]:
         if self._memory:
-            return [task(running_text(X, self._vocabulary, self.n_jobs, **markers))]
+            return [task(running_text(X, self._vocabulary, **markers))]
         return in_batches(task, X, self._vocabulary, self.n_jobs, **markers)
 
     def _sentence_scores(self, X: Any) -> SentenceScores:
         """Score the sentences in every way, in one pass."""
 
         def summarise(text: MarkedText) -> list[np.ndarray]:
-            log_probs, is_unknown = self._log_probs(text), text.stream == UNK
+            log_probs, is_unknown = (
+                self._log_probs(text),
+                self._vocabulary.known(text.stream) == UNK,
+            )
             return [
                 text.sentence_sums(log_probs),
                 text.sentence_sums(np.where(is_unknown, 0, log_probs)),

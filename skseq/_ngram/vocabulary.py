@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from skseq._corpus import Corpus, Vocabulary
+from skseq._corpus import UNKNOWN, Corpus, Vocabulary, corpus_of
 from skseq._immutable import derived
 from skseq._ngram.markers import END, N_MARKERS, UNK, MarkedText, with_markers
 
@@ -31,9 +31,23 @@ class ModelVocabulary:
         return self.n_cut + 1
 
     def encode(
-        self, corpus: Corpus, close: bool = True, bos: bool = True, eos: bool = True
+        self,
+        corpus: Corpus,
+        close: bool = True,
+        bos: bool = True,
+        eos: bool = True,
+        new_words: Vocabulary | None = None,
     ) -> MarkedText:
-        return with_markers(self.symbols.lookup(corpus), corpus.offsets, close, bos, eos)
+        """Unknown words become ``<unk>``, or join ``new_words`` and get ids after the symbols."""
+        ids = self.symbols.lookup(corpus)
+        if new_words is not None:
+            unknown = np.flatnonzero(ids == UNKNOWN)
+            ids[unknown] = len(self.symbols) + new_words.add(corpus_of(corpus.spellings(unknown)))
+        return with_markers(ids, corpus.offsets, close, bos, eos)
+
+    def known(self, ids: np.ndarray) -> np.ndarray:
+        """The ids, with ``<unk>`` for each new word."""
+        return np.where(ids < len(self.symbols), ids, np.uint32(UNK))
 
     def opening_with(self, prefix: bytes) -> np.ndarray:
         """The ids, ``</s>`` included and ``<unk>`` not, whose spellings open with this prefix."""

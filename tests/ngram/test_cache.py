@@ -36,7 +36,7 @@ MAKERS = {
     "cache": lambda: mixed(model("classes"), ngrams(min_count=20), cache=True),
     "closed": lambda: mixed(ngrams(open_vocabulary=False, k=1), cache=True),
     "nested": lambda: mixed(
-        model("cache"), NGramLanguageModel().fit([["new"]]), weights=[0.7, 0.3], cache=True
+        model("mixture"), NGramLanguageModel().fit([["new"]]), weights=[0.7, 0.3], cache=True
     ),
 }
 each_model = pytest.mark.parametrize("name", MAKERS)
@@ -62,12 +62,15 @@ def next_probs(lm, history, beginning):
 def test_the_distribution_sums_to_one_after_any_history(name, history, beginning):
     lm = model(name)
     probs = next_probs(lm, history, beginning)
-    assert sum(probs.values()) == approx(1, abs=1e-10)
     suggested = dict(lm.suggest(beginning, n=1000, history=history))
-    unknown = probs.pop("<unk>", 0)
-    assert {word: suggested.pop(word) for word in probs} == approx(probs)
-    assert sum(suggested.values()) <= unknown
+    copies_of_new_words = sum(prob for word, prob in suggested.items() if word not in probs)
+    assert sum(probs.values()) + copies_of_new_words == approx(1, abs=1e-10)
+    probs.pop("<unk>", None)
+    assert {word: suggested[word] for word in probs} == approx(probs)
     alone = next_probs(lm, [], beginning)
+    for word, prob in lm.suggest(beginning, n=1000):
+        if word not in alone:
+            alone["<unk>"] += prob
     assert lm.predict_proba([["w1"], beginning])[1] == approx(list(alone.values()))
 
 
@@ -109,8 +112,8 @@ def test_the_cache_is_its_formula():
     member, text = ngrams(), BURSTY[:8]
     lm = mixed(member, cache=True)
     orders, half_lives, priors, weights, common = lm._state.cache
-    words = [word if word in lm.vocabulary_ else "<unk>" for s in text for word in s]
-    stream = [token for s in text for token in ["<s>", *(words.pop(0) for _ in s), "</s>"]]
+    stream = [token for sentence in text for token in ["<s>", *sentence, "</s>"]]
+    assert not set(stream) <= {"<s>", *lm.classes_}
     events = [i for i, token in enumerate(stream) if token != "<s>"]
     expected = []
     for i, prob in zip(events, np.exp(np.concatenate(member.token_log_probs(text)))):
@@ -119,7 +122,8 @@ def test_the_cache_is_its_formula():
             counts = Counter()
             for j in events:
                 if n - 1 <= j < i and stream[j - n + 1 : j] == stream[i - n + 1 : i]:
-                    worth = common / (common + member.prob(stream[j])) if n == 1 else 1
+                    is_single = n == 1 and stream[j] in lm.classes_
+                    worth = common / (common + member.prob(stream[j])) if is_single else 1
                     counts[stream[j]] += worth * 0.5 ** ((i - j) / half_life)
             parts.append((counts[stream[i]] + prior * prob) / (counts.total() + prior))
         expected.append(weights @ parts)
@@ -149,6 +153,16 @@ def test_a_name_from_two_sentences_ago_is_completed_even_if_it_is_unknown():
         model("cache").suggest([], history=["w1", "w2"])
 
 
+def test_an_unknown_word_is_no_repeat_of_another():
+    member = NGramLanguageModel().fit(TRAIN[:-1])
+    lm, junk = mixed(member, cache=True), [[f"junk{i}", f"more{i}"] for i in range(200)]
+    assert lm.perplexity(junk) > member.perplexity(junk) / 10
+    assert lm.unknown_rate(junk) == 1
+    again, other = (lm.token_log_probs([["Ana"], [word]])[1][0] for word in ("Ana", "Eva"))
+    assert again > other + 1
+    assert lm.prob("Ana", ["Ana"]) > lm.prob("Eva", ["Ana"])
+
+
 def test_the_cache_is_weighed_on_unbroken_runs():
     assert _split(list(range(60)), 3)[1] == [27, 28, 29, 57, 58, 59]
     bursty = LanguageModelMixture([NGramLanguageModel()], weights=[1], cache=True).fit(BURSTY)
@@ -171,6 +185,11 @@ def test_tiny_texts(X):
         (ClassLanguageModel(), [], "no tokens"),
         (ClassLanguageModel(), [[]], "no tokens"),
         (LanguageModelMixture([ClassLanguageModel()], cache="yes"), TRAIN, "cache"),
+        (
+            LanguageModelMixture([LanguageModelMixture([NGramLanguageModel()], cache=True)]),
+            TRAIN,
+            "on the outer mixture",
+        ),
     ],
 )
 def test_bad_input(lm, X, message):

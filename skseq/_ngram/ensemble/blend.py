@@ -27,7 +27,7 @@ class Blend:
 
     @derived
     def memory(self) -> int:
-        return max(self.members.memory, self.cache.memory if self.cache else 0)
+        return self.cache.memory if self.cache else 0
 
     @derived
     def _worths(self) -> np.ndarray:
@@ -38,7 +38,8 @@ class Blend:
     def cache_parts(self, stream: np.ndarray) -> np.ndarray:
         """The probability of each word under the members, and then under each part of the cache."""
         assert self.cache is not None
-        probs = _average(self.weights, self.members.probabilities(stream))
+        known = self.members.vocabulary.known(stream)
+        probs = _average(self.weights, self.members.probabilities(known))
         return self.cache.parts(stream, probs, self._worths)
 
     def probabilities(self, stream: np.ndarray) -> np.ndarray:
@@ -47,19 +48,15 @@ class Blend:
         return _average(self.cache.weights, self.cache_parts(stream))
 
     def distribution(self, context: np.ndarray) -> np.ndarray:
-        probs = _average(self.weights, self.members.distributions(context))
         if self.cache is None:
-            return probs
-        repeats = self.cache.repeats(context, self._worths)
-        return (1 - repeats.sum()) * probs + np.bincount(context, repeats, len(probs))
+            return _average(self.weights, self.members.distributions(context))
+        repeats, known = self.repeats(context), self.members.vocabulary.known(context)
+        probs = _average(self.weights, self.members.distributions(known))
+        return (1 - repeats.sum()) * probs + np.bincount(known, repeats, len(probs))
 
     def repeats(self, context: np.ndarray) -> np.ndarray:
-        """As `Cache.repeats`, with those of any members that have caches of their own."""
-        theirs = _average(self.weights, self.members.repeats(context))
-        if self.cache is None:
-            return theirs
-        own = self.cache.repeats(context, self._worths)
-        return own + (1 - own.sum()) * theirs
+        assert self.cache is not None
+        return self.cache.repeats(context, self._worths)
 
     def candidates(
         self, contexts: list[np.ndarray], n: int, prefix: bytes
@@ -84,7 +81,7 @@ class Blend:
 
         def draw_any(context: np.ndarray) -> int:
             if self.cache is not None:
-                repeats = self.cache.repeats(context, self._worths)
+                repeats, context = self.repeats(context), self.members.vocabulary.known(context)
                 if rng.random() < repeats.sum():
                     return int(context[pick(repeats.cumsum(), rng)])
             return draws[pick(sums, rng)](context)

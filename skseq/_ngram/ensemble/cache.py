@@ -41,9 +41,13 @@ class Cache(NamedTuple):
         return math.ceil(_HALF_LIVES_REMEMBERED * self.half_lives.max())
 
     def worths(self, unigrams: np.ndarray, is_open: bool) -> np.ndarray:
-        """What each symbol adds to a count: as a single word, and as the end of a phrase."""
+        """What each symbol adds to a count: as a single word, and as the end of a phrase.
+
+        One more column serves for all the ids after the symbols, which are those of new words.
+        """
+        unigrams = np.append(unigrams, 0)
         worths = np.array([self.common / (self.common + unigrams), np.ones(len(unigrams))])
-        worths[:, START if is_open else [START, UNK]] = 0  # These are no outcomes.
+        worths[:, START if is_open else [START, UNK, -1]] = 0  # These are no outcomes.
         return worths
 
     def parts(self, stream: np.ndarray, probs: np.ndarray, worths: np.ndarray) -> np.ndarray:
@@ -51,12 +55,12 @@ class Cache(NamedTuple):
         # Equal n-grams get equal numbers. A history is the shorter n-gram one place before.
         histories, ngrams = [np.zeros(len(stream), np.int64)], []
         for _ in range(self.orders.max()):
-            pairs = histories[-1] * worths.shape[1] + stream
+            pairs = histories[-1] << 32 | stream
             ngrams.append(np.unique(pairs, return_inverse=True)[1])
             histories.append(np.append(0, ngrams[-1] + 1)[:-1])
         rows = [probs]
         for order, half_life, prior in zip(self.orders, self.half_lives, self.priors):
-            added = worths[min(order - 1, 1)].take(stream)
+            added = worths[min(order - 1, 1)].take(stream, mode="clip")
             hits = _decayed_counts(ngrams[order - 1], added, half_life)
             totals = _decayed_counts(histories[order - 1], added, half_life)
             rows.append((hits + prior * probs) / (totals + prior))
@@ -76,7 +80,8 @@ class Cache(NamedTuple):
             self.orders, self.half_lives, self.priors, self.weights[1:]
         ):
             found = places[order - 1]
-            counts = worths[min(order - 1, 1)][context[found]] * np.exp2((found - size) / half_life)
+            added = worths[min(order - 1, 1)].take(context[found], mode="clip")
+            counts = added * np.exp2((found - size) / half_life)
             probs[found] += weight * counts / (counts.sum() + prior)
         return probs
 

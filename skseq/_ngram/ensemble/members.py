@@ -51,9 +51,8 @@ class Member:
         return ids, self._shares[ids].cumsum()
 
     def _context(self, context: np.ndarray) -> np.ndarray:
-        if not self.model._memory:
-            context = context[-MAX_ORDER:]
-            context = context[max(np.flatnonzero(context == START), default=0) :]
+        context = context[-MAX_ORDER:]
+        context = context[max(np.flatnonzero(context == START), default=0) :]
         return self._own_ids.take(context)
 
     def probabilities(self, stream: np.ndarray) -> np.ndarray:
@@ -61,11 +60,6 @@ class Member:
 
     def distribution(self, context: np.ndarray) -> np.ndarray:
         return self.model._distribution(self._context(context)).take(self._own_ids) * self._shares
-
-    def repeats(self, context: np.ndarray) -> np.ndarray:
-        # A copy of a word that the model lacks is shared out, and so is no copy any more.
-        is_kept = (self._own_ids.take(context) != UNK) | (context == UNK)
-        return self.model._repeats(self._own_ids.take(context)) * self._shares[context] * is_kept
 
     def nominees(
         self, contexts: list[np.ndarray], n: int, prefix: bytes
@@ -104,6 +98,10 @@ class AlignedMembers:
     models: tuple[LanguageModel, ...]
     stored_n_cut: int | None = None  # A file has the number of cut words, and not the words.
 
+    def __post_init__(self) -> None:
+        if any(model._memory for model in self.models):
+            raise ValueError("A member has a cache. Set cache=True on the outer mixture instead.")
+
     @derived
     def vocabulary(self) -> ModelVocabulary:
         return union_of([model._vocabulary for model in self.models], self.stored_n_cut)
@@ -112,10 +110,6 @@ class AlignedMembers:
     def _members(self) -> list[Member]:
         return [Member(model, self.vocabulary) for model in self.models]
 
-    @property
-    def memory(self) -> int:
-        return max(model._memory for model in self.models)
-
     def probabilities(self, stream: np.ndarray) -> Iterator[np.ndarray]:
         """Each member's probability of each word in the stream."""
         return (member.probabilities(stream) for member in self._members)
@@ -123,9 +117,6 @@ class AlignedMembers:
     def distributions(self, context: np.ndarray) -> Iterator[np.ndarray]:
         """Each member's probability of each symbol after a context."""
         return (member.distribution(context) for member in self._members)
-
-    def repeats(self, context: np.ndarray) -> Iterator[np.ndarray]:
-        return (member.repeats(context) for member in self._members)
 
     def samplers(self, rng: Any) -> list[Callable[[np.ndarray], int]]:
         """For each member, a way to draw any outcome, ``<unk>`` too."""

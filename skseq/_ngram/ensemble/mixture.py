@@ -43,7 +43,8 @@ class LanguageModelMixture(LanguageModel):
     cache : bool, default=False
         Make recent words and phrases more likely. The sentences of one scoring call are then one
         running text, in which each word sees only those before it. No call remembers another:
-        `suggest` and `sample` take the earlier sentences as ``history``.
+        `suggest` and `sample` take the earlier sentences as ``history``. A mixture with a cache
+        cannot be a member of another.
     n_jobs : int, optional
         Threads for scoring.
 
@@ -132,7 +133,7 @@ class LanguageModelMixture(LanguageModel):
         """Learn the members' weights, unless they are given, and then those of any cache."""
         if weights is not None and not self.cache:
             return Blend(members, weights)
-        text = running_text(held_out, members.vocabulary, self.n_jobs)
+        text = running_text(held_out, members.vocabulary)
 
         def learned(rows: Callable[[np.ndarray], np.ndarray], memory: int) -> np.ndarray:
             return mixture_weights(
@@ -140,7 +141,8 @@ class LanguageModelMixture(LanguageModel):
             )
 
         if weights is None:
-            weights = learned(lambda ids: np.array([*members.probabilities(ids)]), members.memory)
+            known = members.vocabulary.known
+            weights = learned(lambda ids: np.array([*members.probabilities(known(ids))]), 0)
         if not self.cache:
             return Blend(members, weights)
         cache = new_cache()

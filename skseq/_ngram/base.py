@@ -47,9 +47,7 @@ class LanguageModel(SentenceScorer):
     def _candidates(self, context: np.ndarray, n: int, prefix: bytes) -> tuple[np.ndarray, ...]:
         """Return ids and probabilities that include the top ``n`` of those with this prefix."""
         ids = self._vocabulary.opening_with(prefix)
-        probs = self._distribution(context).take(ids)
-        good = probs >= (np.partition(probs, -n)[-n] if n < len(ids) else 0)
-        return ids[good], probs[good]
+        return the_best(ids, self._distribution(context).take(ids), n)
 
     def _each_candidates(
         self, contexts: list[np.ndarray], n: int, prefix: bytes
@@ -285,6 +283,12 @@ class LanguageModel(SentenceScorer):
         else:
             ids, probs = np.arange(END, len(self._tokens)), self._distribution(context)[END:]
         return int(ids[pick(tempered_sums(probs, temperature), rng)]) if probs.any() else UNK
+
+
+def the_best(ids: np.ndarray, probs: np.ndarray, n: int) -> tuple[np.ndarray, np.ndarray]:
+    """Keep the ``n`` likeliest of these words, and any that tie with the last."""
+    good = probs >= (np.partition(probs, -n)[-n] if n < len(ids) else 0)
+    return ids[good], probs[good]
 
 
 def as_words(words: Any, name: str) -> list[Any]:

@@ -10,10 +10,10 @@ import numpy as np
 
 from skseq._base import fit_method
 from skseq._clusters import MAX_CLASSES, check_seed, count_bigrams, find_classes
-from skseq._corpus import UNKNOWN, Vocabulary, offsets_of
+from skseq._corpus import UNKNOWN, Vocabulary, offsets_of, ranges
 from skseq._corpus.batches import batches
 from skseq._immutable import derived
-from skseq._ngram.base import Draw, LanguageModel
+from skseq._ngram.base import Draw, LanguageModel, the_best
 from skseq._ngram.estimator import NGramLanguageModel
 from skseq._ngram.markers import END, MARKERS, N_MARKERS, START, UNK, new_symbols, with_markers
 from skseq._ngram.querying.sampling import pick
@@ -51,6 +51,44 @@ class FittedClasses:
     def draw_word(self, class_id: int, rng: Any) -> int:
         ids, sums = self._by_class[class_id]
         return int(ids[pick(sums, rng)])
+
+    def class_probs(self, context: np.ndarray) -> np.ndarray:
+        return self.ngrams._distribution(self.classes.take(context))
+
+    @derived
+    def _ranked(self) -> tuple[np.ndarray, np.ndarray]:
+        """The symbols class by class, the commonest first, and where each class starts."""
+        return np.lexsort((-self.counts, self.classes)), offsets_of(np.bincount(self.classes))
+
+    @derived
+    def _top_shares(self) -> np.ndarray:
+        """The share of each class's commonest word, with zero for ``<s>`` and ``<unk>``."""
+        ids, starts = self._ranked
+        return self.shares[ids[starts[:-1]]] * (np.arange(len(starts) - 1) >= END)
+
+    def shortlist(self, class_probs: np.ndarray, n: int) -> np.ndarray:
+        """The top ``n`` words are among the first ``n`` of the classes that have the best words."""
+        (ids, starts), best = self._ranked, class_probs * self._top_shares
+        least = np.partition(best, -n)[-n] if n < len(best) else 0
+        chosen = np.flatnonzero(best[END:] >= least) + END
+        return ids[ranges(starts[chosen], np.minimum(starts[chosen + 1] - starts[chosen], n))]
+
+    def tempered_sampler(self, temperature: float, rng: Any) -> Draw:
+        """A power of a product is the product of the powers, so a class is still drawn first."""
+        ids, starts = self._ranked
+        counts = self.counts[ids]
+        weights = (counts / counts[starts[:-1]].repeat(np.diff(starts))) ** (1 / temperature)
+        totals = np.add.reduceat(weights, starts[:-1])
+
+        def draw(context: np.ndarray) -> int | None:
+            best = self.class_probs(context) * self._top_shares
+            if not best.any():
+                return None
+            drawn = pick(((best / best.max()) ** (1 / temperature) * totals).cumsum(), rng)
+            words = slice(starts[drawn], starts[drawn + 1])
+            return int(ids[words][pick(weights[words].cumsum(), rng)])
+
+        return draw
 
 
 class ClassLanguageModel(LanguageModel):
@@ -165,13 +203,20 @@ class ClassLanguageModel(LanguageModel):
 
     def _distribution(self, context: np.ndarray) -> np.ndarray:
         fitted = self._state
-        class_probs = fitted.ngrams._distribution(fitted.classes.take(context))
-        return class_probs.take(fitted.classes) * fitted.shares
+        return fitted.class_probs(context).take(fitted.classes) * fitted.shares
+
+    def _candidates(self, context: np.ndarray, n: int, prefix: bytes) -> tuple[np.ndarray, ...]:
+        fitted = self._state
+        class_probs = fitted.class_probs(context)
+        ids = fitted.vocabulary.opening_with(prefix) if prefix else fitted.shortlist(class_probs, n)
+        return the_best(
+            ids, class_probs.take(fitted.classes.take(ids)) * fitted.shares.take(ids), n
+        )
 
     def _sampler(self, temperature: float, rng: Any, with_unknown: bool = False) -> Draw:
-        if temperature != 1:
-            return super()._sampler(temperature, rng)
         fitted = self._state
+        if temperature != 1:
+            return fitted.tempered_sampler(temperature, rng)
         draw_class = fitted.ngrams._sampler(temperature, rng, with_unknown)
 
         def draw(context: np.ndarray) -> int | None:

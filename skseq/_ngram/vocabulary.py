@@ -52,10 +52,16 @@ class ModelVocabulary:
     def opening_with(self, prefix: bytes) -> np.ndarray:
         """The ids, ``</s>`` included and ``<unk>`` not, whose spellings open with this prefix."""
         text, starts, _ = self.spellings
-        ids = np.arange(END, len(self.symbols))
-        for place, byte in enumerate(prefix):  # A shorter word drops out at its closing NUL.
+        if not prefix:
+            return np.arange(END, len(self.symbols))
+        ids = np.flatnonzero(self._first_bytes[END:] == prefix[0]) + END
+        for place, byte in enumerate(prefix[1:], 1):  # A shorter word drops out at its closing NUL.
             ids = ids[text.take(starts.take(ids) + place) == byte]
         return ids
+
+    @derived
+    def _first_bytes(self) -> np.ndarray:
+        return self.spellings.text.take(self.spellings.starts[:-1])
 
     @derived
     def ids(self) -> np.ndarray:

@@ -7,7 +7,8 @@ import pytest
 from pytest import approx
 from scipy.stats import chisquare
 
-from skseq import LanguageModelMixture, NGramLanguageModel
+from skseq import ClassLanguageModel, LanguageModelMixture, NGramLanguageModel
+from skseq._ngram.ensemble import mixture
 from tests.ngram.corpora import zipf_text
 from tests.ngram.oracle import SMOOTHERS, TINY
 
@@ -99,3 +100,26 @@ def test_a_context_opens_a_sentence_only_if_it_says_so():
 def test_bad_arguments(call, message):
     with pytest.raises(ValueError, match=message):
         call(NGramLanguageModel().fit(TINY))
+
+
+@pytest.mark.parametrize(("kind", "temperature"), [("class", 0.6), ("class", 2), ("mixture", 0.6)])
+def test_tempered_samples_need_not_score_every_word(monkeypatch, kind, temperature):
+    monkeypatch.setattr(mixture, "_WORDS_SOON_SCORED", 0)
+    classes, n = ClassLanguageModel(3, order=2), 3000
+    lm = classes if kind == "class" else LanguageModelMixture([classes, NGramLanguageModel()])
+    sentences = zipf_text(60, 0, n_words=12)
+    prompt = next(filter(None, sentences))[:1]
+    probs = lm.fit(sentences).predict_proba([prompt])[0][:-1] ** (1 / temperature)
+    samples = lm.sample(n, prompt, 2, temperature, random_state=0)
+    drawn = Counter([*sentence, "</s>"][1] for sentence in samples)
+    observed = [drawn[word] for word in lm.classes_[:-1]]
+    assert chisquare(observed, n * probs / probs.sum()).pvalue > 1e-3
+
+
+@pytest.mark.parametrize("n", [1, 3, 30, 10**9])
+def test_a_class_model_suggests_the_exact_top(n):
+    lm = ClassLanguageModel(20).fit([*TRAIN, *[["<unk>"] * 9] * 50])
+    beginnings = [["<unk>"], *(sentence[:2] for sentence in TRAIN[:20])]
+    for beginning, row in zip(beginnings, lm.predict_proba(beginnings)):
+        ranking = np.argsort(-row[:-1], kind="stable")[:n]
+        assert lm.suggest(beginning, n) == [(lm.classes_[i], row[i]) for i in ranking]

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import reduce
+from operator import iadd
 from typing import Any
 
 import numpy as np
@@ -90,7 +91,7 @@ class Blend:
 
 
 def _average(weights: np.ndarray, rows: Iterable[np.ndarray]) -> np.ndarray:
-    return reduce(np.add, map(np.multiply, weights, rows))
+    return reduce(iadd, map(np.multiply, weights, rows))
 
 
 def _without_unknown(draw_any: Callable[[np.ndarray], int]) -> Draw:

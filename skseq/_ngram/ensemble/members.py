@@ -45,6 +45,12 @@ class Member:
         return shares
 
     @derived
+    def _needs_no_translation(self) -> bool:
+        """So it is when all the members learned from one text and kept every word."""
+        has_same_ids = np.array_equal(self._own_ids, np.arange(len(self._own_ids)))
+        return has_same_ids and bool((self._shares == 1).all())
+
+    @derived
     def _unknown(self) -> tuple[np.ndarray, np.ndarray]:
         """The symbols that share the model's ``<unk>``, and the running sums of their shares."""
         ids = np.flatnonzero(self._own_ids == UNK)
@@ -56,10 +62,13 @@ class Member:
         return self._own_ids.take(context)
 
     def probabilities(self, stream: np.ndarray) -> np.ndarray:
+        if self._needs_no_translation:
+            return self.model._probabilities(stream)
         return self.model._probabilities(self._own_ids.take(stream)) * self._shares.take(stream)
 
     def distribution(self, context: np.ndarray) -> np.ndarray:
-        return self.model._distribution(self._context(context)).take(self._own_ids) * self._shares
+        probs = self.model._distribution(self._context(context))
+        return probs if self._needs_no_translation else probs.take(self._own_ids) * self._shares
 
     def nominees(
         self, contexts: list[np.ndarray], n: int, prefix: bytes

@@ -22,6 +22,8 @@ from skseq._ngram.training.held_out import mixture_weights
 from skseq._ngram.vocabulary import ModelVocabulary
 from skseq._validation import check_choice
 
+_WORDS_SOON_SCORED = 50_000  # With so few, scoring every word is quicker than drawing again.
+_COLD_TRIES = 16
 _CONTEXTS_AT_ONCE = 128
 _HOLD_OUT_EVERY = 10
 _LONGEST_RUN = 300  # In sentences: several times what a cache remembers well.
@@ -251,9 +253,30 @@ class LanguageModelMixture(LanguageModel):
                 yield found or self._candidates(context, n, prefix)
 
     def _sampler(self, temperature: float, rng: Any, with_unknown: bool = False) -> Draw:
-        if temperature != 1:  # A power of a sum cannot be taken member by member.
-            return super()._sampler(temperature, rng)
-        return self._state.sampler(rng, with_unknown)
+        if temperature == 1:
+            return self._state.sampler(rng, with_unknown)
+        if temperature < 1 and not self._memory and len(self._tokens) > _WORDS_SOON_SCORED:
+            return self._cold_sampler(temperature, rng)
+        return super()._sampler(temperature, rng)
+
+    def _cold_sampler(self, temperature: float, rng: Any) -> Draw:
+        """Draw as at temperature 1, and keep a word with chance (p / max p) ^ (1/T - 1).
+
+        A power of a sum cannot be taken member by member, but this rejection has the same result.
+        """
+        propose = self._state.sampler(rng, with_unknown=False)
+
+        def draw(context: np.ndarray) -> int | None:
+            [(_, top)] = self._tops([context], 1)
+            for _ in range(_COLD_TRIES if len(top) else 0):
+                if (word := propose(context)) is None:
+                    break
+                prob = self._probabilities(np.append(context, np.uint32(word)))[-1]
+                if rng.random() < min(prob / top[0], 1) ** (1 / temperature - 1):
+                    return word
+            return None
+
+        return draw
 
     def _stored_state(self, counts: bool | str) -> dict[str, Any]:
         # A member that came fitted is in the parameters already, so only its place there is stored.

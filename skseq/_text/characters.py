@@ -12,6 +12,9 @@ from skseq._corpus import offsets_of
 SPACE, PARAGRAPH = ord(" "), ord("\n")
 IS_SPACE, IS_LETTER, IS_MARK = 1, 2, 4
 _LINE_BREAKS = dict.fromkeys("\n\r\v\f\x85\u2028", 1) | {"\u2029": 2}
+FIRST_EMOJI = 0x2600
+_EMOJI_RANGES = FIRST_EMOJI, 0x27C0, 0x1F000, 0x1FB00, 0xE0020, 0xE0080  # Starts and stops.
+_JOINER, _AS_EMOJI, _SKIN_TONES = 0x200D, 0xFE0F, (0x1F3FB, 0x1F3FF)
 
 
 class _Properties:
@@ -64,7 +67,8 @@ class Characters(NamedTuple):
 
     @classmethod
     def read(cls, texts: Sequence[str]) -> "Characters":
-        given = "\u2029".join(["", *texts, ""])
+        # A file that is read without "utf-8-sig" leaves its byte-order mark at the start.
+        given = "\u2029".join(["", *texts, ""]).replace("\u2029\ufeff", "\u2029 ")
         composed = unicodedata.normalize("NFC", given)
         codes = _codes_of(composed)
         flags = PROPERTIES.flags.take(codes)
@@ -80,6 +84,14 @@ class Characters(NamedTuple):
     def may_end(self) -> np.ndarray:
         """Whether a token may end with each character. An accent stays with its letter."""
         return (self.flags != IS_SPACE) & np.append(self.flags[1:] & IS_MARK == 0, False)
+
+    def emoji_cuts(self, cuts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Which cuts are inside one emoji, and which lie between an emoji and something else."""
+        left, right = self.codes[cuts - 1], self.codes[cuts]
+        on_left, on_right = _is_emoji(left) | (left == _AS_EMOJI), _is_emoji(right)
+        goes_on = (right == _JOINER) | (_SKIN_TONES[0] <= right) & (right <= _SKIN_TONES[1])
+        is_inside = on_left & goes_on | (left == _JOINER) & on_right
+        return is_inside, (on_left != on_right) & ~is_inside
 
     def starts(self, ends: np.ndarray) -> np.ndarray:
         """Where the tokens start, given the index after the last character of each."""
@@ -107,6 +119,10 @@ def plain_form(form: str) -> str:
 def count_line_breaks(space: str) -> int:
     """Two or more in one run of whitespace make a blank line."""
     return sum(space.count(c) * n for c, n in _LINE_BREAKS.items()) - space.count("\r\n")
+
+
+def _is_emoji(codes: np.ndarray) -> np.ndarray:
+    return np.searchsorted(_EMOJI_RANGES, codes, "right") % 2 == 1
 
 
 def _codes_of(text: str) -> np.ndarray:

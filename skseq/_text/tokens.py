@@ -12,7 +12,7 @@ import numpy as np
 
 from skseq._corpus import Vocabulary
 from skseq._persistence.checks import stored_flag
-from skseq._text.characters import PARAGRAPH
+from skseq._text.characters import FIRST_EMOJI, PARAGRAPH
 from skseq._text.decider import Decider
 from skseq._text.keys import are_in, joined, key_set, keys_state, quiet_keys, salt_of, stored_keys
 from skseq._text.lexicon import Lexicon
@@ -65,7 +65,10 @@ class Habits(NamedTuple):
         cuts = np.flatnonzero(text.characters.may_end() & ~is_joined) + 1
         cuts = cuts[~are_in(_letters_around(text, cuts), self.glued)]
         is_open = ~text.is_space[cuts]
-        spaced = np.flatnonzero(~is_open & (text.characters.codes[cuts] != PARAGRAPH))
+        if text.characters.codes.max() >= FIRST_EMOJI:  # Few treebanks have any to learn from.
+            is_inside, is_edge = text.characters.emoji_cuts(cuts)
+            cuts, is_open = cuts[~is_inside], (is_open & ~is_edge)[~is_inside]
+        spaced = np.flatnonzero(text.is_space[cuts] & (text.characters.codes[cuts] != PARAGRAPH))
         is_open[spaced] = are_in(_shapes_around(text, cuts[spaced]), self.joining)
         return cuts, is_open
 

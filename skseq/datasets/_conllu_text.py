@@ -123,7 +123,7 @@ class ConlluFormatter:
             waiting = words
         if waiting:
             yield self._in_text(text, waiting, is_first, None if ends else len(text))
-        elif text.strip():
+        elif text.removeprefix("\ufeff").strip():
             raise _span_error(text, 0, len(text))
 
     def _in_text(self, text: str, words: Sequence[Word], is_first: bool, stop: int | None) -> str:
@@ -175,7 +175,7 @@ def _spaced(
     """The FORM and MISC of a token at either end of a text, or with unusual whitespace."""
     before = text[:start] if is_first else ""
     form, after = text[start:end], text[end:following]
-    if before.strip():
+    if before.removeprefix("\ufeff").strip():
         raise _span_error(text, 0, start)
     if after.strip():
         raise _span_error(text, end, end + len(after))

@@ -12,6 +12,7 @@ from skseq import MostFrequentTagBaseline, TextTagger, Word
 from skseq._text import stream
 from skseq._text.characters import PROPERTIES
 from skseq._text.model import LONGEST_SENTENCE
+from skseq.datasets import read_paragraphs, write_conllu
 from tests.text.examples import paragraphs, spanish
 
 TEXTS, Y = spanish()
@@ -39,7 +40,7 @@ def check_spans(text, sentences):
     places = [0, *(place for span in spans for place in span), len(text)]
     assert places == sorted(places)
     pieces = [text[start:end] for start, end in pairwise(places)]
-    assert not "".join(pieces[::2]).strip()
+    assert not "".join(pieces[::2]).replace("\ufeff", "").strip()
     assert all(token and token == token.strip() for token in pieces[1::2])
 
 
@@ -231,3 +232,17 @@ def test_results_do_not_depend_on_the_characters_met_earlier():
     fresh, spaces = type(PROPERTIES)(), [ord(" "), ord("\n")]
     PROPERTIES.learn(np.array(spaces))
     assert fresh.shape[spaces].tolist() == PROPERTIES.shape[spaces].tolist() == spaces
+
+
+def test_emoji_stand_apart_from_words_and_stay_whole(model):
+    family, thumb, heart = "👨\u200d👩\u200d👧", "👍🏽", "❤\ufe0f"
+    found = sum(forms(model, f"El gato{family}duerme{thumb}. Ya{heart}come"), [])
+    assert found == ["El", "gato", family, "duerme", thumb, ".", "Ya", heart, "come"]
+
+
+def test_a_byte_order_mark_is_no_part_of_a_word(model, tmp_path):
+    texts, file = ["\ufeffEl gato duerme."], tmp_path / "a.conllu"
+    y = model.predict(texts)
+    assert y == model.predict([" El gato duerme."])
+    write_conllu(file, texts, y)
+    assert read_paragraphs(file) == (texts, y)

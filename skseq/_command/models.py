@@ -48,6 +48,8 @@ class Model(NamedTuple):
         if hasattr(last, "tagger_"):
             *steps, tagger = _steps(last.tagger_)
             return cls(tokenizer, steps, last, tagger)
+        if tokenizer is None and _reads_characters(last):
+            tokenizer = Tokenizer(unit="char")
         return cls(tokenizer, steps, None, last)
 
     @property
@@ -94,6 +96,12 @@ def column_for(tags: Iterable[str]) -> str:
     if not features:
         return "upos"
     return "upos+feats" if all("=" in tag for tag in features) else "xpos"
+
+
+def _reads_characters(model: Any) -> bool:
+    """Whether a model knows the space as a token, and nothing but single characters."""
+    words = getattr(model, "vocabulary_", ())
+    return " " in words and all(len(str(word)) == 1 for word in words)
 
 
 def _starts_as_arpa(file: Any) -> bool:

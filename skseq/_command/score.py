@@ -36,17 +36,18 @@ def run(args: Namespace) -> None:
         if model.is_tagger:
             report = _report(model, source, args)
         else:
-            log_prob, n_events = _score_lines(model, sentence_lines(source, args))
+            log_prob, n_events, n_unknown = _score_lines(model, sentence_lines(source, args))
     if model.is_tagger:
         write(report + "\n")
     elif n_events:
         total = _perplexities(log_prob, n_events)
-        say(f"perplexity {total:.2f} over {n_events:,} words and line ends.", args.quiet)
+        counted = f"{n_events:,.0f} tokens and line ends, of which {n_unknown:,.0f} unknown"
+        say(f"perplexity {total:.2f} over {counted}.", args.quiet)
 
 
 def _report(model: Model, source: Source, args: Namespace) -> str:
     if args.format in PLAIN_FORMATS:
-        raise ValueError("Plain text has no tags to score a tagger by. Give a tagged file.")
+        raise ValueError("Plain text has no tags to score by. To tag it, use skseq tag.")
     format, options = args.format or format_of(source.start, args.reading), args.reading
     if format == "conllu" and not options.keys() - {"partly_tagged"}:
         options = options | {"tag": _column_with(model.tags, source)}
@@ -88,49 +89,51 @@ def _column_with(tags: set[str], source: Source) -> str:
     return max(found, key=found.__getitem__)
 
 
-def _score_lines(model: Model, blocks: Iterator[str]) -> tuple[float, int]:
-    """Write each line after its perplexity. Return the log probability and the number of events."""
-    log_prob, n_events = 0.0, 0
+def _score_lines(model: Model, blocks: Iterator[str]) -> np.ndarray:
+    """Write each line after its perplexity, and return the sums of `_line_scores`."""
+    totals = np.zeros(3)
     for block in blocks:
         if not block.endswith("\n"):
-            line_log_prob, line_events, block = _score_long_line(model, block, blocks)
-            log_prob, n_events = log_prob + line_log_prob, n_events + line_events
+            line_totals, block = _score_long_line(model, block, blocks)
+            totals += line_totals
         if lines := block.split("\n")[:-1]:
-            log_probs, counts = _line_scores(model, lines)
-            values = _perplexities(log_probs, counts).tolist()
+            scores = _line_scores(model, lines)
+            values = _perplexities(*scores[:2]).tolist()
             write("".join(f"{value:.4f}\t{line}\n" for value, line in zip(values, lines)))
-            log_prob, n_events = log_prob + log_probs.sum(), n_events + int(counts.sum())
-    return log_prob, n_events
+            totals += scores.sum(axis=1)
+    return totals
 
 
-def _line_scores(model: Model, lines: list[str]) -> tuple[np.ndarray, np.ndarray]:
+def _line_scores(model: Model, lines: list[str]) -> np.ndarray:
+    """Three rows: each line's log probability, number of events and number of unknown words."""
     X = model.prepared(model.split(lines))
     # A cache carries words from one sentence to the next, but a line must stand on its own.
     groups = [[tokens] for tokens in X] if getattr(model.last, "cache", False) else [X]
-    scores = list(map(model.last._sentence_scores, groups))
-    log_probs = np.concatenate([part.log_probs for part in scores])
-    return log_probs, np.concatenate([part.n_tokens for part in scores]) + 1
+    scores = map(model.last._sentence_scores, groups)
+    return np.hstack([[part.log_probs, part.n_tokens + 1, part.n_unknown] for part in scores])
 
 
-def _score_long_line(model: Model, part: str, blocks: Iterator[str]) -> tuple[float, int, str]:
+def _score_long_line(model: Model, part: str, blocks: Iterator[str]) -> tuple[np.ndarray, str]:
     """Score and write a line that comes in parts. Also return the lines after it in its block."""
-    log_prob, n_events, context = 0.0, 0, list[Any]()
+    totals, context = np.zeros(3), list[Any]()
     # The perplexity is written first, so the line has to wait, and it may not fit in memory.
     with TemporaryFile("w+", encoding="utf-8", newline="") as line:
         for block in chain([part], blocks):
             part, end, rest = block.partition("\n")
             line.write(part + end)
-            tokens = [*context, *model.prepared(model.split([part]))[0]]
+            [words] = model.prepared(model.split([part]))
+            tokens = [*context, *words]
             log_probs = model.last.token_log_probs([tokens])[0][len(context) : None if end else -1]
-            log_prob, n_events = log_prob + log_probs.sum(), n_events + len(log_probs)
+            n_unknown = model.last.unknown_rate([words]) * len(words)
+            totals += log_probs.sum(), len(log_probs), n_unknown
             context = tokens[-MAX_ORDER:]
             if end:
                 break
-        write(f"{_perplexities(log_prob, n_events):.4f}\t")
+        write(f"{_perplexities(*totals[:2]):.4f}\t")
         line.seek(0)
         for text in iter(partial(line.read, BLOCK_SIZE), ""):
             write(text)
-    return log_prob, n_events, rest
+    return totals, rest
 
 
 def _perplexities(log_probs: Any, n_events: Any) -> Any:

@@ -229,6 +229,14 @@ def test_a_language_model_scores_each_line(skseq_command, tmp_path, small_blocks
     assert list(map(float, values)) == pytest.approx(expected, rel=1e-4)
 
 
+def test_a_character_model_reads_characters_and_unknown_ones_are_counted(skseq_command, tmp_path):
+    model = NGramLanguageModel(k=1).fit([list("el gato"), list("la gata")])
+    model.to_arpa(tmp_path / "m.arpa")
+    outcome = skseq_command("score", tmp_path / "m.arpa", stdin="el pato")
+    assert float(outcome.out.split()[0]) == pytest.approx(model.perplexity([list("el pato")]), 1e-4)
+    assert "over 8 tokens and line ends, of which 1 unknown" in outcome.err
+
+
 def test_a_language_model_reads_the_words_of_a_treebank(skseq_command, files, tmp_path):
     skseq_command("train", files / "train.conllu", "--model=lm", "-o", tmp_path / "m")
     assert skseq.load(tmp_path / "m").perplexity(X) == NGramLanguageModel().fit(X).perplexity(X)

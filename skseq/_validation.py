@@ -120,8 +120,8 @@ def check_best_score(score: float) -> None:
         raise ValueError(
             "Every candidate of this search scored NaN, so there is no best one. scikit-learn's "
             "own scorers, such as scoring='accuracy', cannot read sentences: leave scoring out, or "
-            "pass skseq.metrics.get_scorer(name). If you did, error_score='raise' shows why "
-            "scoring failed."
+            "pass skseq.metrics.get_scorer(name). If y has None, pass cv=skseq.LabeledFolds(). "
+            "Otherwise, error_score='raise' shows why scoring failed."
         )
 
 

@@ -115,6 +115,8 @@ def _shape_error(value: Any, place: str, name: str) -> ValueError:
         )
     elif isinstance(value, int | np.integer):
         remedy = "Wrap a single sentence in a list: [tokens]."
+    elif name == "y":
+        remedy = "Convert it to that shape, or put None for a sentence that has no tags."
     else:
         remedy = "Convert it to that shape, or drop it if it is missing."
     return ValueError(

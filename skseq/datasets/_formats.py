@@ -85,5 +85,5 @@ def format_of(file: TextFile, options: dict[str, Any]) -> str:
         f"{file.name}: its name and first lines do not tell the format. Give format 'conllu' (ten "
         "columns), 'conll' (one token a line, with tabs or spaces before its tag), 'tagged' (one "
         f"sentence a line, as word{sep}tag; see the sep option), 'table' (CSV) or 'jsonl'. Plain "
-        "text has no tags to learn from."
+        "text has no tags: give it to a language model, or to a trained tagger to be tagged."
     )

@@ -24,7 +24,8 @@ def in_batches(
     X: Any,
     vocabulary: ModelVocabulary,
     n_jobs: int | None,
-    **markers: bool,
+    bos: bool = True,
+    eos: bool = True,
 ) -> list[Any]:
     """Run a task on the sentences, in batches that stay in the cache and that threads share."""
     check_n_jobs(n_jobs)
@@ -32,7 +33,7 @@ def in_batches(
 
     def run(first: int, stop: int) -> Any:
         corpus = read_corpus(sentences[first:stop], first_index=first)
-        return task(vocabulary.encode(corpus, **markers))
+        return task(vocabulary.encode(corpus, bos=bos, eos=eos))
 
     if len(sentences) <= _SENTENCES_PER_BATCH:
         sentences = as_sentences(sentences)

@@ -52,10 +52,11 @@ def best_tags(
     Of equally good paths, the one whose last differing tag comes first wins.
     """
     transitions = np.array(transitions, float, order="C")
+    bounds = transitions[:, :-1].min(axis=1), transitions[:, :-1].max(axis=1)
 
     def decode(scores: np.ndarray, offsets: np.ndarray) -> np.ndarray:
         tags = np.zeros(len(scores), np.int32)
-        _viterbi(scores, transitions, offsets, np.full(scores.shape, -np.inf), tags)
+        _viterbi(scores, transitions, *bounds, offsets, np.full(scores.shape, -np.inf), tags)
         return tags
 
     return _in_pieces(decode, scores, offsets, np.empty(len(scores), np.int32), n_jobs)
@@ -65,6 +66,8 @@ def best_tags(
 def _viterbi(
     scores: np.ndarray,
     transitions: np.ndarray,
+    worst_steps: np.ndarray,
+    best_steps: np.ndarray,
     offsets: np.ndarray,
     best: np.ndarray,
     tags: np.ndarray,
@@ -78,9 +81,13 @@ def _viterbi(
                 for tag in range(n_tags):
                     best[i, tag] = transitions[edge, tag]
             else:
+                # Every tag can be reached with this total, so a path that falls short is skipped.
+                sure = -np.inf
+                for previous in range(n_tags):
+                    sure = max(sure, best[i - 1, previous] + worst_steps[previous])
                 for previous in range(n_tags):
                     so_far = best[i - 1, previous]
-                    if so_far > -np.inf:
+                    if so_far > -np.inf and so_far + best_steps[previous] >= sure:
                         for tag in range(n_tags):
                             best[i, tag] = max(best[i, tag], so_far + transitions[previous, tag])
             for tag in range(n_tags):

@@ -48,7 +48,7 @@ def test_token_scores_equal_scikit_learns_on_flat_tags(sentences, weighted):
 def test_report_equals_scikit_learns(sentences):
     y_true, y_pred = unzip(sentences)
     report = metrics.tagging_report(y_true, y_pred)
-    expected = flat_metrics.tagging_report(
+    expected = flat_metrics.classification_report(
         flat(y_true), flat(y_pred), output_dict=True, zero_division=0
     )
     assert list(report) == sorted({*flat(y_true), *flat(y_pred)})

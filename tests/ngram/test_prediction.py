@@ -30,7 +30,9 @@ def test_suggestions_are_the_exact_top_of_the_distribution(kind):
         beginnings, lm.predict(beginnings), lm.predict_proba(beginnings)
     ):
         ranking = np.argsort(-row[:-1], kind="stable")
-        ranked = [(lm.classes_[i], row[i]) for i in ranking if row[i]]
+        # A mixture scores its nominees one by one, which multiplies in another order.
+        rounding = 1e-15 if kind == "mixture" else 0
+        ranked = [(lm.classes_[i], approx(row[i], rounding, 0)) for i in ranking if row[i]]
         assert best == ranked[0][0]
         for n, prefix in (1, ""), (7, ""), (10**9, ""), (4, "w3"), (4, "w399x"), (2, "é"):
             expected = [pair for pair in ranked if pair[0].startswith(prefix)][:n]

@@ -56,6 +56,7 @@ def in_blocks(
     A value may depend on the ``memory`` ids before it, so each block comes with those. Blocks
     are always cut at the same places, so not even the rounding depends on the threads.
     """
+    check_n_jobs(n_jobs)
     cuts = np.append(np.arange(0, max(len(stream), 1), _TOKENS_PER_BLOCK), len(stream))
 
     def run_block(block: int) -> np.ndarray:

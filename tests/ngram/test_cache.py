@@ -163,6 +163,11 @@ def test_an_unknown_word_is_no_repeat_of_another():
     assert lm.prob("Ana", ["Ana"]) > lm.prob("Eva", ["Ana"])
 
 
+def test_a_cache_checks_n_jobs_when_it_scores():
+    with pytest.raises(ValueError, match="n_jobs"):
+        MAKERS["cache"]().set_params(n_jobs=0).score(BURSTY)
+
+
 def test_the_cache_is_weighed_on_unbroken_runs():
     assert _split(list(range(60)), 3)[1] == [27, 28, 29, 57, 58, 59]
     bursty = LanguageModelMixture([NGramLanguageModel()], weights=[1], cache=True).fit(BURSTY)

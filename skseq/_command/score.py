@@ -15,8 +15,10 @@ from skseq._command.console import say, write
 from skseq._command.models import Model, column_for
 from skseq._command.options import PLAIN_FORMATS
 from skseq._command.source import Source, opened
+from skseq._corpus import read_corpus
 from skseq._io.files import BLOCK_SIZE
 from skseq._ngram.base import LanguageModel
+from skseq._ngram.markers import UNK
 from skseq._ngram.querying.trie import MAX_ORDER
 from skseq.datasets import read_paragraphs
 from skseq.datasets._formats import format_of
@@ -124,8 +126,8 @@ def _score_long_line(model: Model, part: str, blocks: Iterator[str]) -> tuple[np
             [words] = model.prepared(model.split([part]))
             tokens = [*context, *words]
             log_probs = model.last.token_log_probs([tokens])[0][len(context) : None if end else -1]
-            n_unknown = model.last.unknown_rate([words]) * len(words)
-            totals += log_probs.sum(), len(log_probs), n_unknown
+            ids = model.last._vocabulary.encode(read_corpus([words])).stream
+            totals += log_probs.sum(), len(log_probs), (ids == UNK).sum()
             context = tokens[-MAX_ORDER:]
             if end:
                 break

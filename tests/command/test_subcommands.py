@@ -237,6 +237,12 @@ def test_a_character_model_reads_characters_and_unknown_ones_are_counted(skseq_c
     assert "over 8 tokens and line ends, of which 1 unknown" in outcome.err
 
 
+def test_unknown_words_are_counted_in_a_line_of_many_blocks(skseq_command, tmp_path, small_blocks):
+    skseq.save(NGramLanguageModel(k=1).fit([["el", "gato"]]), tmp_path / "m")
+    outcome = skseq_command("score", tmp_path / "m", stdin="el pato " * 5000)
+    assert "over 10,001 tokens and line ends, of which 5,000 unknown" in outcome.err
+
+
 def test_a_language_model_reads_the_words_of_a_treebank(skseq_command, files, tmp_path):
     skseq_command("train", files / "train.conllu", "--model=lm", "-o", tmp_path / "m")
     assert skseq.load(tmp_path / "m").perplexity(X) == NGramLanguageModel().fit(X).perplexity(X)

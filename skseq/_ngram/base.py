@@ -61,8 +61,11 @@ class LanguageModel(SentenceScorer):
         return lambda context: None
 
     def _repeats(self, context: np.ndarray) -> np.ndarray:
-        """Return, for each place in a context, the probability that a cache repeats its word."""
-        return np.zeros(len(context))
+        """For each place in a context, the probability that the cache repeats its word.
+
+        Only a model with a ``_memory`` is asked.
+        """
+        raise NotImplementedError
 
     @property
     def _tokens(self) -> np.ndarray:

@@ -109,10 +109,8 @@ class SentenceScorer(DensityMixin, TransformerMixin, SequenceEstimator):
         """Score the sentences in every way, in one pass."""
 
         def summarise(text: MarkedText) -> list[np.ndarray]:
-            log_probs, is_unknown = (
-                self._log_probs(text),
-                self._vocabulary.known(text.stream) == UNK,
-            )
+            log_probs = self._log_probs(text)
+            is_unknown = self._vocabulary.known(text.stream) == UNK
             return [
                 text.sentence_sums(log_probs),
                 text.sentence_sums(np.where(is_unknown, 0, log_probs)),

@@ -5,25 +5,180 @@ missing: a fixture that has been released must never be made again.
 """
 
 import json
+import tempfile
+from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 
-from skseq import save
+from sklearn.frozen import FrozenEstimator
+from sklearn.pipeline import make_pipeline
+
+from skseq import (
+    BaumWelchTagger,
+    ClassLanguageModel,
+    CRFTagger,
+    HMMTagger,
+    LanguageModelClassifier,
+    LanguageModelMixture,
+    MostFrequentTagBaseline,
+    NGramLanguageModel,
+    TextTagger,
+    VotingTagger,
+    save,
+)
 from skseq._persistence.archive import FORMAT_VERSION
-from tests.persistence.models import MODELS, PROBE, outputs
+from skseq.datasets import load_sample
+from skseq.preprocessing import Tokenizer, TokenNormalizer
+from tests.persistence.models import LABELS, MODELS, MORE, PROBE, X, outputs, y
+from tests.text.examples import spanish
 
 FIXTURES = Path(__file__).parent / "fixtures"
+
+
+class Kind(NamedTuple):
+    """One kind of stored state: how to make it, how to save it, and what to ask it."""
+
+    make: Callable
+    counts: bool | str = "auto"
+    sentences: list = PROBE
+
+
+def spans(inside):
+    """BIO tags that make a span of each run of these parts of speech."""
+    return [
+        [
+            "O" if tag not in inside else "I-NP" if before in inside else "B-NP"
+            for before, tag in zip([None, *tags], tags)
+        ]
+        for tags in y
+    ]
+
+
+def columns(make_token, sentences):
+    return [[make_token(word, word[-1]) for word in words] for words in sentences]
+
+
+def through_arpa(model):
+    with tempfile.TemporaryDirectory() as folder:
+        model.to_arpa(f"{folder}/model.arpa")
+        return NGramLanguageModel.from_arpa(f"{folder}/model.arpa")
+
+
+def ngrams(text=X, **options):
+    return NGramLanguageModel(**options).fit(text)
+
+
+def mixed(*members, **options):
+    return LanguageModelMixture(list(members), **options).fit(MORE[0])
+
+
+def textbook_parameters():
+    return HMMTagger.textbook(k=0.1, end_state=True).fit(X, y).parameters()
+
+
+ENGLISH = load_sample("en")[0][:25]
+CHUNKS, ENTITIES = spans({"DET", "NOUN", "ADJ", "ADP", "PRON", "VERB"}), spans({"NOUN", "ADJ"})
+# Word classes need 12,000 tokens.
+PARTLY_TAGGED = X + MORE[0] * 150, y + [None] * len(MORE[0]) * 150
+DICTIONARY = {"bajo": ["ADP", "ADJ"], "Xilófonos": ["NOUN"]}
+LENGTHS = [[len(word) for word in words] for words in X]
+NUMBERS = [[2, 4, 4, 99], [1], []]
+
+
+def as_tuple(word, ending):
+    return word, ending
+
+
+def as_dict(word, ending):
+    return {"word": word, "ending": ending}
+
+
+KINDS = {
+    **{name: Kind(make) for name, make in MODELS.items()},
+    **{
+        smoothing: Kind(lambda smoothing=smoothing: ngrams(smoothing=smoothing))
+        for smoothing in ("absolute", "add_k", "katz", "mle", "stupid_backoff", "witten_bell")
+    },
+    "ngrams_pruned": Kind(lambda: ngrams(prune=(0, 0, 1))),
+    "ngrams_pruned_counts": Kind(lambda: ngrams(prune=(0, 0, 1), min_count=2), True),
+    "ngrams_no_counts": Kind(ngrams, False),
+    "ngrams_cut_no_counts": Kind(lambda: ngrams(max_vocabulary=30), False),
+    "ngrams_closed": Kind(lambda: ngrams(open_vocabulary=False), sentences=X[:2]),
+    "ngrams_listed": Kind(lambda: ngrams(vocabulary=["El", "gato", "la", "Xilófonos"])),
+    "ngrams_integers": Kind(lambda: ngrams(LENGTHS), sentences=NUMBERS),
+    "katz_no_counts": Kind(lambda: ngrams(smoothing="katz"), False),
+    "stupid_backoff_no_counts": Kind(lambda: ngrams(smoothing="stupid_backoff"), False),
+    "arpa": Kind(lambda: through_arpa(ngrams(prune=(0, 0, 1)))),
+    "classes_no_counts": Kind(lambda: ClassLanguageModel(5, order=3).fit(X), False),
+    "classifier_no_counts": Kind(lambda: LanguageModelClassifier().fit(X, LABELS), False),
+    "mixture_vocabularies": Kind(lambda: mixed(ngrams(), ngrams(ENGLISH))),
+    "mixture_cut": Kind(lambda: mixed(ngrams(min_count=2), ngrams(ENGLISH, min_count=2))),
+    "mixture_given": Kind(
+        lambda: mixed(through_arpa(ngrams()), FrozenEstimator(ngrams(ENGLISH)), weights=(0.6, 0.4))
+    ),
+    "mixture_adapted": Kind(lambda: mixed(ngrams(ENGLISH), NGramLanguageModel()), False),
+    "mixture_nested": Kind(
+        lambda: mixed(
+            mixed(ngrams(), ngrams(ENGLISH)), ClassLanguageModel(5, order=2).fit(X), cache=True
+        )
+    ),
+    "pipeline": Kind(
+        lambda: make_pipeline(Tokenizer(), TokenNormalizer(), NGramLanguageModel(order=2)).fit(
+            list(map(" ".join, X))
+        )
+    ),
+    "baseline_no_counts": Kind(lambda: MostFrequentTagBaseline(unknown="rare").fit(X, y), False),
+    "hmm_no_counts": Kind(lambda: HMMTagger().fit(X, y), False),
+    "hmm_cut": Kind(lambda: HMMTagger(min_count=2).fit(X, y)),
+    "hmm_cut_counts": Kind(lambda: HMMTagger(min_count=2).fit(X, y), True),
+    "hmm_add_k": Kind(lambda: HMMTagger(k=0.5, spelling=False).fit(X, y)),
+    "hmm_lambdas": Kind(lambda: HMMTagger(lambdas=(0.2, 0.3, 0.5), order=2).fit(X, y)),
+    "hmm_posterior": Kind(lambda: HMMTagger(decoder="posterior", order=1).fit(X, y)),
+    "hmm_scheme": Kind(lambda: HMMTagger(constraints="bio").fit(X, ENTITIES)),
+    "hmm_dictionary": Kind(lambda: HMMTagger(tag_dictionary=DICTIONARY).fit(X, y)),
+    "hmm_self_trained": Kind(lambda: HMMTagger().fit(*PARTLY_TAGGED)),
+    "hmm_given": Kind(lambda: HMMTagger.from_parameters(**textbook_parameters())),
+    "hmm_integers": Kind(
+        lambda: HMMTagger().fit(LENGTHS, [[n % 3 for n in row] for row in LENGTHS]),
+        sentences=NUMBERS,
+    ),
+    "baum_welch_labelled": Kind(
+        lambda: BaumWelchTagger(tag_dictionary=DICTIONARY, tol=0.1).fit(*PARTLY_TAGGED)
+    ),
+    "baum_welch_given": Kind(
+        lambda: BaumWelchTagger(init=textbook_parameters(), fixed=["start"], tol=0.1).fit(X)
+    ),
+    "crf_span_ends": Kind(lambda: CRFTagger(max_iter=5).fit(X, CHUNKS)),
+    "crf_scheme": Kind(lambda: CRFTagger(max_iter=5).fit(X, ENTITIES)),
+    "crf_columns": Kind(
+        lambda: CRFTagger(max_iter=3).fit(columns(as_tuple, X), ENTITIES),
+        sentences=columns(as_tuple, PROBE),
+    ),
+    "crf_named_columns": Kind(
+        lambda: CRFTagger(max_iter=3).fit(columns(as_dict, X), ENTITIES),
+        sentences=columns(as_dict, PROBE),
+    ),
+    "crf_self_trained": Kind(lambda: CRFTagger(max_iter=2).fit(*PARTLY_TAGGED)),
+    "vote_scheme": Kind(lambda: VotingTagger().set_params(crf__max_iter=3).fit(X, ENTITIES)),
+    "vote_cut": Kind(
+        lambda: VotingTagger(
+            [("first", HMMTagger(min_count=2, order=1)), ("second", HMMTagger(min_count=2))]
+        ).fit(X, y)
+    ),
+    "text_cut": Kind(lambda: TextTagger(HMMTagger(min_count=2)).fit(*spanish(25))),
+}
 
 
 def main():
     folder = FIXTURES / f"v{FORMAT_VERSION}"
     folder.mkdir(parents=True, exist_ok=True)
-    for name, make in MODELS.items():
+    for name, (make, counts, sentences) in KINDS.items():
         path = folder / f"{name}.skseq"
         if not path.exists():
             model = make()
-            expected = {"sentences": PROBE, **outputs(model)}
+            expected = {"sentences": sentences, **outputs(model, sentences)}
+            save(model, path, counts=counts)
             path.with_suffix(".json").write_text(json.dumps(expected) + "\n")
-            save(model, path)
             print(f"wrote {path}")
 
 

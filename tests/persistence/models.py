@@ -1,6 +1,7 @@
 """One small fitted model of each kind, and what it says about a few sentences."""
 
 import numpy as np
+from sklearn.pipeline import Pipeline
 
 import skseq
 from skseq.datasets import load_sample
@@ -42,6 +43,8 @@ def outputs(model, sentences=PROBE):
     if isinstance(model, skseq.TextTagger):
         [found] = model.predict([" ".join(map(" ".join, sentences)) + " Sal del mar, ya."])
         return {"predict": [list(map(list, words)) for words in found]}
+    if isinstance(model, Pipeline):
+        sentences, model = model[:-1].transform(list(map(" ".join, sentences))), model[-1]
     if isinstance(model, skseq.WordClusterer):
         return {"predict": list(model.predict(sentences)), "score": [model.score(sentences)]}
     probabilities = np.concatenate([row.ravel() for row in model.predict_proba(sentences)])

@@ -16,7 +16,7 @@ from skseq._io.files import atomic_write, is_compressed, name_of, open_binary
 from skseq._persistence.values import Decoder, Encoder, is_fitted, is_ours
 from skseq._validation import check_choice
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _MANIFEST = "skseq.json"
 # Small enough that a piece is read, checksummed and copied without leaving the processor's cache.
 _PIECE = 1 << 18

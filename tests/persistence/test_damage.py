@@ -40,8 +40,8 @@ def pack(path, manifest, buffers, compression=zipfile.ZIP_STORED):
 
 
 def test_a_newer_file(path):
-    pack(path, {"format_version": 3}, {})
-    with pytest.raises(ValueError, match="model.skseq: .*version 3.*Upgrade"):
+    pack(path, {"format_version": 4}, {})
+    with pytest.raises(ValueError, match="model.skseq: .*version 4.*Upgrade"):
         load(path)
 
 

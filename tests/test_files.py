@@ -48,7 +48,9 @@ def test_an_open_file_stays_open_and_an_empty_one_has_no_blocks():
 def test_decoding_error_names_the_file_line_and_option(tmp_path):
     path = tmp_path / "my corpus.txt"
     path.write_bytes(b"uno\r\n" * 300_000 + "año\n".encode("latin-1"))
-    with pytest.raises(ValueError, match=r"my corpus.txt, line 300001: .*encoding='latin-1'"):
+    with pytest.raises(
+        ValueError, match=r"my corpus.txt, line 300001: .*encoding='cp1252'.*'utf-16'"
+    ):
         text_of(path)
     with open(path, encoding="utf-8") as file, pytest.raises(ValueError, match="corpus.*encoding"):
         text_of(file)

@@ -9,6 +9,7 @@ import skseq
 from skseq._command.console import say, write
 from skseq._command.models import new_tagger
 from skseq._command.source import opened
+from skseq._command.spelling import composed_rows
 from skseq._crf.training import MAX_TAGS
 from skseq.datasets import load_sample, read_file
 
@@ -73,4 +74,5 @@ def _read(args: Namespace, n_folds: int) -> tuple[Any, Any, Any]:
 
 def _read_file(path: str, args: Namespace) -> tuple[Any, Any]:
     with opened(path, args) as source:
-        return read_file(source, args.format, **args.reading)  # type: ignore[arg-type]
+        X, y = read_file(source, args.format, **args.reading)  # type: ignore[arg-type]
+    return composed_rows(X), composed_rows(y)

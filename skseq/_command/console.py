@@ -1,5 +1,6 @@
 """Results go to standard output, and all else to standard error."""
 
+import errno
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,11 +12,16 @@ from tqdm import tqdm
 
 def write(text: str) -> None:
     """Write a result at once, as UTF-8 with line feeds, whatever the locale and the system."""
-    if hasattr(sys.stdout, "buffer"):
-        sys.stdout.buffer.write(text.encode())
-    else:  # In a notebook.
-        sys.stdout.write(text)
-    sys.stdout.flush()
+    try:
+        if hasattr(sys.stdout, "buffer"):
+            sys.stdout.buffer.write(text.encode())
+        else:  # In a notebook.
+            sys.stdout.write(text)
+        sys.stdout.flush()
+    except OSError as error:
+        if error.errno == errno.EINVAL:  # How Windows tells that a pipe was closed.
+            raise BrokenPipeError from None
+        raise
 
 
 def say(message: Any, quiet: bool = False) -> None:

@@ -6,7 +6,7 @@ import sys
 import warnings
 from argparse import Namespace
 from collections.abc import Sequence
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from importlib import import_module
 
 from skseq._command.console import say
@@ -20,7 +20,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         _run(args)
     except BrokenPipeError:
         # The reader has all that it wants, as with `| head`. Python would try to write the rest.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        with open(os.devnull, "wb") as nowhere, suppress(OSError, AttributeError):
+            os.dup2(nowhere.fileno(), sys.stdout.fileno())
     except OSError as error:
         say(f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}")
         return 1

@@ -185,7 +185,7 @@ def _add_model_and_file(parser: _Parser) -> None:
 def _add_reading(parser: _Parser, formats: list[str], tags: list[str], tag_help: str) -> None:
     add = parser.add_argument_group("files").add_argument
     add("--format", choices=formats, help="by default, told from the file")
-    add("--encoding", help="such as latin-1 (default: utf-8)")
+    add("--encoding", help="such as cp1252 or utf-16 (default: utf-8)")
     add("--tag", choices=tags, help=tag_help)
     add(
         "--token-column",

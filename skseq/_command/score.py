@@ -15,6 +15,7 @@ from skseq._command.console import say, write
 from skseq._command.models import Model, column_for
 from skseq._command.options import PLAIN_FORMATS
 from skseq._command.source import Source, opened
+from skseq._command.spelling import composed, composed_rows
 from skseq._corpus import read_corpus
 from skseq._io.files import BLOCK_SIZE
 from skseq._ngram.base import LanguageModel
@@ -62,9 +63,9 @@ def _report(model: Model, source: Source, args: Namespace) -> str:
 
     y_true, y_pred = [], []
     for _, X, y in tagged_batches(source, format, options):
-        y_true += _as_text(y)
-        y_pred += _as_text(model.predict(X))
-    if model.tags.isdisjoint(chain.from_iterable(y_true)):
+        y_true += composed_rows(_as_text(y))
+        y_pred += composed_rows(_as_text(model.predict(X)))
+    if set(map(composed, model.tags)).isdisjoint(chain.from_iterable(y_true)):
         raise ValueError(
             f"{args.model} and {source.name} have no tag in common. Choose the column with the "
             f"model's tags, such as {min(model.tags)!r}, with --tag or --tag-column."

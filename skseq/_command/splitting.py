@@ -4,6 +4,8 @@ from collections.abc import Container
 
 import regex
 
+from skseq._command.spelling import composed
+
 _MARKS = r"[\p{P}\p{Sc}]"
 _ENDS_IN_A_LONE_MARK = regex.compile(rf"(?r)\s{_MARKS}+\s*$")
 # One mark, or the same mark several times as in "...".
@@ -41,7 +43,7 @@ def split_line(line: str, known: Container[str]) -> tuple[list[str], list[int]]:
 
 def _without_marks(word: str, known: Container[str]) -> list[str]:
     before, after = [], []
-    while word and word not in known:
+    while word and word not in known and composed(word) not in known:
         if mark := _FIRST_MARK.match(word):
             before.append(mark[0])
             word = word[mark.end() :]

@@ -56,7 +56,7 @@ def run(args: Namespace) -> None:
 
 
 def _from_text(model: Model, source: Source, formatter: ConlluFormatter) -> Iterator[str]:
-    parts = (part for part in _tagged_parts(model.text_tagger, source) if part.sentences)
+    parts = _with_whole_gaps(_tagged_parts(model.text_tagger, source))
     lines, size = list[str](), 0
     for part, following in pairwise(chain[Any](parts, [None])):
         ends = following is None or following.opens_paragraph
@@ -65,6 +65,33 @@ def _from_text(model: Model, source: Source, formatter: ConlluFormatter) -> Iter
         if size > _CHARACTERS_PER_WRITE or following is None:
             yield "".join(lines)
             lines, size = [], 0
+
+
+def _with_whole_gaps(parts: Iterator[Piece]) -> Iterator[Piece]:
+    """Give the whitespace that runs on past a window to the words beside it."""
+    held: Piece | None = None
+    gaps: list[str] = []
+    for part in parts:
+        if not part.sentences:
+            gaps.append(part.text)
+            continue
+        if held is None:
+            part = _shifted(part, "".join(gaps) + part.text)
+        else:
+            start = part.sentences[0][0].start
+            yield held._replace(text="".join([held.text, *gaps, part.text[:start]]))
+            part = _shifted(part, part.text[start:])
+        held, gaps = part, []
+    if held is not None:
+        yield held._replace(text="".join([held.text, *gaps]))
+
+
+def _shifted(part: Piece, text: str) -> Piece:
+    """The same words, in a text that has more or less whitespace before them."""
+    if not (n := len(text) - len(part.text)):
+        return part
+    moved = [[w._replace(start=w.start + n, end=w.end + n) for w in s] for s in part.sentences]
+    return Piece(text, moved, part.opens_paragraph)
 
 
 def _tagged_parts(tagger: Any, source: Source) -> Iterator[Piece]:

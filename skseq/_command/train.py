@@ -12,6 +12,7 @@ from skseq._command.compare import summary
 from skseq._command.console import say, working
 from skseq._command.models import new_tagger
 from skseq._command.source import Source, find_format, is_same_file, opened
+from skseq._command.spelling import composed, composed_rows
 from skseq._command.splitting import split_line
 from skseq._io.files import check_writable, format_suffix
 from skseq.datasets import read_file, read_paragraphs
@@ -65,7 +66,7 @@ def _lines(args: Namespace) -> Iterator[str]:
     """The text of all the files, with one sentence a line."""
     for path in args.files:
         with opened(path, args) as source:
-            yield from sentence_lines(source, args)
+            yield from map(composed, sentence_lines(source, args))
 
 
 def _tagger(args: Namespace) -> tuple[Any, str]:
@@ -79,10 +80,13 @@ def _tagger(args: Namespace) -> tuple[Any, str]:
         X = [text for _, texts, _ in files for text in texts]
         y = [sentences for _, _, paragraphs in files for sentences in paragraphs]
         unlabeled: list[Any] = [text for content in untagged for text in _as_texts(content)]
+        tags = {word.tag for sentences in y for words in sentences for word in words}
+        if any(composed(tag) != tag for tag in tags):
+            y = [[[w._replace(tag=composed(w.tag)) for w in s] for s in p] for p in y]
         note = "a tagger for raw text"
     else:
         pairs = [_sentences(y) if has_text else (X, y) for has_text, X, y in files]
-        model, (X, y) = tagger, (list(chain.from_iterable(side)) for side in zip(*pairs))
+        model, (X, y) = tagger, (composed_rows([*chain(*side)]) for side in zip(*pairs))
         known = set(chain.from_iterable(X))
         unlabeled = [words for content in untagged for words in _as_sentences(content, known)]
         note = "a tagger that reads one sentence a line, as only CoNLL-U tells of spacing"
@@ -117,8 +121,8 @@ def _read_unlabeled(path: str, args: Namespace) -> str | Sentences:
     with opened(path, args) as source:
         format = find_format(source, args)
         if format != "text":
-            return list(chain.from_iterable(word_batches(source, format, args)))
-        text = "".join(source)
+            return composed_rows(list(chain.from_iterable(word_batches(source, format, args))))
+        text = composed("".join(source))
     if not text.strip():
         raise source.start.empty_error()
     return text

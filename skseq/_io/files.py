@@ -221,7 +221,7 @@ def _decoder(encoding: str) -> codecs.IncrementalDecoder:
         return codecs.getincrementaldecoder(encoding)()
     except (LookupError, TypeError):
         raise ValueError(
-            f"encoding must name a text encoding, such as 'utf-8' or 'latin-1', not {encoding!r}."
+            f"encoding must name a text encoding, such as 'utf-8' or 'cp1252', not {encoding!r}."
         ) from None
 
 
@@ -235,7 +235,7 @@ def _decoding_error(
         name += f", line {line + with_plain_lines(before + '.', line).count(chr(10)) - 1}"
     return ValueError(
         f"{name}: this is not {encoding} text ({getattr(error, 'reason', error)}). Set the "
-        "encoding option to the one that it was saved in, such as encoding='latin-1', 'cp1252' "
-        "or 'utf-16'. A compressed file needs a name that ends in .gz, .bz2 or .xz. Unpack a "
-        "zip file first, and save a spreadsheet as CSV."
+        "encoding option to the one that it was saved in, such as encoding='cp1252' for text from "
+        "Windows, or 'utf-16'. A compressed file needs a name that ends in .gz, .bz2 or .xz. "
+        "Unpack a zip file first, and save a spreadsheet as CSV."
     )

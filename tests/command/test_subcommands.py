@@ -1,9 +1,11 @@
+import errno
 import gzip
 import json
 import os
 import subprocess
 import sys
-from io import StringIO
+import unicodedata
+from io import BytesIO, StringIO, TextIOWrapper
 from itertools import chain
 
 import pytest
@@ -321,3 +323,49 @@ def test_unlabelled_text_reaches_the_tagger(skseq_command, tmp_path):
 def test_a_short_table_is_known_by_tags_in_any_column(skseq_command, files):
     table = "tag\tword\nDET\tel\nNOUN\tgato\n"
     assert cells(skseq_command("tag", files / "text", stdin=table).out, 1) == ["el", "gato"]
+
+
+@pytest.mark.parametrize("gap", ["\n" * 10**6, " " * 300_000, " \t\n" * 10**5], ids=len)
+@pytest.mark.parametrize("shape", ["Hi.{}Bye.", "{}Hi.", "Hi.{}", "{0}Hi.{0}Bye.{0}"])
+def test_huge_gaps_can_be_rebuilt(skseq_command, files, gap, shape):
+    text = shape.format(gap)
+    texts, _ = read_paragraphs(StringIO(skseq_command("tag", files / "text", stdin=text).out))
+    is_same = "".join(texts) == text  # A diff of such strings would take minutes.
+    assert is_same
+
+
+def test_a_pipe_that_was_closed_on_windows_is_no_error(skseq_command, files, monkeypatch):
+    class Closed(BytesIO):
+        def write(self, data):
+            raise OSError(errno.EINVAL, "Invalid argument")
+
+    monkeypatch.setattr(sys, "stdout", TextIOWrapper(Closed()))
+    assert skseq_command("tag", files / "text", stdin="Hola.") == (0, "", "")
+
+
+def in_form(form, format):
+    """The sample, with accents in its tags too."""
+    tags = [[tag.replace("NOUN", "NÓM") for tag in row] for row in y]
+    words, tags = ([[unicodedata.normalize(form, s) for s in row] for row in z] for z in (X, tags))
+    if format != "conllu":
+        return spelled(format, words, tags)
+    rows = (enumerate(zip(*pair), 1) for pair in zip(words, tags))
+    return "".join("".join(f"{i} {w} _ {t} _ _ _ _ _ _\n" for i, (w, t) in s) + "\n" for s in rows)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("model", ["hmm", "lm"])
+@pytest.mark.parametrize("format", ["conllu", "conll", "tagged", "jsonl", "table"])
+def test_training_gives_one_model_for_any_normal_form(skseq_command, tmp_path, format, model):
+    for form in "NFC", "NFD":
+        argv = "train", "--model", model, "-o", tmp_path / form
+        assert skseq_command(*argv, stdin=in_form(form, format)).status == 0
+    assert (tmp_path / "NFC").read_bytes() == (tmp_path / "NFD").read_bytes()
+
+
+def test_taggers_are_compared_alike_in_any_normal_form(skseq_command, tmp_path):
+    for form in "NFC", "NFD":
+        (tmp_path / form).write_text(in_form(form, "tagged"), "utf-8")
+    pairs = [(tmp_path / a, tmp_path / b) for a in ("NFC", "NFD") for b in ("NFC", "NFD")]
+    rows = [skseq_command(*pair, "--taggers=baseline").out.split("\n")[1] for pair in pairs]
+    assert len({row.split()[1] for row in rows}) == 1

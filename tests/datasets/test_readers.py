@@ -1,6 +1,7 @@
 import gzip
 from io import BytesIO, StringIO
 
+import conllu
 import pytest
 
 from skseq._io import files as _files
@@ -200,7 +201,6 @@ def test_real_corpora(data, name, n_sentences, n_tokens):
 
 
 def test_agrees_with_the_conllu_package(data):
-    conllu = pytest.importorskip("conllu")
     path = data / "en_ewt-ud-dev.conllu.gz"
     parsed = conllu.parse(gzip.decompress(path.read_bytes()).decode())
     words = [[word for word in sentence if isinstance(word["id"], int)] for sentence in parsed]

@@ -2,6 +2,7 @@
 
 import errno
 import importlib
+import os
 import shutil
 import sys
 from pathlib import Path
@@ -58,6 +59,15 @@ def test_a_change_to_any_source_file_retires_the_cache(package):
         file.write("# A remark.\n")
     assert run() == (12, "compiled")
     assert len(list(package.rglob("*.nb?"))) == 2  # The older versions are gone.
+
+
+@pytest.mark.parametrize("time", [1_700_000_000, 0])
+def test_the_times_of_files_do_not_matter(package, time):
+    os.utime(package / "kernels.py", (1_700_000_000.5,) * 2)  # An archive drops the fraction.
+    run()
+    for path in package.rglob("*"):
+        os.utime(path, (time, time))
+    assert run() == (11, "loaded")
 
 
 @pytest.mark.parametrize("suffix", ["nbi", "nbc"])

@@ -4,8 +4,9 @@ import pickle
 
 import numpy as np
 import pytest
+from sklearn import config_context
 from sklearn.base import clone
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, cross_val_score
 
 from skseq import (
     CRFTagger,
@@ -113,6 +114,30 @@ def test_searches_and_comparisons_score_the_labelled_sentences():
     assert result.scores["hmm"]["accuracy"] == pytest.approx(
         search.cv_results_["mean_test_score"][1], abs=0.01
     )
+
+
+@pytest.mark.parametrize("name", ["groups", "documents"])
+def test_folds_ask_for_the_groups_that_their_splitter_asks_for(name):
+    tagger, groups = MostFrequentTagBaseline(), np.arange(len(X)) % 7
+    expected = cross_val_score(tagger, X[:60], y[:60], groups=groups[:60], cv=GroupKFold(2))
+    with config_context(enable_metadata_routing=True):
+        folds = GroupKFold(2)
+        cv = LabeledFolds(folds if name == "groups" else folds.set_split_request(groups=name))
+        assert cross_val_score(tagger, X, FEW, cv=cv, params={name: groups}) == pytest.approx(
+            expected
+        )
+        search = GridSearchCV(tagger, {}, cv=cv).fit(X, FEW, **{name: groups})
+        assert search.best_score_ == pytest.approx(expected.mean())
+        with pytest.raises(TypeError, match="not routed"):
+            cross_val_score(tagger, X, FEW, cv=LabeledFolds(2), params={name: groups})
+
+
+def test_folds_take_a_generator_of_splits():
+    folds = KFold(2, shuffle=True, random_state=0)
+    expected = cross_val_score(MostFrequentTagBaseline(), X, FEW, cv=list(folds.split(X))).mean()
+    search = GridSearchCV(MostFrequentTagBaseline(), {}, cv=LabeledFolds(folds.split(X)))
+    for each in search, clone(search):
+        assert each.fit(X, FEW).best_score_ == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("tagger", [HMMTagger(), CRFTagger()])

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.model_selection import PredefinedSplit, check_cv
+from sklearn.utils.metadata_routing import get_routing_for_object
 
 from skseq._labels import as_rows, is_labelled
 
@@ -18,8 +19,8 @@ class LabeledFolds:
 
     Parameters
     ----------
-    cv : int, splitter or list of splits, default=5
-        As in scikit-learn. A list of splits, or a ``PredefinedSplit``, counts all the sentences.
+    cv : int, splitter or iterable of splits, default=5
+        As in scikit-learn. Given splits, or a ``PredefinedSplit``, count all the sentences.
 
     Examples
     --------
@@ -29,7 +30,7 @@ class LabeledFolds:
     """
 
     def __init__(self, cv: Any = 5) -> None:
-        self.cv = cv
+        self.cv = list(cv) if isinstance(cv, Iterator) else cv  # A search reads it several times.
 
     def split(self, X: Any, y: Any, groups: Any = None) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Yield the indices of the training and the test sentences of each fold."""
@@ -55,6 +56,10 @@ class LabeledFolds:
         if y is None:
             return check_cv(self.cv).get_n_splits(X, y, groups)
         return sum(1 for _ in self.split(X, y, groups))
+
+    def get_metadata_routing(self) -> Any:
+        """Ask for what ``cv`` asks for, such as ``groups``."""
+        return get_routing_for_object(self.cv)
 
     def __repr__(self) -> str:
         return f"LabeledFolds({self.cv!r})"

@@ -1,6 +1,15 @@
-"""A tagged word and its place in a text."""
+"""A tagged word and its place in a text, and the normal forms of its spelling."""
 
+import re
+import unicodedata
+from itertools import groupby
 from typing import Any, NamedTuple
+
+# In a shorter text, no run of characters is long enough to be slow, so none is looked for.
+LONG_TEXT = 1000
+# This finds all long runs of combining marks, and some harmless ones of symbols. The two
+# half-width letters become marks in NFKC.
+_MAY_BE_MANY_MARKS = re.compile(r"[^\x00-\u02ff](?:[^\x00-\u02ff\w]|[\uff9e\uff9f]){32,}")
 
 
 class Word(NamedTuple):
@@ -20,3 +29,17 @@ class Word(NamedTuple):
     tag: Any
     start: int
     end: int
+
+
+def normalized(form: Any, text: str) -> str:
+    """The same as ``unicodedata.normalize``, which sorts a run of marks in quadratic time."""
+    if len(text) >= LONG_TEXT and not text.isascii():
+        decomposed = "NFKD" if "K" in form else "NFD"
+        text = _MAY_BE_MANY_MARKS.sub(lambda run: _sort_marks(decomposed, run[0]), text)
+    return unicodedata.normalize(form, text)
+
+
+def _sort_marks(form: Any, text: str) -> str:
+    characters = "".join(unicodedata.normalize(form, character) for character in text)
+    runs = groupby(characters, lambda character: unicodedata.combining(character) > 0)
+    return "".join("".join(sorted(run, key=unicodedata.combining)) for _, run in runs)

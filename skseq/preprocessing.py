@@ -2,10 +2,9 @@
 
 import re
 import reprlib
-import unicodedata
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Set
-from itertools import chain, groupby, pairwise
+from itertools import chain, pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -23,7 +22,9 @@ from skseq._corpus import (
     read_words,
     split_labels,
 )
+from skseq._corpus.ragged import RaggedOutput
 from skseq._validation import check_choice
+from skseq._word import LONG_TEXT, normalized
 
 __all__ = ["TokenNormalizer", "Tokenizer"]
 
@@ -40,34 +41,15 @@ _CHARACTER = regex.compile(r"\X")
 _MAY_COMBINE = re.compile("[\r\u0300-\U0010ffff]")
 _DIGIT = regex.compile(r"\d")
 
-# Python's normalisation sorts a run of combining marks in quadratic time. This finds all long runs
-# of marks, and some harmless ones of symbols. The two half-width letters become marks in NFKC.
-_MAY_BE_MANY_MARKS = re.compile(r"[^\x00-\u02ff](?:[^\x00-\u02ff\w]|[\uff9e\uff9f]){32,}")
 # A flag is two of these letters. At each flag, \X counts back to the start of the whole run.
 _MANY_FLAGS = re.compile("[\U0001f1e6-\U0001f1ff]{34,}")
-# Neither can cost much in a text shorter than this, so it is not searched for them.
-_LONG_TEXT = 1000
-
-
-def _normalized(form: Any, text: str) -> str:
-    """The same as ``unicodedata.normalize``, in linear time."""
-    if len(text) >= _LONG_TEXT and not text.isascii():
-        decomposed = "NFKD" if "K" in form else "NFD"
-        text = _MAY_BE_MANY_MARKS.sub(lambda run: _sort_marks(decomposed, run[0]), text)
-    return unicodedata.normalize(form, text)
-
-
-def _sort_marks(form: Any, text: str) -> str:
-    characters = "".join(unicodedata.normalize(form, character) for character in text)
-    runs = groupby(characters, lambda character: unicodedata.combining(character) > 0)
-    return "".join("".join(sorted(run, key=unicodedata.combining)) for _, run in runs)
 
 
 def _tokens(split: Callable[[str], list[str]], text: str) -> list[str]:
     """Compose a text and split it. Long runs of flags are first cut, between two flags."""
-    if len(text) < _LONG_TEXT or text.isascii():
-        return split(unicodedata.normalize("NFC", text))
-    text = _normalized("NFC", text)
+    text = normalized("NFC", text)
+    if len(text) < LONG_TEXT or text.isascii():
+        return split(text)
     cuts = [
         cut
         for run in _MANY_FLAGS.finditer(text)
@@ -87,7 +69,7 @@ _SPLITTERS: dict[str, Callable[[str], list[str]]] = {
 }
 
 
-class _TextStep(BaseEstimator, ABC):
+class _TextStep(RaggedOutput, BaseEstimator, ABC):
     """A transformer that learns nothing. ``TransformerMixin`` would make tables of its output."""
 
     def fit(self, X: Any, y: Any = None) -> Self:
@@ -106,14 +88,6 @@ class _TextStep(BaseEstimator, ABC):
     @abstractmethod
     def _check_parameters(self) -> None:
         """Refuse a parameter that has no meaning."""
-
-    def set_output(self, *, transform: str | None = None) -> Self:
-        """Do nothing: tokens make no table. This lets a pipeline set the output of later steps."""
-        return self
-
-    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        """Return ``["tokens"]``, so that a pipeline can name the features of later steps."""
-        return np.array(["tokens"], object)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -231,7 +205,7 @@ class TokenNormalizer(_TextStep):
 
     def _respell(self, word: str) -> str:
         if self.form:
-            word = _normalized(self.form, word)
+            word = normalized(self.form, word)
         if self.lowercase:
             word = word.lower()
         return _DIGIT.sub("0", word) if self.digits and not word.isalpha() else word

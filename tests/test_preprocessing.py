@@ -14,7 +14,8 @@ from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import make_pipeline
 
 from skseq import NGramLanguageModel
-from skseq.preprocessing import _LONG_TEXT, _SPLITTERS, Tokenizer, TokenNormalizer
+from skseq._word import LONG_TEXT
+from skseq.preprocessing import _SPLITTERS, Tokenizer, TokenNormalizer
 
 
 @pytest.mark.parametrize(
@@ -119,7 +120,7 @@ PIECES = [*"\U0001f1ea\U0001f1f8\u0301\u0316\u0f73\u0344\u200d\u0600\uff9eaé1 .
 RUNS = st.lists(st.tuples(st.sampled_from(PIECES), st.sampled_from([1, 2, 33, 34, 35, 66, 99])))
 
 
-@given(RUNS.map(lambda runs: " " * _LONG_TEXT + "".join(piece * n for piece, n in runs)))
+@given(RUNS.map(lambda runs: " " * LONG_TEXT + "".join(piece * n for piece, n in runs)))
 def test_long_runs_give_the_same_tokens_as_the_plain_method(text):
     for unit, split in _SPLITTERS.items():
         assert Tokenizer(unit=unit).transform([text]) == [split(unicodedata.normalize("NFC", text))]

@@ -11,6 +11,7 @@ import sklearn
 from sklearn.base import clone, is_classifier
 from sklearn.exceptions import NotFittedError
 from sklearn.experimental import enable_halving_search_cv  # noqa: F401
+from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import (
     GridSearchCV,
     HalvingGridSearchCV,
@@ -20,15 +21,16 @@ from sklearn.model_selection import (
     cross_val_score,
     cross_validate,
     learning_curve,
+    permutation_test_score,
     validation_curve,
 )
-from sklearn.pipeline import Pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.utils import estimator_checks, estimator_html_repr
 from sklearn.utils.validation import has_fit_parameter
 
 import skseq
 from skseq.datasets import load_sample
-from skseq.preprocessing import TokenNormalizer
+from skseq.preprocessing import Tokenizer, TokenNormalizer
 
 pytestmark = [
     pytest.mark.filterwarnings("error"),
@@ -181,6 +183,22 @@ def test_pipeline_with_metadata_routing(case, inputs):
     assert np.isfinite(scores).all()
 
 
+@pytest.mark.parametrize("output", ["default", "pandas"])
+def test_a_pipeline_can_set_its_output(case, output):
+    X, y = examples(case)
+    texts = list(map(" ".join, X))
+    y = [["A"] * len(row) for row in Tokenizer().transform(texts)] if case.target == "tags" else y
+    pipeline = make_pipeline(Tokenizer(), TokenNormalizer(), case.estimator)
+    expected = clone(pipeline).fit(texts, y).score(texts, y)
+    assert pipeline.set_output(transform=output).fit(texts, y).score(texts, y) == expected
+
+
+@pytest.mark.parametrize("step", [skseq.MostFrequentTagBaseline(), skseq.WordClusterer(5)])
+def test_features_are_named_after_a_step_that_gives_tokens(step):
+    pipeline = make_pipeline(step, ngrams()).set_output(transform="pandas").fit(WORDS, TAGS)
+    assert list(pipeline.transform(WORDS)) == list(pipeline.get_feature_names_out())
+
+
 def test_clone_pickle_and_repr(case, inputs):
     model = case.estimator
     assert type(model).__name__ in estimator_html_repr(model)
@@ -242,6 +260,52 @@ def test_pairs_of_word_and_tag_name_the_remedy(case):
         case.estimator.fit([[("el", "DET")], [("gato", "NOUN")]], y)
 
 
+def check_probabilities_out_of_fold(estimator, X, y, **options):
+    found = cross_val_predict(estimator, X, y, cv=FOLDS, method="predict_proba", **options)
+    tags = clone(estimator).fit(X, y).classes_.tolist()
+    expected = [
+        pd.DataFrame(row, columns=model.classes_).reindex(columns=tags, fill_value=0).to_numpy()
+        for model, test in by_hand(estimator, X, y)
+        for row in model.predict_proba(test[0])
+    ]
+    assert [row.tolist() for row in found] == [row.tolist() for row in expected]
+
+
+def test_probabilities_out_of_fold_through_other_estimators():
+    tagger = skseq.MostFrequentTagBaseline()
+    X, y = [["a", "b"], [], ["c"], ["a", "d"]], [[2, 1], [], None, [2, 0]]
+    pipeline = make_pipeline(TokenNormalizer(), tagger)
+    check_probabilities_out_of_fold(pipeline, X, y, n_jobs=2)
+    check_probabilities_out_of_fold(FrozenEstimator(clone(tagger).fit(X, y)), X, y)
+    check_probabilities_out_of_fold(GridSearchCV(pipeline, {}, cv=2), WORDS, TAGS)
+
+
+@pytest.mark.parametrize("routing", [False, True])
+def test_probabilities_out_of_fold_are_fitted_with_their_weights(routing):
+    X, y, params = [["a"]] * 4, [["A"], ["B"]] * 2, {"sample_weight": [1, 0, 0, 1]}
+    tagger = skseq.MostFrequentTagBaseline()
+    with sklearn.config_context(enable_metadata_routing=routing):
+        if routing:
+            tagger.set_fit_request(sample_weight=True)
+        found = cross_val_predict(tagger, X, y, cv=2, method="predict_proba", params=params)
+    assert np.concatenate(found).tolist() == [[0, 1], [0, 1], [1, 0], [1, 0]]
+
+
+def test_a_classifier_after_a_tagger_keeps_its_own_probabilities_out_of_fold():
+    tagger = FrozenEstimator(skseq.MostFrequentTagBaseline().fit(WORDS, TAGS))
+    model = make_pipeline(tagger, skseq.LanguageModelClassifier(ngrams()))
+    found = cross_val_predict(model, WORDS, ["es", "en"] * 24, cv=2, method="predict_proba")
+    assert found.shape == (48, 2)
+
+
+def test_a_permutation_test_needs_sentences_of_one_length():
+    tagger = skseq.MostFrequentTagBaseline()
+    X, y = examples(CASES["baseline"], "equal")
+    assert permutation_test_score(tagger, X, y, cv=2, n_permutations=9)[2] == 0.1
+    with pytest.raises(ValueError, match="has length .* in X but"):
+        permutation_test_score(tagger, WORDS, TAGS, cv=2, n_permutations=1)
+
+
 @pytest.mark.parametrize("name", [name for name, case in CASES.items() if case.target == "tags"])
 class TestTaggers:
     @pytest.fixture
@@ -258,6 +322,15 @@ class TestTaggers:
             == pd.DataFrame({"x": X}).assign(y=predicted)["y"].tolist()
         )
         assert not is_classifier(tagger)
+
+    @pytest.mark.parametrize("container", ["ragged", "equal", "series"])
+    def test_probabilities_out_of_fold_have_a_column_for_every_tag(self, name, tagger, container):
+        X, y = examples(CASES[name], container)
+        # Each fold lacks a tag, so columns of equal number could still mean different tags.
+        rows = [["AAA", *row[1:]] if i == 0 else row for i, row in enumerate(y)]
+        rows[-1] = ["ZZZ", *rows[-1][1:]]
+        y = pd.Series(rows, y.index) if container == "series" else rows
+        check_probabilities_out_of_fold(tagger, X, y)
 
     def test_empty_sentences(self, tagger):
         with pytest.raises(ValueError, match="no tokens"):

@@ -11,6 +11,7 @@ from skseq._clusters.bigrams import EDGE, N_FIXED, class_bigrams, count_text, wi
 from skseq._clusters.exchange import MAX_CLASSES, MAX_PASSES, check_seed, find_classes
 from skseq._corpus import UNKNOWN, Ragged, Vocabulary, as_sentences, read_corpus, split_arrays
 from skseq._corpus.batches import batches
+from skseq._corpus.ragged import RaggedOutput
 from skseq._persistence.checks import check_stored, sparse_state, stored_sparse, stored_vocabulary
 from skseq._validation import check_number, check_sample_weight
 
@@ -22,7 +23,7 @@ class WordClasses(NamedTuple):
     pairs: csr_array  # Of classes, numbered as in `bigrams`.
 
 
-class WordClusterer(SequenceEstimator):
+class WordClusterer(RaggedOutput, SequenceEstimator):
     """Groups words that stand in similar places, by the exchange algorithm. It needs no tags.
 
     Parameters

@@ -2,7 +2,7 @@
 
 import gc
 from itertools import pairwise
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -12,6 +12,18 @@ class Ragged(list):
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         return np.fromiter(self, object, len(self))
+
+
+class RaggedOutput:
+    """For a pipeline step that gives rows of tokens, which make no table."""
+
+    def set_output(self, *, transform: str | None = None) -> Self:
+        """Do nothing: tokens make no table. This lets a pipeline set the output of later steps."""
+        return self
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """Return ``["tokens"]``, so that a pipeline can name the features of later steps."""
+        return np.array(["tokens"], object)
 
 
 class gc_paused:

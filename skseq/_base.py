@@ -2,13 +2,16 @@
 
 import inspect
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import wraps
 from typing import Any, ClassVar, Self, TypeVar, cast
 
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
+from sklearn.frozen import FrozenEstimator
+from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
 
 from skseq._validation import check_best_score, check_n_jobs, warn_unused
 
@@ -41,6 +44,15 @@ class SequenceEstimator(BaseEstimator, ABC):
         """Refuse a value that would make predicting fail. Fitting and loading call this."""
         check_n_jobs(getattr(self, "n_jobs", None))
 
+    def _check_given_parameters(self) -> None:
+        """Object to a training parameter that has been changed on a given model."""
+        for name, value in (self._kept_parameters or {}).items():
+            if name not in self._live_parameters and repr(getattr(self, name)) != repr(value):
+                warn_unused(name, "on a given model, which is never trained again")
+
+    def _check_searched(self, chosen: Mapping[str, Any]) -> None:
+        """Refuse what a search chose for these parameters, if it did not test what it seems to."""
+
     @property
     def _is_given(self) -> bool:
         """Whether the model came from outside, so that its parameters could not make it again."""
@@ -62,18 +74,13 @@ class SequenceEstimator(BaseEstimator, ABC):
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_state")
 
-    def _kept_copy(self) -> Self:
-        """Return a copy that holds this fitted model, and whose ``fit`` leaves it as it is."""
-        copy = super().__sklearn_clone__()
-        copy._state = self._fitted
-        copy._kept_parameters = self._kept_parameters or copy.get_params(deep=False)
-        return copy
-
     def __sklearn_clone__(self) -> Self:
+        twin = super().__sklearn_clone__()
         # A search fits each clone. It would score some other model than the one it was given.
-        if self._is_given or self._kept_parameters is not None:
-            return self._kept_copy()
-        return super().__sklearn_clone__()
+        if self._is_given:
+            twin._state = self._state
+            twin._kept_parameters = self._kept_parameters or twin.get_params(deep=False)
+        return twin
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -82,13 +89,55 @@ class SequenceEstimator(BaseEstimator, ABC):
         return tags
 
 
+def refuse_fitted_members(estimators: Any) -> None:
+    """Refuse to clone a fitted member, given alone or in a list of members or of named pairs.
+
+    Kept, it may have seen the test folds. Trained again, it would lose the text that it came with.
+    """
+    if isinstance(estimators, list | tuple):
+        for entry in estimators:
+            refuse_fitted_members(entry)
+    elif isinstance(estimators, Pipeline):
+        refuse_fitted_members(estimators.steps[-1:])
+    elif _loses_training_in_a_clone(estimators):
+        raise ValueError(
+            f"The member {type(estimators).__name__} is already fitted, so a search, "
+            "cross-validation or compare cannot tell what to do with it. If it never saw the text "
+            "to be tested, keep it with sklearn.frozen.FrozenEstimator(member). To have it trained "
+            "again on each fold, pass sklearn.clone(member)."
+        )
+
+
+def _loses_training_in_a_clone(model: Any) -> bool:
+    if isinstance(model, FrozenEstimator) or getattr(model, "_is_given", False):
+        return False
+    try:
+        check_is_fitted(model)
+    except (NotFittedError, TypeError, AttributeError):  # The last two: it is no estimator.
+        return False
+    return True
+
+
+def check_winner(winner: Any, chosen: Mapping[str, Any]) -> None:
+    """Let each estimator inside a search's winner check the parameters that were chosen for it."""
+    parts = {"": winner, **winner.get_params()}
+    by_part: dict[str, dict[str, Any]] = {}
+    for key, value in chosen.items():
+        path, _, name = key.rpartition("__")
+        by_part.setdefault(path, {})[name] = value
+    for path, own in by_part.items():
+        if isinstance(parts.get(path), SequenceEstimator):
+            parts[path]._check_searched(own)
+
+
 def fit_method(fit: Fit) -> Fit:
     """Wrap a method that trains a `SequenceEstimator` in the checks that all such methods share."""
 
     @wraps(fit)
     def checked_fit(self: SequenceEstimator, *args: Any, **kwargs: Any) -> Any:
         self._check_live_parameters()
-        _refuse_a_search_without_scores()
+        self._check_given_parameters()
+        _refuse_an_empty_search()
         if self._kept_parameters is None:
             return fit(self, *args, **kwargs)
         if fit.__name__ == "partial_fit":
@@ -96,16 +145,13 @@ def fit_method(fit: Fit) -> Fit:
                 "This is a clone of a given model, which stays as it is. Call partial_fit on a "
                 "model that was fitted on text."
             )
-        for name, value in self._kept_parameters.items():
-            if name not in self._live_parameters and repr(getattr(self, name)) != repr(value):
-                warn_unused(name, "on a given model, which is never trained again")
         return self
 
     return cast(Fit, checked_fit)
 
 
-def _refuse_a_search_without_scores() -> None:
-    """Stop a search from returning its first candidate when every candidate has scored NaN.
+def _refuse_an_empty_search() -> None:
+    """Stop a search from naming a winner when all its candidates scored NaN, or were one model.
 
     scikit-learn has no hook for this. But it ends by fitting the winner, and that fit can find
     the search among its callers.
@@ -119,5 +165,6 @@ def _refuse_a_search_without_scores() -> None:
             is_refit = winner is not None and any(winner is each for each in being_fitted)
             if is_refit:
                 check_best_score(results.get("best_score_", 0))
+                check_winner(winner, results.get("best_params_", {}))
             being_fitted.append(caller)
         frame = frame.f_back

@@ -9,6 +9,7 @@ from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
+from skseq._base import check_winner
 from skseq._compare.folds import over_labelled
 from skseq._validation import check_best_score
 
@@ -80,7 +81,9 @@ def _choose_on_dev(model: Any, train: Pair, dev: Pair) -> tuple[Any, Chosen]:
     else:
         raise ValueError("This search has several scorers. Set refit to the one that chooses.")
     chosen = results["params"][best]
-    return clone(model.estimator).set_params(**clone(chosen, safe=False)).fit(X, y), chosen
+    winner = clone(model.estimator).set_params(**clone(chosen, safe=False))
+    check_winner(winner, chosen)
+    return winner.fit(X, y), chosen
 
 
 def _count(samples: Any) -> int:

@@ -1,6 +1,6 @@
 """The n-gram language model, as a scikit-learn estimator."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, Self
 
 import numpy as np
@@ -20,7 +20,7 @@ from skseq._ngram.querying.matrices import count_matrix, labelled, seen_historie
 from skseq._ngram.querying.sampling import Sampler
 from skseq._ngram.querying.states import advance, checked_states
 from skseq._ngram.querying.tables import BackoffTables
-from skseq._ngram.settings import Settings, check_settings
+from skseq._ngram.settings import Settings, check_settings, unused_parameters
 from skseq._ngram.stored import restored, state_of
 from skseq._ngram.training.counts import (
     NGramCounts,
@@ -206,6 +206,34 @@ class NGramLanguageModel(LanguageModel):
         source = None if self.vocabulary is None else (self.vocabulary, list(self.vocabulary))
         return FittedNGrams(stack, settings, self.n_jobs, vocabulary_source=source)
 
+    def _check_given_parameters(self) -> None:
+        if not self._is_given:
+            return
+        for name, value in self._describing(self._tables).get_params().items():
+            if name not in self._live_parameters and not np.array_equal(getattr(self, name), value):
+                raise ValueError(
+                    f"{name} cannot change a model that was read from an ARPA file, which has no "
+                    f"counts to train on. Set it back to {value!r}, or fit a new "
+                    f"NGramLanguageModel({name}=...) on the text."
+                )
+
+    def _check_searched(self, chosen: Mapping[str, Any]) -> None:
+        if self._is_given:  # Every candidate but the model itself has failed.
+            idle = dict.fromkeys(chosen, "on a model from an ARPA file")
+        else:
+            unused = unused_parameters(self.get_params())
+            # Under "auto", a search of k or lambdas is one of the smoother too.
+            searched = {*chosen}
+            if self.smoothing == "auto" and searched & {"k", "lambdas"}:
+                searched.add("smoothing")
+            idle = {name: why for name, (cause, why) in unused.items() if cause not in searched}
+        for name in chosen:
+            if name in idle and name not in self._live_parameters:
+                raise ValueError(
+                    f"{name} has no effect {idle[name]}, so a search over it has no winner. "
+                    "Leave it out of the search, or search a model that uses it."
+                )
+
     def _no_counts_error(self, purpose: str) -> ValueError:
         if self._is_given:
             return ValueError(
@@ -257,13 +285,15 @@ class NGramLanguageModel(LanguageModel):
             Compressed if it ends in ``.gz``, ``.bz2`` or ``.xz``. An old file is replaced only
             once the new one is whole.
         """
+        self._check_given_parameters()
         write_arpa(self._tables, path)
 
     @classmethod
     def from_arpa(cls, path: Any, encoding: str = "utf-8") -> Self:
         """Read an ARPA file as a fitted model. It can do everything that needs no counts.
 
-        A clone keeps the model, so searches and cross-validation test it as it is.
+        A clone keeps the model, so searches and cross-validation test it as it is. Its
+        training parameters cannot change it, so fitting or writing it refuses a changed one.
 
         Parameters
         ----------
@@ -272,9 +302,14 @@ class NGramLanguageModel(LanguageModel):
         encoding : str, default="utf-8"
         """
         tables = read_arpa(path, encoding)
-        model = cls(order=tables.trie.order, open_vocabulary=tables.vocabulary.is_open)
+        model = cls._describing(tables)
         model._state = FittedNGrams(ready_tables=tables, is_given=True)
         return model
+
+    @classmethod
+    def _describing(cls, tables: BackoffTables) -> Self:
+        """An unfitted model with the only parameters that an ARPA file tells."""
+        return cls(order=tables.trie.order, open_vocabulary=tables.vocabulary.is_open)
 
     def count_matrix(self, order: int | None = None) -> Matrix:
         """Return how often each outcome followed each history, after any cutting and pruning.
@@ -370,6 +405,7 @@ class NGramLanguageModel(LanguageModel):
         return self._tables.score_sum(context)
 
     def _stored_state(self, counts: bool | str) -> dict[str, Any]:
+        self._check_given_parameters()
         return state_of(self._fitted, counts)
 
     def _restore_state(self, state: dict[str, Any], version: int) -> None:

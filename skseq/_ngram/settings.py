@@ -58,20 +58,16 @@ def check_settings(params: Mapping[str, Any], spelt_vocabulary: bytes | None = N
     check_number("max_vocabulary", params["max_vocabulary"], 1, integer=True, optional=True)
     check_choice("open_vocabulary", params["open_vocabulary"], (True, False))
 
-    smoothing = _choose_smoothing(params)
+    smoothing, unused = _choose_smoothing(params), unused_parameters(params)
+    for name, (_, reason) in unused.items():
+        if params[name] is not None and (name != "min_count" or params[name] != 1):
+            warn_unused(name, reason)
     options: dict[str, Any] = {"k": 1.0, "lambdas": None, "discount": None, "backoff": 0.4}
     for name in options:
-        value = params[name]
-        if value is not None and name != SMOOTHERS[smoothing]:
-            warn_unused(name, f"with smoothing={smoothing!r}")
-        elif value is not None and name == "lambdas":
-            options[name] = check_lambdas(value, order).tolist()
-        elif value is not None:
-            options[name] = float(value)
-    if params["vocabulary"] is not None:
-        for name, default in ("min_count", 1), ("max_vocabulary", None):
-            if params[name] != default:
-                warn_unused(name, "when vocabulary is given")
+        if (value := params[name]) is not None and name not in unused:
+            options[name] = (
+                check_lambdas(value, order).tolist() if name == "lambdas" else float(value)
+            )
     return Settings(
         order=int(order),
         smoothing=smoothing,
@@ -82,6 +78,20 @@ def check_settings(params: Mapping[str, Any], spelt_vocabulary: bytes | None = N
         prune=_check_prune(params["prune"], order),
         **options,
     )
+
+
+def unused_parameters(params: Mapping[str, Any]) -> dict[str, tuple[str, str]]:
+    """Each parameter that could have no effect here, with the one that decides so, and how."""
+    smoothing = _choose_smoothing(params)
+    unused = {
+        name: ("smoothing", f"with smoothing={smoothing!r}")
+        for name in SMOOTHERS.values()
+        if name and name != SMOOTHERS[smoothing]
+    }
+    if params["vocabulary"] is not None:
+        for name in "min_count", "max_vocabulary":
+            unused[name] = "vocabulary", "when vocabulary is given"
+    return unused
 
 
 def check_weights(name: str, weights: Any, n: int) -> np.ndarray:

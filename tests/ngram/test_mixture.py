@@ -7,8 +7,9 @@ from scipy.optimize import minimize_scalar
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.pipeline import make_pipeline
 
-from skseq import LanguageModelMixture, NGramLanguageModel
+from skseq import LanguageModelMixture, NGramLanguageModel, compare, load, save
 from skseq._base import fit_method
 from skseq._corpus import Vocabulary
 from skseq._ngram.base import LanguageModel
@@ -74,33 +75,55 @@ def test_a_fitted_member_is_never_trained_again_even_on_its_own_text():
     assert mixture.prob("b", ["b"]) == member.prob("b", ["b"])
 
 
-@pytest.mark.parametrize(
-    "wrap",
-    [
-        lambda member: member,
-        lambda member: ("name", member),
-        lambda member: LanguageModelMixture([member]),
-        lambda member: LanguageModelMixture([member]).fit(TINY),
-    ],
-)
-def test_a_fitted_member_survives_cloning_and_cross_validation(wrap):
+PLACES = [
+    lambda member: member,
+    lambda member: ("name", member),
+    lambda member: LanguageModelMixture([member]),
+    lambda member: LanguageModelMixture([("name", LanguageModelMixture([member]))]),
+]
+REMEDIES = r"already fitted.*FrozenEstimator\(member\).*clone\(member\)"
+
+
+@pytest.mark.parametrize("place", PLACES)
+def test_a_fitted_member_cannot_reach_the_test_folds(place, tmp_path):
+    mixture = LanguageModelMixture([place(NGramLanguageModel().fit(TRAIN)), members()[0]])
+    assert "w1" in mixture.fit(TINY).vocabulary_  # A direct fit keeps the member.
+    save(mixture, tmp_path / "mixture")
+    for run in (
+        lambda: clone(mixture),
+        lambda: clone(load(tmp_path / "mixture")),
+        lambda: cross_val_score(make_pipeline(mixture), TRAIN),
+        lambda: GridSearchCV(mixture, {"cache": [False]}).fit(TRAIN),
+        lambda: compare([mixture], TRAIN),
+    ):
+        with pytest.raises(ValueError, match=REMEDIES):
+            run()
+    assert "LanguageModelMixture" in repr(mixture) and mixture._repr_html_()
+
+
+@pytest.mark.parametrize("place", PLACES)
+def test_a_frozen_member_is_kept_and_a_cloned_one_is_trained_again(place):
     member = NGramLanguageModel().fit(TINY)
-    mixture = LanguageModelMixture([wrap(member), NGramLanguageModel()])
-    assert "gato" in clone(clone(mixture)).fit(TRAIN).vocabulary_
-    expected = mixture.fit(TRAIN[250:]).score(TRAIN[:250])
-    assert cross_val_score(mixture, TRAIN, cv=2)[0] == expected
-    assert clone(mixture)._has_given_member
-    assert not LanguageModelMixture(members()).fit(TINY)._has_given_member
+    for remedy in FrozenEstimator, clone:
+        mixture = LanguageModelMixture([place(remedy(member)), NGramLanguageModel()])
+        expected = mixture.fit(TRAIN[250:]).score(TRAIN[:250])
+        assert cross_val_score(mixture, TRAIN, cv=2)[0] == expected
+        assert ("gato" in clone(mixture).fit(TRAIN).vocabulary_) == (remedy is FrozenEstimator)
 
 
-def test_a_search_over_a_fitted_members_parameter_warns():
-    mixture = LanguageModelMixture([("given", NGramLanguageModel().fit(TINY))])
-    with pytest.warns(UserWarning, match="order has no effect"):
-        clone(mixture).set_params(given__order=1).fit(TRAIN)
+def test_a_fitted_member_in_a_grid_must_be_frozen_too():
+    fitted = [NGramLanguageModel().fit(X) for X in (TINY, TRAIN)]
+    mixture = LanguageModelMixture([("general", NGramLanguageModel())])
+    for grid in {"general": fitted}, {"estimators": [[member] for member in fitted]}:
+        with pytest.raises(ValueError, match=REMEDIES):
+            GridSearchCV(mixture, grid, cv=2).fit(HELD_OUT)
+    search = GridSearchCV(mixture, {"general": [*map(FrozenEstimator, fitted)]}, cv=2).fit(HELD_OUT)
+    assert len(set(search.cv_results_["mean_test_score"])) == 2
 
 
-def test_weights_can_be_searched_when_every_member_is_fitted():
-    mixture = LanguageModelMixture([NGramLanguageModel().fit(X) for X in (TINY, TRAIN)])
+def test_weights_can_be_searched_when_every_member_is_frozen():
+    fitted = [NGramLanguageModel().fit(X) for X in (TINY, TRAIN)]
+    mixture = LanguageModelMixture(list(map(FrozenEstimator, fitted)))
     search = GridSearchCV(mixture, {"weights": [(0.99, 0.01), (0.01, 0.99)]}, cv=2)
     assert search.fit(HELD_OUT).best_estimator_.weights_ == approx([0.01, 0.99])
 
@@ -133,8 +156,8 @@ class Uniform(LanguageModel):
 @pytest.mark.parametrize("is_fitted", [False, True])
 def test_a_third_kind_of_model_is_a_member_like_any_other(is_fitted):
     uniform, bigrams = Uniform().fit(TINY) if is_fitted else Uniform(), NGramLanguageModel(order=2)
-    mixture = clone(LanguageModelMixture([uniform, bigrams], weights=[0.25, 0.75])).fit(TINY)
-    expected = 0.25 / 7 + 0.75 * bigrams.fit(TINY).prob("gato", ["el"])
+    mixture = LanguageModelMixture([uniform, bigrams], weights=[0.25, 0.75]).fit(TINY)
+    expected = 0.25 / 7 + 0.75 * clone(bigrams).fit(TINY).prob("gato", ["el"])
     assert mixture.suggest(["el"], 1) == [("gato", approx(expected))]
     assert np.exp(mixture.token_log_probs(TINY)[0][1]) == approx(expected)
     assert mixture.predict_proba([[], ["nada"]]).sum(axis=1) == approx([1, 1])

@@ -1,6 +1,6 @@
 """A weighted average of language models, with weights that make held-out text likely."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from copy import copy
 from typing import Any, Self
 
@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 
-from skseq._base import fit_method
+from skseq._base import fit_method, refuse_fitted_members
 from skseq._corpus import as_sentences, take_sentences
 from skseq._ngram.base import Draw, LanguageModel
 from skseq._ngram.ensemble.blend import Blend
@@ -37,9 +37,9 @@ class LanguageModelMixture(LanguageModel):
     Parameters
     ----------
     estimators : list of language models, or of (name, model) pairs
-        Names make nested parameters such as ``name__order`` searchable. A member that is
-        fitted is used as it is, in searches and cross-validation too. `fit` trains copies of the
-        others. To have a fitted model trained again, pass ``sklearn.clone(model)``.
+        Names make nested parameters such as ``name__order`` searchable. `fit` uses a fitted
+        member as it is, and trains copies of the others. In a search or in cross-validation, say
+        which you mean: ``FrozenEstimator(model)`` is kept, and ``clone(model)`` is trained again.
     weights : sequence of float, optional
         One for each member, summing to 1. If not given, they are learned by EM on held-out text.
     cache : bool, default=False
@@ -194,22 +194,17 @@ class LanguageModelMixture(LanguageModel):
         return super().set_params(**params)
 
     def __sklearn_clone__(self) -> Self:
-        twin = super().__sklearn_clone__()
-        if twin._kept_parameters is None and isinstance(self.estimators, list | tuple):
-            entries = []
-            for entry, cloned in zip(self.estimators, twin.estimators):
-                name, model = _name_and_model(entry)
-                if _is_fitted_model(model):  # A plain clone would forget its training.
-                    kept = model._kept_copy()
-                    cloned = kept if model is entry else type(entry)((name, kept))
-                entries.append(cloned)
-            twin.estimators = type(self.estimators)(entries)
-        return twin
+        refuse_fitted_members(self.estimators)
+        return super().__sklearn_clone__()
+
+    def _check_searched(self, chosen: Mapping[str, Any]) -> None:
+        # A search clones what its grid holds, so a fitted member there was trained again.
+        refuse_fitted_members(list(chosen.values()))
 
     @property
     def _has_given_member(self) -> bool:
         models = [_thawed(model) for _, model in self._entries()]
-        return self._kept_parameters is not None or any(
+        return any(
             _is_fitted_model(model) or getattr(model, "_has_given_member", False)
             for model in models
         )
@@ -330,12 +325,17 @@ def _split(sentences: list[Any], longest_run: int) -> tuple[list[Any], list[Any]
 
 def _trained(members: Sequence[LanguageModel], sentences: list[Any]) -> AlignedMembers:
     """Copies of the members, in which the unfitted ones have been trained."""
-    models = []
-    for member in members:
-        if not member.__sklearn_is_fitted__():
-            models.append(clone(member).fit(sentences))
-            continue
-        if member._kept_parameters is not None:
-            member.fit(sentences)  # This only warns, if a search has set one of its parameters.
-        models.append(copy(member))  # A fit replaces a state, so a shallow copy is safe from it.
-    return AlignedMembers(tuple(models))
+    models = map(_own_copy, members)
+    return AlignedMembers(tuple(m if _is_fitted_model(m) else m.fit(sentences) for m in models))
+
+
+def _own_copy(value: Any) -> Any:
+    """Like `clone`, but what is fitted stays so, inside a nested mixture too."""
+    if _is_fitted_model(value):
+        value._check_given_parameters()
+        return copy(value)  # A fit replaces a state, so a shallow copy is safe from it.
+    if isinstance(value, LanguageModelMixture):
+        return type(value)(**{k: _own_copy(v) for k, v in value.get_params(deep=False).items()})
+    if type(value) in (list, tuple):
+        return type(value)(map(_own_copy, value))
+    return clone(value, safe=False)

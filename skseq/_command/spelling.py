@@ -3,13 +3,13 @@
 from itertools import chain
 from typing import Any
 
-from skseq.preprocessing import _normalized
+from skseq._word import normalized
 
 
 def composed(token: Any) -> Any:
     if isinstance(token, tuple):
         return tuple(map(composed, token))
-    return _normalized("NFC", token) if isinstance(token, str) else token
+    return normalized("NFC", token) if isinstance(token, str) else token
 
 
 def composed_rows(rows: list[list[Any]]) -> list[list[Any]]:

@@ -109,7 +109,7 @@ def _score_lines(model: Model, blocks: Iterator[str]) -> np.ndarray:
 
 def _line_scores(model: Model, lines: list[str]) -> np.ndarray:
     """Three rows: each line's log probability, number of events and number of unknown words."""
-    X = model.prepared(model.split(lines))
+    X = model.prepared(model.split(lines) if model.tokenizer else model.last._split_lines(lines))
     # A cache carries words from one sentence to the next, but a line must stand on its own.
     groups = [[tokens] for tokens in X] if getattr(model.last, "cache", False) else [X]
     scores = map(model.last._sentence_scores, groups)
@@ -124,7 +124,8 @@ def _score_long_line(model: Model, part: str, blocks: Iterator[str]) -> tuple[np
         for block in chain([part], blocks):
             part, end, rest = block.partition("\n")
             line.write(part + end)
-            [words] = model.prepared(model.split([part]))
+            split = model.split if model.tokenizer else model.last._split_lines
+            [words] = model.prepared(split([part]))
             tokens = [*context, *words]
             log_probs = model.last.token_log_probs([tokens])[0][len(context) : None if end else -1]
             ids = model.last._vocabulary.encode(read_corpus([words])).stream

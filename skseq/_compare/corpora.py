@@ -57,10 +57,12 @@ class SideBySide(Tabular):
         rows = [
             [str(name), *(self._cell(name, corpus) for corpus in columns)] for name in self.scores
         ]
-        notes = [
-            f"*: better than each of the others at p < {SIGNIFICANCE}, by paired permutation of "
-            "sentences, Holm-corrected within the corpus."
-        ]
+        notes = []
+        if any(name is not None for name in self.best.values()):
+            notes.append(
+                f"*: better than each of the others at p < {SIGNIFICANCE}, by paired permutation "
+                "of sentences, Holm-corrected within the corpus."
+            )
         for corpus, reason in self._unranked.items():
             notes.append(f"On {corpus}, these models cannot be ranked: {reason}.")
         if not self.means:

@@ -15,6 +15,7 @@ from skseq._ngram.arpa.writer import write_arpa
 from skseq._ngram.base import Draw, LanguageModel, as_words
 from skseq._ngram.fitted import FittedNGrams
 from skseq._ngram.markers import MARKERS, START
+from skseq._ngram.numerals import spelt_like
 from skseq._ngram.querying.lookup import ROOT, score_sentence
 from skseq._ngram.querying.matrices import count_matrix, labelled, seen_histories
 from skseq._ngram.querying.sampling import Sampler
@@ -167,7 +168,8 @@ class NGramLanguageModel(LanguageModel):
                 f"order is {settings.order}, but the text so far was counted at order "
                 f"{stack[0].trie.order}. Set it back, or start again with fit."
             )
-        stack = stack_up(count(batches(X, self.verbose), settings.order), stack)
+        corpora = spelt_like([part.symbols for part in stack], batches(X, self.verbose))
+        stack = stack_up(count(corpora, settings.order), stack)
         self._state = self._learned(settings, stack, "X")
         return self
 
@@ -268,9 +270,9 @@ class NGramLanguageModel(LanguageModel):
         states : array of shape (n_words,)
         """
         tables = self._tables
-        corpus = read_strings([words]) if type(words) is list else None
-        corpus = corpus or read_tokens(as_words(words, "words"), "words")
-        ids = tables.vocabulary.symbols.lookup(corpus)
+        strings = read_strings([words]) if type(words) is list else None
+        corpus = strings or read_tokens(as_words(words, "words"), "words")
+        ids = tables.vocabulary.lookup(corpus, all_strings=strings is not None)
         states = checked_states(states, len(ids))
         return advance(tables.for_advancing, states, ids), states
 
@@ -388,7 +390,7 @@ class NGramLanguageModel(LanguageModel):
         if type(sentence) is not list or (corpus := read_strings([sentence])) is None:
             return None
         tables, total = self._tables, np.empty(1)
-        ids = tables.vocabulary.symbols.lookup(corpus)
+        ids = tables.vocabulary.lookup(corpus, all_strings=True)
         score_sentence(*tables.for_scoring, ids, bos, eos, total)
         return total
 

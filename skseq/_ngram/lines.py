@@ -1,4 +1,6 @@
-"""Cutting lines of text into fields, without making a Python string of each field."""
+"""Cutting lines of text into tokens."""
+
+import re
 
 import numpy as np
 from numpy import uint64
@@ -8,10 +10,20 @@ from skseq._corpus.corpus import PADDING
 from skseq._native.jit import kernel
 
 _NEWLINE = ord("\n")
+# KenLM cuts a text at ASCII's six spaces alone, where str.split cuts at all of Unicode's.
+KENLM_TOKEN = re.compile(r"[^ \t\n\v\f\r]+")
+_INNER_SPACE = re.compile(r"[^\S \t\n\v\f\r]")
+
+
+def has_inner_spaces(text: str) -> bool:
+    return bool(_INNER_SPACE.search(text))
 
 
 def split_lines(text: str, spaces: str) -> Corpus:
-    """Cut whole lines at these ASCII characters, into one sentence per line, blank or not."""
+    """Cut whole lines at these ASCII characters, into one sentence per line, blank or not.
+
+    No field becomes a Python string.
+    """
     # A corpus spells a NUL inside a token as this byte, which UTF-8 never uses.
     data = np.frombuffer(text.encode("utf-8", "surrogatepass").replace(b"\0", b"\xfd"), np.uint8)
     is_space = np.zeros(256, bool)

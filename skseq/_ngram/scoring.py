@@ -13,6 +13,7 @@ from sklearn.utils import Tags
 
 from skseq._base import SequenceEstimator
 from skseq._corpus import Ragged, Vocabulary, as_sentences
+from skseq._ngram.lines import KENLM_TOKEN
 from skseq._ngram.markers import UNK, MarkedText
 from skseq._ngram.pieces import in_batches, in_blocks, running_text
 from skseq._ngram.vocabulary import ModelVocabulary
@@ -99,6 +100,11 @@ class SentenceScorer(DensityMixin, TransformerMixin, SequenceEstimator):
     def vocabulary_(self) -> Vocabulary:
         """Maps each known word to its place in ``classes_``."""
         return self._vocabulary.words
+
+    def _split_lines(self, lines: list[str]) -> list[list[str]]:
+        """Cut lines of text at whitespace, in such a way that the model's words can be reached."""
+        split = KENLM_TOKEN.findall if self._vocabulary.has_inner_spaces else str.split
+        return list(map(split, lines))
 
     def _in_batches(self, X: Any, task: Callable[[MarkedText], Any], **markers: bool) -> list[Any]:
         if self._memory:

@@ -6,7 +6,9 @@ import numpy as np
 
 from skseq._corpus import UNKNOWN, Corpus, Vocabulary, corpus_of
 from skseq._immutable import derived
+from skseq._ngram.lines import has_inner_spaces
 from skseq._ngram.markers import END, N_MARKERS, UNK, MarkedText, with_markers
+from skseq._ngram.numerals import has_integers, lookup_either_way
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +32,12 @@ class ModelVocabulary:
         """How many outcomes ``<unk>`` stands for: the words that were cut, and one never seen."""
         return self.n_cut + 1
 
+    def lookup(self, corpus: Corpus, all_strings: bool = False) -> np.ndarray:
+        """Each token's id, or ``UNKNOWN``. An integer and its digits stand for each other."""
+        if self._has_integers or (not all_strings and has_integers(corpus)):
+            return lookup_either_way(self.symbols, corpus)
+        return self.symbols.lookup(corpus)
+
     def encode(
         self,
         corpus: Corpus,
@@ -39,7 +47,7 @@ class ModelVocabulary:
         new_words: Vocabulary | None = None,
     ) -> MarkedText:
         """Unknown words become ``<unk>``, or join ``new_words`` and get ids after the symbols."""
-        ids = self.symbols.lookup(corpus)
+        ids = self.lookup(corpus)
         if new_words is not None:
             unknown = np.flatnonzero(ids == UNKNOWN)
             ids[unknown] = len(self.symbols) + new_words.add(corpus_of(corpus.spellings(unknown)))
@@ -58,6 +66,15 @@ class ModelVocabulary:
         for place, byte in enumerate(prefix[1:], 1):  # A shorter word drops out at its closing NUL.
             ids = ids[text.take(starts.take(ids) + place) == byte]
         return ids
+
+    @derived
+    def _has_integers(self) -> bool:
+        return has_integers(self.symbols.as_corpus())
+
+    @derived
+    def has_inner_spaces(self) -> bool:
+        """Whether a word holds whitespace, such as U+00A0, that KenLM takes for a letter."""
+        return has_inner_spaces(self.symbols.to_bytes().decode(errors="ignore"))
 
     @derived
     def _first_bytes(self) -> np.ndarray:

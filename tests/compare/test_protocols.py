@@ -199,3 +199,12 @@ def test_numbered_predictions_for_named_tags_are_scored_only_as_states():
     result = compare({}, *TRAIN, test=TEST, predictions=states, scoring="many_to_one_accuracy")
     expected = metrics.many_to_one_accuracy(TEST[1], states["states"])
     assert result.scores["states"]["many_to_one_accuracy"] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("form", ["to_text", "to_markdown", "to_html", "to_latex"])
+def test_the_legend_of_the_star_comes_only_with_a_star(form):
+    right, wrong = y[:40], [["X"] * len(tags) for tags in y[:40]]
+    for other in right, wrong:
+        result = compare({}, X, y, test=(X[:40], right), predictions={"a": right, "b": other})
+        text = getattr(side_by_side({"es": result}), form)()
+        assert ("better than each of the others" in text) == (other is wrong)

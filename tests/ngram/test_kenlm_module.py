@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from skseq import NGramLanguageModel
+from skseq._command.main import main
 from tests.ngram.corpora import zipf_text
 from tests.ngram.oracle import SMOOTHERS
 from tests.ngram.test_arpa import ARPA, SENTENCES
@@ -61,3 +62,34 @@ def test_a_weight_on_the_end_marker_and_a_missing_lower_ngram(tmp_path):
     path.write_text(text + "\n\\end\\\n", encoding="utf-8")
     X = [list(words) for words in ("abca", "bcab", "zabc", "c")]
     assert_agrees_with_kenlm(NGramLanguageModel.from_arpa(path), path, X)
+
+
+@pytest.mark.parametrize("smoothing", ["kneser_ney", "witten_bell", "katz", "stupid_backoff"])
+def test_a_pruned_model_has_as_many_states_as_in_kenlm(tmp_path, smoothing):
+    kenlm, X = pytest.importorskip("kenlm"), zipf_text(1500)
+    lm = NGramLanguageModel(order=4, smoothing=smoothing, prune=(0, 1, 2)).fit(X)
+    lm.to_arpa(tmp_path / "lm.arpa")
+    model, pairs = kenlm.Model(str(tmp_path / "lm.arpa")), set()
+    for sentence in X:
+        ours, theirs = lm.start(), kenlm.State()
+        model.BeginSentenceWrite(theirs)
+        for word in sentence:
+            before, theirs = theirs, kenlm.State()
+            model.BaseScore(before, word, theirs)
+            [ours] = lm.advance(ours, [word])[1]
+            pairs.add((ours, theirs))
+    assert len(pairs) == len({ours for ours, _ in pairs}) == len({theirs for _, theirs in pairs})
+
+
+@pytest.mark.parametrize("space", ["\xa0", "\u3000", "\u2028", "\x85", "\x1f"])
+def test_words_that_hold_other_spaces_are_reached_and_written_back(tmp_path, capsys, space):
+    kenlm, (path, copy, text) = pytest.importorskip("kenlm"), (tmp_path / n for n in "abc")
+    path.write_text(ARPA.replace("niño", f"10{space}000").replace("el", space), encoding="utf-8")
+    lines = [f"{space} 10{space}000", f"10{space}000\t{space} otro{space}más"]
+    text.write_text("".join(line + "\n" for line in lines), encoding="utf-8")
+    NGramLanguageModel.from_arpa(path).to_arpa(copy)
+    expected = list(map(kenlm.Model(str(path)).score, lines))
+    assert list(map(kenlm.Model(str(copy)).score, lines)) == pytest.approx(expected)
+    main(["score", str(path), str(text)])
+    found = [float(row.split("\t")[0]) for row in capsys.readouterr().out.split("\n")[:-1]]
+    assert found == pytest.approx(10 ** -np.divide(expected, [3, 4]), rel=1e-4)

@@ -6,14 +6,16 @@ import regex
 
 from skseq._corpus import Vocabulary
 
-UNWRITABLE = re.compile(r"[\s\0\ud800-\udfff]")
+# Other whitespace, such as U+00A0, is a letter to KenLM, and is escaped only along with these.
+UNWRITABLE = re.compile(r"[ \t\r\n\0\ud800-\udfff]")
+_INVISIBLE = re.compile(r"[\s\0\ud800-\udfff]")
 _CHARACTER = regex.compile(r"\X")
 _CODE = re.compile(r"<U\+(10[0-9A-F]{4}|[0-9A-F]{4,5})>")
 
 
 def escaped(token: str) -> str:
-    """The code points of a character that a file cannot hold. Other tokens stay as they are."""
-    if UNWRITABLE.search(token) and _CHARACTER.fullmatch(token):
+    """The code points of a space or the like. Other tokens stay as they are."""
+    if _INVISIBLE.search(token) and _CHARACTER.fullmatch(token):
         return "".join(f"<U+{ord(letter):04X}>" for letter in token)
     return token
 

@@ -50,10 +50,11 @@ def _spellings(symbols: Vocabulary) -> Corpus:
             if not word or UNWRITABLE.search(escaped(word)) or unescaped(word) != word:
                 raise ValueError(
                     f"The token {word!r} cannot go in an ARPA file, where words are non-empty text "
-                    "with whitespace between them, and <U+0020> means a space. Respell it before "
+                    "with spaces between them, and <U+0020> means a space. Respell it before "
                     "fitting (a space as '_', say), or store the model with skseq.save."
                 )
-        words = list(map(escaped, words))
+        if UNWRITABLE.search(text):
+            words = list(map(escaped, words))
     if len(set(words)) < len(words):
         raise ValueError(
             "An integer token and a string are spelt alike, so an ARPA file could not tell them "

@@ -68,8 +68,8 @@ def smooth_classes(
     has_stand_ins = settings.prune[0] == 0
     models = []
     for counts in texts:
-        ids = symbols.lookup(counts.symbols.as_corpus())
-        ids, n_unlisted = np.sort(ids[ids >= 0]), 0
+        ids = shared.lookup(counts.symbols.as_corpus())
+        ids, n_unlisted = np.unique(ids[ids >= 0]), 0
         if has_stand_ins and len(ids) < len(symbols):
             first_unseen = np.count_nonzero(ids == np.arange(len(ids)))
             ids = np.append(ids, first_unseen)

@@ -14,7 +14,8 @@ import numpy as np
 from skseq._corpus import offsets_of, ranges
 from skseq._immutable import derived
 from skseq._ngram.base import LanguageModel
-from skseq._ngram.markers import START, UNK, new_symbols, translation
+from skseq._ngram.markers import START, UNK, new_symbols
+from skseq._ngram.numerals import add_either_way
 from skseq._ngram.querying.sampling import pick
 from skseq._ngram.querying.trie import MAX_ORDER
 from skseq._ngram.vocabulary import ModelVocabulary
@@ -30,11 +31,13 @@ class Member:
 
     @derived
     def _own_ids(self) -> np.ndarray:
-        return translation(self.union.spellings, self.model._vocabulary.symbols)
+        ids = np.full(len(self.union.symbols), UNK, np.uint32)
+        ids[self._union_ids] = np.arange(len(self._union_ids))
+        return ids
 
     @derived
     def _union_ids(self) -> np.ndarray:
-        return translation(self.model._vocabulary.spellings, self.union.symbols)
+        return self.union.lookup(self.model._vocabulary.spellings).view(np.uint32)
 
     @derived
     def _shares(self) -> np.ndarray:
@@ -169,10 +172,10 @@ def union_of(vocabularies: Sequence[ModelVocabulary], n_cut: int | None = None) 
     """The words that any of them knows. Its cut words are the training words that none knows."""
     symbols, seen = new_symbols(), new_symbols()
     for vocabulary in vocabularies:
-        symbols.add(vocabulary.spellings)
-        seen.add(vocabulary.spellings)
+        add_either_way(symbols, vocabulary.symbols)
+        add_either_way(seen, vocabulary.symbols)
         if vocabulary.seen is not None:
-            seen.add(vocabulary.seen.as_corpus())
+            add_either_way(seen, vocabulary.seen)
     if n_cut is None:
         # A model saved without its cut words still knows their number. The union has seen at
         # least as many words as that model has, and just as many if all had the same text.

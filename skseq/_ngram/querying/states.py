@@ -21,6 +21,8 @@ from skseq._ngram.querying.trie import NGramTrie
 
 _WORDS_IN_A_MOMENT = 1 << 16
 _STATE = np.dtype(np.int64)
+# A history whose n-grams were all pruned has the weight 1, but for the rounding of their sum.
+_ROUNDING = 1e-10
 
 
 def checked_states(states: Any, n_words: int) -> np.ndarray:
@@ -125,4 +127,6 @@ def _advance(
 @helper
 def _is_state(first: np.ndarray, weights: np.ndarray, node: int) -> bool:
     """A history that nothing follows and that has no weight is no different from its link."""
-    return ROOT < node < len(weights) and (first[node] < first[node + 1] or weights[node] != 1)
+    if not ROOT < node < len(weights):
+        return False
+    return first[node] < first[node + 1] or abs(weights[node] - 1) > _ROUNDING

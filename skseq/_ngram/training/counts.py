@@ -8,7 +8,8 @@ import numpy as np
 from skseq._corpus import Corpus, Vocabulary
 from skseq._corpus.batches import batches
 from skseq._immutable import stacked
-from skseq._ngram.markers import END, START, new_symbols, translation, with_markers
+from skseq._ngram.markers import END, START, UNK, new_symbols, with_markers
+from skseq._ngram.numerals import lookup_either_way
 from skseq._ngram.querying.lookup import ROOT
 from skseq._ngram.querying.trie import MAX_COUNT, NGramTrie
 from skseq._ngram.training.builder import TrieBuilder, add_at
@@ -104,7 +105,8 @@ def merge(parts: Sequence[NGramCounts]) -> NGramCounts:
 
 def restrict(counts: NGramCounts, symbols: Vocabulary) -> NGramCounts:
     """The counts of the same text, with ``<unk>`` for each word that ``symbols`` lacks."""
-    return _add_up([counts], [translation(counts.symbols.as_corpus(), symbols)], symbols)
+    ids = lookup_either_way(symbols, counts.symbols.as_corpus())
+    return _add_up([counts], [np.where(ids < 0, UNK, ids).astype(np.uint32)], symbols)
 
 
 def _add_up(

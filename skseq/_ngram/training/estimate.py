@@ -6,6 +6,7 @@ import numpy as np
 
 from skseq._corpus import Vocabulary
 from skseq._ngram.markers import N_MARKERS, START, UNK
+from skseq._ngram.numerals import lookup_either_way
 from skseq._ngram.querying.lookup import ROOT
 from skseq._ngram.querying.tables import BackoffTables
 from skseq._ngram.settings import Settings
@@ -34,7 +35,8 @@ def estimate(
 
     n_cut = n_cut_before
     if counts.symbols is not seen.symbols:
-        n_cut += int(np.count_nonzero(counts.symbols.lookup(seen.symbols.as_corpus()) < 0))
+        ids = lookup_either_way(counts.symbols, seen.symbols.as_corpus())
+        n_cut += int(np.count_nonzero(ids < 0))
     vocabulary = ModelVocabulary(counts.symbols, settings.open_vocabulary, n_cut, seen.symbols)
     others: dict[str, Any] = per_history | smoother.constants
     return BackoffTables(vocabulary, counts.trie, probs, counts=counts.values, **others)

@@ -111,4 +111,4 @@ def test_a_mixture_keeps_its_given_member_in_compare(tmp_path):
     expected = mixture.fit(X[:40]).perplexity(X[40:])
     assert result.scores["mixture"]["perplexity"] == pytest.approx(expected)
     assert result.scores["mixture"]["unknown_rate"] == 0
-    assert result.best is None
+    assert result.best == "mixture"

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +13,8 @@ from skseq._compare.data import Data
 from skseq._compare.table import COLUMNS
 from skseq._compare.trial import Likelihoods
 from skseq._corpus import Vocabulary, ranges, read_corpus, read_words
+from skseq._ngram.ensemble.members import union_of
+from skseq._ngram.markers import N_MARKERS
 from skseq._spans import marks_spans
 from skseq._validation import check_choice
 from skseq.metrics._alignment import Alignment, align
@@ -167,7 +169,9 @@ def measure_likelihoods(folds: list[Likelihoods]) -> Measured:
     }
     figures = {
         "known_word_perplexity": float(_perplexity(known)),
-        "vocabulary_size": float(np.mean([fold.vocabulary_size for fold in folds])),
+        "vocabulary_size": float(
+            np.mean([len(fold.vocabulary.symbols) - N_MARKERS for fold in folds])
+        ),
     }
     return Measured(tallies, figures)
 
@@ -177,15 +181,22 @@ def _perplexity(totals: np.ndarray) -> np.ndarray:
         return np.exp(-ratio(totals))
 
 
+def count_foreign_words(fold: Sequence[Likelihoods]) -> list[int]:
+    """For each language model of one fold, how many words only the others have met."""
+    if not _have_same_tokens(fold):
+        return [0] * len(fold)
+    joint = union_of([model.vocabulary for model in fold])
+    return [joint.n_seen - model.vocabulary.n_seen for model in fold]
+
+
+def _have_same_tokens(fold: Sequence[Likelihoods]) -> bool:
+    return len({model.text_checksum for model in fold}) == 1
+
+
 def why_unranked(models: list[list[Likelihoods]]) -> str | None:
     """Say why not even fair perplexity can rank these language models, if it cannot."""
-    for fold in zip(*models):
-        if len({model.text_checksum for model in fold}) > 1:
-            return "their pipelines give them different tokens"
-        n_unknown = [model.sentences.n_unknown for model in fold]
-        same_unknown = all(np.array_equal(counts, n_unknown[0]) for counts in n_unknown)
-        if any(model.has_other_words for model in fold) and not same_unknown:
-            return "their vocabularies differ, and one does not come from the training text"
+    if not all(map(_have_same_tokens, zip(*models))):
+        return "their pipelines give them different tokens"
     totals = [sum(fold.sentences.log_probs.sum() for fold in folds) for folds in models]
     if not np.isfinite(totals).any():
         return "each gives some sentence probability zero"

@@ -2,19 +2,30 @@
 
 import reprlib
 from collections.abc import Iterator, Mapping
+from itertools import groupby, product
 from math import nan
+from operator import itemgetter
 from typing import Any
 
 from sklearn.utils.parallel import Parallel, delayed
 
 from skseq._compare.data import Data, read_data, read_predictions
 from skseq._compare.fitting import ends_in_search
-from skseq._compare.measures import Scoring, numbered, read_scoring, try_span_measures
+from skseq._compare.measures import (
+    Scoring,
+    count_foreign_words,
+    numbered,
+    read_scoring,
+    try_span_measures,
+)
 from skseq._compare.progress import with_progress
 from skseq._compare.result import Comparison
 from skseq._compare.trial import Outcome, Trial
 from skseq._io.text_table import visible
 from skseq._validation import check_n_jobs, check_number, warn_unused
+
+# For each fold and name of an estimator, the `Trial`'s number of foreign words.
+Jobs = dict[tuple[int, str], int]
 
 
 def compare(
@@ -108,22 +119,33 @@ def _run(
     named: dict[str, Any], data: Data, scoring: Scoring, n_jobs: int | None, verbose: int
 ) -> dict[str, list[Outcome]]:
     """Return each estimator's outcome on each fold."""
+    names, folds = list(named), range(len(data.splits))
 
-    def trials() -> Iterator[Trial]:
+    def trials(jobs: Jobs) -> Iterator[Trial]:
         has_gaps = data.sentences.has_gaps
-        for split in data.splits:
-            train, test = ((part.X, part.y) for part in map(data.sentences.part, split))
-            for name, estimator in named.items():
-                yield Trial(name, estimator, train, data.dev, test, has_gaps, scoring.scorers)
+        for fold, of_fold in groupby(jobs, key=itemgetter(0)):
+            train, test = ((part.X, part.y) for part in map(data.sentences.part, data.splits[fold]))
+            for _, name in of_fold:
+                parts = train, data.dev, test, has_gaps
+                yield Trial(name, named[name], *parts, scoring.scorers, jobs[fold, name])
 
-    parallel = Parallel(n_jobs, return_as="generator")
-    results = parallel(delayed(Trial.run)(trial) for trial in trials())
-    names = list(named) * len(data.splits)
-    labels = [f"fitting {visible(name)}" for name in names]
-    outcomes: dict[str, list[Outcome]] = {name: [] for name in named}
-    for outcome, name in zip(with_progress(results, labels, verbose), names):
-        outcomes[name].append(outcome)
-    return outcomes
+    def run(jobs: Jobs) -> dict[tuple[int, str], Outcome]:
+        parallel = Parallel(n_jobs, return_as="generator")
+        results = parallel(delayed(Trial.run)(trial) for trial in trials(jobs))
+        labels = [f"fitting {visible(name)}" for _, name in jobs]
+        return {job: outcome for outcome, job in zip(with_progress(results, labels, verbose), jobs)}
+
+    outcomes = run(dict.fromkeys(product(folds, names), 0))
+    if data.sentences.y is None:
+        # The joint vocabulary is known only now, and fitted models are too large to send back.
+        # So each one that lacks another's words is run again, to make room for them.
+        again: Jobs = {}
+        for fold in folds:
+            counts = count_foreign_words([outcomes[fold, name].output for name in names])
+            again |= {(fold, name): n for name, n in zip(names, counts) if n}
+        if again:
+            outcomes |= run(again)
+    return {name: [outcomes[fold, name] for fold in folds] for name in names}
 
 
 def _named(estimators: Any, may_be_empty: bool) -> dict[str, Any]:

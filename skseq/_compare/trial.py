@@ -2,16 +2,13 @@
 
 import zlib
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
-
-import numpy as np
-from sklearn.frozen import FrozenEstimator
-from sklearn.pipeline import Pipeline
 
 from skseq._compare.fitting import Pair, fit_clone
 from skseq._corpus import read_corpus
 from skseq._native.stopwatch import timed
+from skseq._ngram.vocabulary import ModelVocabulary
 from skseq.metrics._scorers import final_step
 
 
@@ -19,9 +16,8 @@ class Likelihoods(NamedTuple):
     """What a language model made of the test sentences."""
 
     sentences: Any  # Its SentenceScores: arrays with one entry for each sentence.
-    vocabulary_size: int
+    vocabulary: ModelVocabulary
     text_checksum: int
-    has_other_words: bool  # Whether its vocabulary comes from anywhere but the training part.
 
 
 class Outcome(NamedTuple):
@@ -45,6 +41,7 @@ class Trial:
     test: Pair
     has_gaps: bool
     scorers: dict[str, Callable[..., float]]
+    n_foreign: int = 0  # How many words only the other language models have met.
 
     def run(self) -> Outcome:
         try:
@@ -59,7 +56,7 @@ class Trial:
             lambda: fit_clone(self.estimator, self.train, self.dev, self.has_gaps)
         )
         if y is None:
-            output, test_seconds = _measure_likelihoods(fitted, self.train[0], X)
+            output, test_seconds = _measure_likelihoods(fitted, X, self.n_foreign)
         elif hasattr(final_step(fitted, X[:1])[0], "perplexity"):
             raise ValueError("A language model gives no tags. To compare such models, leave out y.")
         else:
@@ -68,7 +65,7 @@ class Trial:
         return Outcome(output, fit_seconds, test_seconds, best_params, scores)
 
 
-def _measure_likelihoods(fitted: Any, X_train: Any, X: Any) -> tuple[Likelihoods, float]:
+def _measure_likelihoods(fitted: Any, X: Any, n_foreign: int) -> tuple[Likelihoods, float]:
     (model, X), preparing = timed(lambda: final_step(fitted, X))
     if not hasattr(model, "_sentence_scores"):
         raise ValueError(
@@ -76,21 +73,10 @@ def _measure_likelihoods(fitted: Any, X_train: Any, X: Any) -> tuple[Likelihoods
             "Give the true tags as y."
         )
     scores, scoring = timed(lambda: model._sentence_scores(X))
+    if n_foreign:
+        fair_log_probs = model._widened(n_foreign)._sentence_scores(X).fair_log_probs
+        scores = scores._replace(fair_log_probs=fair_log_probs)
     text, starts, _ = read_corpus(X)
     checksum = zlib.crc32(text[: starts[-1]].data)
-    likelihoods = Likelihoods(
-        scores, len(model.vocabulary_), checksum, _has_other_words(fitted, X_train)
-    )
-    return likelihoods, preparing + scoring
-
-
-def _has_other_words(fitted: Any, X_train: Any) -> bool:
-    """Whether a model was fitted elsewhere, or knows a word that its training text lacks."""
-    model, sentences = final_step(fitted, X_train)
-    last = fitted[-1] if isinstance(fitted, Pipeline) else fitted
-    if isinstance(fitted, FrozenEstimator) or isinstance(last, FrozenEstimator):
-        return True
-    if model._is_given or model._has_given_member:
-        return True
-    ids = model.vocabulary_.lookup(read_corpus(sentences))
-    return bool(np.count_nonzero(np.bincount(ids[ids >= 0])) < len(model.vocabulary_))
+    vocabulary = replace(model._vocabulary)  # Without its bulky views, as it may have to travel.
+    return Likelihoods(scores, vocabulary, checksum), preparing + scoring

@@ -2,8 +2,9 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator
+from copy import copy
 from itertools import pairwise
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from sklearn.utils import check_random_state
@@ -35,7 +36,8 @@ class LanguageModel(SentenceScorer):
     - ``_distribution(context)``, the probability of every possible next word.
 
     A mixture asks nothing else of a member. `_candidates` and `_sampler` may be replaced by
-    quicker ways to the same answers. Among equally probable words, the first in ``classes_`` wins.
+    quicker ways to the same answers, and `_wider_state` by one that makes room for the words of
+    other texts. Among equally probable words, the first in ``classes_`` wins.
     A model with a cache also has a ``_memory``. Its contexts may hold earlier sentences, and each
     word that it does not know has an id of its own, after those of the symbols.
     """
@@ -59,6 +61,21 @@ class LanguageModel(SentenceScorer):
     def _sampler(self, temperature: float, rng: Any, with_unknown: bool = False) -> Draw:
         """Return a quick way to draw the word after a context, which may give up with None."""
         return lambda context: None
+
+    def _widened(self, n_foreign: int) -> Self:
+        """Return the model as if ``<unk>`` also stood for this many words of other texts.
+
+        Each of them gets the floor that a word in ``vocabulary`` would have if it was never seen.
+        """
+        if not n_foreign or not self._vocabulary.is_open:
+            return self
+        wide = copy(self)
+        wide._state = self._wider_state(n_foreign)
+        return wide
+
+    def _wider_state(self, n_foreign: int) -> Any:
+        """Return the state of `_widened`. A model without a floor stays as it is."""
+        return self._state
 
     def _repeats(self, context: np.ndarray) -> np.ndarray:
         """For each place in a context, the probability that the cache repeats its word.

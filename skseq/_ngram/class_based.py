@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any, Self
 
@@ -15,6 +15,7 @@ from skseq._corpus.batches import batches
 from skseq._immutable import derived
 from skseq._ngram.base import Draw, LanguageModel, the_best
 from skseq._ngram.estimator import NGramLanguageModel
+from skseq._ngram.fitted import FittedNGrams
 from skseq._ngram.markers import END, MARKERS, N_MARKERS, START, UNK, new_symbols, with_markers
 from skseq._ngram.querying.sampling import pick
 from skseq._ngram.querying.trie import MAX_ORDER
@@ -224,6 +225,12 @@ class ClassLanguageModel(LanguageModel):
             return None if drawn is None else fitted.draw_word(drawn, rng)
 
         return draw
+
+    def _wider_state(self, n_foreign: int) -> FittedClasses:
+        ngrams = self.estimator_
+        tables = ngrams._tables.with_lower_floor(self._vocabulary.foreign_part(n_foreign))
+        ngrams._state = FittedNGrams(ready_tables=tables)
+        return replace(self._state, vocabulary=self._vocabulary.widened(n_foreign), ngrams=ngrams)
 
     def _stored_state(self, counts: bool | str) -> dict[str, Any]:
         return {

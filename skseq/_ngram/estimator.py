@@ -1,6 +1,7 @@
 """The n-gram language model, as a scikit-learn estimator."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -402,6 +403,11 @@ class NGramLanguageModel(LanguageModel):
 
     def _sampler(self, temperature: float, rng: Any, with_unknown: bool = False) -> Draw:
         return Sampler(self._tables, temperature, rng, with_unknown)
+
+    def _wider_state(self, n_foreign: int) -> FittedNGrams:
+        tables = self._tables.with_lower_floor(self._vocabulary.foreign_part(n_foreign))
+        vocabulary = self._vocabulary.widened(n_foreign)
+        return FittedNGrams(ready_tables=replace(tables, vocabulary=vocabulary))
 
     def _score_sum(self, context: np.ndarray) -> float:
         return self._tables.score_sum(context)

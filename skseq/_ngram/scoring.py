@@ -87,11 +87,6 @@ class SentenceScorer(DensityMixin, TransformerMixin, SequenceEstimator):
         return 0
 
     @property
-    def _has_given_member(self) -> bool:
-        """Whether some part of the model was trained elsewhere, on text that `fit` never sees."""
-        return False
-
-    @property
     def classes_(self) -> np.ndarray:
         """The outcomes: the known words, ``</s>`` and, if the vocabulary is open, ``<unk>``."""
         return self._vocabulary.labels.copy()
@@ -220,10 +215,11 @@ class SentenceScorer(DensityMixin, TransformerMixin, SequenceEstimator):
             return float(np.exp(-log_prob / n_events))
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
-        """Return the mean log probability per token, ``</s>`` included, for any vocabulary.
+        """Return the mean log probability per token, ``</s>`` included, however words were cut.
 
         This is ``-log(perplexity)``, except that the probability of ``<unk>`` is shared evenly
         among the training words that were cut from the vocabulary and one never-seen outcome.
+        To rank models that were trained on different texts, use `skseq.compare`.
 
         Parameters
         ----------

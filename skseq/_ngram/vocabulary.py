@@ -1,6 +1,6 @@
 """What a model can predict, and how its ids appear to users."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -31,6 +31,19 @@ class ModelVocabulary:
     def n_unknown(self) -> int:
         """How many outcomes ``<unk>`` stands for: the words that were cut, and one never seen."""
         return self.n_cut + 1
+
+    @property
+    def n_seen(self) -> int:
+        """How many symbols the model has met, known or cut."""
+        return len(self.symbols) + self.n_cut
+
+    def widened(self, n_foreign: int) -> "ModelVocabulary":
+        """The same symbols, with an ``<unk>`` that stands for this many more words."""
+        return replace(self, n_cut=self.n_cut + n_foreign)
+
+    def foreign_part(self, n_foreign: int) -> float:
+        """The part of a uniform distribution that this many more outcomes would take."""
+        return n_foreign / (self.n_outcomes + n_foreign)
 
     def lookup(self, corpus: Corpus, all_strings: bool = False) -> np.ndarray:
         """Each token's id, or ``UNKNOWN``. An integer and its digits stand for each other."""

@@ -17,6 +17,7 @@ from sklearn.model_selection import (
 from sklearn.pipeline import make_pipeline
 
 from skseq import (
+    ClassLanguageModel,
     LanguageModelClassifier,
     LanguageModelMixture,
     NGramLanguageModel,
@@ -178,22 +179,36 @@ def test_language_models_are_ranked_fairly():
 
 def test_language_models_of_different_things_are_not_ranked():
     units = [make_pipeline(Tokenizer(unit=unit), NGramLanguageModel()) for unit in ("word", "char")]
-    tiny = FrozenEstimator(NGramLanguageModel().fit([["a"]]))
-    for result in [compare(units, TEXTS, cv=2), compare([tiny, NGramLanguageModel()], X, cv=2)]:
-        assert (result.best, result.p_values) == (None, {})
-        assert "cannot be ranked" in str(result)
+    result = compare(units, TEXTS, cv=2)
+    assert (result.best, result.p_values) == (None, {})
+    assert "cannot be ranked" in str(result)
 
 
-def test_words_from_elsewhere_stop_the_ranking_wherever_they_come_in():
-    # Each word that such a model knows is one that the other pays for as a mere <unk>.
-    plain, words = NGramLanguageModel(), sorted({word for sentence in X for word in sentence})
-    frozen = FrozenEstimator(NGramLanguageModel().fit(X))
-    given = NGramLanguageModel(vocabulary=words)
-    tiny = make_pipeline("passthrough", FrozenEstimator(NGramLanguageModel().fit([["."]])))
-    for other in given, LanguageModelMixture([frozen, plain]), tiny:
-        assert compare([plain, other], X, cv=2).best is None
-    unigrams = NGramLanguageModel(order=1, vocabulary=words)
-    assert compare({"trigrams": given, "unigrams": unigrams}, X, cv=2).best == "trigrams"
+@pytest.mark.parametrize("n_jobs", [None, 2])
+def test_models_of_different_texts_are_ranked_over_their_joint_vocabulary(n_jobs):
+    texts, test = {"tiny": [["."]], "some": X[100:130], "most": X[130:]}, X[:100]
+    models = {name: FrozenEstimator(NGramLanguageModel().fit(text)) for name, text in texts.items()}
+    assert max(models, key=lambda name: models[name].score(test)) == "tiny"
+    result = compare(models | {"own": NGramLanguageModel()}, X[100:110], test=test, n_jobs=n_jobs)
+    assert result.best == "most" and result.p_values["most", "tiny"] < 0.01
+    words = list(NGramLanguageModel().fit(X[100:]).vocabulary_)
+    for name, text in (texts | {"own": X[100:110]}).items():
+        joint, alone = (NGramLanguageModel(vocabulary=v).fit(text) for v in (words, None))
+        assert result.scores[name]["fair_perplexity"] == pytest.approx(joint.perplexity(test), 1e-3)
+        assert result.scores[name]["perplexity"] == pytest.approx(alone.perplexity(test))
+
+
+def test_knowing_few_words_wins_nothing_wherever_the_model_comes_from(tmp_path):
+    NGramLanguageModel(max_vocabulary=3).fit(X).to_arpa(tmp_path / "cut.arpa")
+    tiny = FrozenEstimator(NGramLanguageModel().fit([["."]]))
+    few = [
+        NGramLanguageModel.from_arpa(tmp_path / "cut.arpa"),
+        make_pipeline("passthrough", tiny),
+        LanguageModelMixture([tiny, tiny], weights=[0.5, 0.5]),
+        FrozenEstimator(ClassLanguageModel(2).fit(X[:2])),
+        NGramLanguageModel(vocabulary=["de", "zzz"]),
+    ]
+    assert compare([("plain", NGramLanguageModel()), *few], X, cv=3).best == "plain"
 
 
 def test_a_model_from_an_arpa_file_is_tested_as_it_is(tmp_path):

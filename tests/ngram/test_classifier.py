@@ -12,7 +12,7 @@ from sklearn.model_selection import GridSearchCV, StratifiedKFold, cross_val_sco
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.pipeline import make_pipeline
 
-from skseq import LanguageModelClassifier, LanguageModelMixture, NGramLanguageModel, save
+from skseq import LanguageModelClassifier, NGramLanguageModel, save
 from skseq.preprocessing import Tokenizer
 from tests.ngram.corpora import zipf_text
 from tests.ngram.oracle import SMOOTHERS
@@ -56,12 +56,20 @@ def test_each_class_is_the_model_that_lists_the_whole_vocabulary(smoothing, para
     template = clone(template).set_params(vocabulary=words, min_count=1)
     models = [clone(template).fit(part) for part in (X[300:], X[:300])]
     joint = classifier.predict_joint_log_proba(test) - np.log([0.4, 0.6])
-    for ours, model, column, weights in zip(classifier.estimators_, models, joint.T, np.eye(2)):
+    known = classifier.vocabulary_
+    n_unknown = classifier._state.class_models.vocabulary.n_unknown
+
+    def shares(model):
+        """A class shares out <unk> among the unigrams that only it has pruned."""
+        lacked = known.keys() - model.vocabulary_.keys()
+        sizes = dict.fromkeys(model.vocabulary_, len(lacked) + n_unknown) | dict.fromkeys(lacked, 1)
+        parts = [[sizes.get(word, n_unknown) for word in sentence] for sentence in test]
+        return [np.log(np.divide(part, len(lacked) + n_unknown)).sum() for part in parts]
+
+    for ours, model, column in zip(classifier.estimators_, models, joint.T):
         assert ours.n_ngrams_ == model.n_ngrams_
         assert ours.predict_proba(test) == approx(model.predict_proba(test), rel=1e-12)
-        # A mixture shares out <unk> among the unigrams that only this class has pruned.
-        alone = LanguageModelMixture(models, weights=weights).fit([])
-        assert column == approx(alone.score_samples(test), rel=1e-12)
+        assert column == approx(model.score_samples(test) + shares(model), rel=1e-12)
 
 
 def test_memory_and_file_follow_the_ngrams_and_not_classes_times_words(tmp_path):

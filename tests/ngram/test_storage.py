@@ -6,8 +6,17 @@ import warnings
 import numpy as np
 import pytest
 from sklearn.base import clone
+from sklearn.frozen import FrozenEstimator
 
-from skseq import LanguageModelClassifier, LanguageModelMixture, NGramLanguageModel, load, save
+from skseq import (
+    ClassLanguageModel,
+    LanguageModelClassifier,
+    LanguageModelMixture,
+    NGramLanguageModel,
+    load,
+    save,
+)
+from skseq._persistence.archive import FORMAT_VERSION
 from tests.ngram.corpora import assert_same_model, zipf_text
 from tests.ngram.oracle import SMOOTHERS, TINY
 from tests.ngram.test_arpa import ARPA
@@ -17,7 +26,7 @@ TRAIN, TEST = zipf_text(1500), zipf_text(100, seed=1, n_words=900)
 
 def restored(estimator, state=None):
     copy = clone(estimator)
-    copy._restore_state(state or estimator._stored_state(True), 2)
+    copy._restore_state(state or estimator._stored_state(True), FORMAT_VERSION)
     return copy
 
 
@@ -203,3 +212,28 @@ def test_a_damaged_state_is_refused_or_harmless(kind, counts):
             assert copy.prob("el", normalize=False) >= 0
             assert len(copy.suggest(["el"], 2)) <= 2
     assert n_refused > 8 * len(state)
+
+
+@pytest.mark.parametrize(
+    "cut", [{"min_count": 2}, {"max_vocabulary": 50}, {"vocabulary": [f"w{i}" for i in range(50)]}]
+)
+@pytest.mark.parametrize("options", [{}, {"open_vocabulary": False}, {"prune": (0, 1)}, {"k": 1}])
+def test_no_kind_of_model_saves_a_word_that_it_cut(cut, options, path):
+    def model():
+        return NGramLanguageModel(**cut, **options)
+
+    text, labels = [*TRAIN, ["w1", "hunter2"]], np.arange(len(TRAIN) + 1) % 2
+    other = model().fit([*TEST, ["hunter3"]])
+    kinds = [
+        model().fit(text),
+        model().partial_fit(text[-9:]).partial_fit(text[:-9]),
+        through_a_file(model().fit(text), path, counts=True),
+        LanguageModelMixture([model(), FrozenEstimator(other)]).fit(text),
+        LanguageModelMixture([LanguageModelMixture([model(), other])], cache=True).fit(text),
+        LanguageModelMixture([model().fit(text), ClassLanguageModel(3).fit(TRAIN)]).fit(text),
+        LanguageModelClassifier(model()).fit(text, labels),
+        LanguageModelClassifier(model().fit(text)).fit(text, labels).estimators_[len(TRAIN) % 2],
+    ]
+    for kind in kinds:
+        save(kind, path)
+        assert b"w1\0" in path.read_bytes() and b"hunter" not in path.read_bytes()

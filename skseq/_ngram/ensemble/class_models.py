@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from skseq._corpus import Vocabulary, corpus_of
-from skseq._ngram.ensemble.members import union_of, unknown_share
+from skseq._ngram.ensemble.members import union_of
 from skseq._ngram.fitted import FittedNGrams
 from skseq._ngram.markers import UNK, translation
 from skseq._ngram.querying.tables import BackoffTables
@@ -42,7 +42,7 @@ class ClassModels:
             ids = translation(words, own.symbols, missing).take(places)
             probs = model.tables.probabilities(ids)
             if not self.has_stand_ins:
-                probs[ids == UNK] *= unknown_share(own, self.vocabulary)
+                probs[ids == UNK] *= 1 / (self.vocabulary.n_seen - len(own.symbols) + 1)
                 probs[stream == UNK] *= self.vocabulary.n_unknown
             yield probs
 

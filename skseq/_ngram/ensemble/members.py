@@ -1,8 +1,9 @@
 """Several language models, answering over one vocabulary: the union of theirs.
 
-A member shares out its ``<unk>`` evenly among all that it does not know. Those are the other
-members' words and whatever the union's own ``<unk>`` stands for. So each member's probabilities
-still sum to 1.
+A member's ``<unk>`` stands for all that it does not know: the other members' words, and whatever
+the union's own ``<unk>`` stands for. First the member is widened, so that ``<unk>`` holds a floor
+for each *foreign* word, one that only the others' texts have. Then ``<unk>`` is shared out. So each
+member's probabilities still sum to 1.
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -26,8 +27,31 @@ from skseq._persistence.checks import check_stored
 class Member:
     """One model, which takes and gives the ids of the union."""
 
-    model: LanguageModel
+    narrow: LanguageModel
+    n_foreign: int
     union: ModelVocabulary
+
+    @derived
+    def model(self) -> LanguageModel:
+        return self.narrow._widened(self.n_foreign)
+
+    @derived
+    def n_unknown(self) -> float:
+        """How many shares of ``<unk>`` stay with it, where each word that is lacked has one."""
+        return self.union.n_cut + self._never_seen_shares()
+
+    def _never_seen_shares(self) -> float:
+        """One, unless the model has learned that unknown words are commoner than its floor.
+
+        So it is with a text that had ``<unk>`` in it, or the ARPA file of a cut model. That outcome
+        then loses no larger a part of its probability than the floor does.
+        """
+        own, unknown = self.narrow._vocabulary, np.array([UNK], np.uint32)
+        if not self.n_foreign or not (before := self.narrow._probabilities(unknown)[0]):
+            return 1.0
+        kept = before / own.n_unknown * (1 - own.foreign_part(self.n_foreign))
+        rest = self.model._probabilities(unknown)[0] - kept
+        return max(1.0, kept / rest * (own.n_cut + self.n_foreign))
 
     @derived
     def _own_ids(self) -> np.ndarray:
@@ -37,14 +61,14 @@ class Member:
 
     @derived
     def _union_ids(self) -> np.ndarray:
-        return self.union.lookup(self.model._vocabulary.spellings).view(np.uint32)
+        return self.union.lookup(self.narrow._vocabulary.spellings).view(np.uint32)
 
     @derived
     def _shares(self) -> np.ndarray:
         """Each symbol's share of the probability of the model's own id for it."""
-        share = unknown_share(self.model._vocabulary, self.union)
-        shares = np.where(self._own_ids == UNK, share, 1.0)
-        shares[UNK] *= self.union.n_unknown
+        n_lacked = len(self.union.symbols) - len(self._union_ids)
+        shares = np.where(self._own_ids == UNK, 1 / (n_lacked + self.n_unknown), 1.0)
+        shares[UNK] *= self.n_unknown
         return shares
 
     @derived
@@ -109,6 +133,7 @@ class AlignedMembers:
 
     models: tuple[LanguageModel, ...]
     stored_n_cut: int | None = None  # A file has the number of cut words, and not the words.
+    stored_n_foreign: tuple[int, ...] | None = None
 
     def __post_init__(self) -> None:
         if any(model._memory for model in self.models):
@@ -119,8 +144,22 @@ class AlignedMembers:
         return union_of([model._vocabulary for model in self.models], self.stored_n_cut)
 
     @derived
+    def n_foreign(self) -> tuple[int, ...]:
+        """For each member that lacks a word, how many words only the others have met."""
+        union, owns = self.vocabulary, (model._vocabulary for model in self.models)
+        return self.stored_n_foreign or tuple(
+            union.n_seen - own.n_seen if len(own.symbols) < len(union.symbols) else 0
+            for own in owns
+        )
+
+    def widened(self, n_foreign: int) -> "AlignedMembers":
+        """The same members, beside this many words that none of them has met."""
+        n_cut = self.vocabulary.n_cut + n_foreign
+        return AlignedMembers(self.models, n_cut, tuple(n + n_foreign for n in self.n_foreign))
+
+    @derived
     def _members(self) -> list[Member]:
-        return [Member(model, self.vocabulary) for model in self.models]
+        return [Member(*each, self.vocabulary) for each in zip(self.models, self.n_foreign)]
 
     def probabilities(self, stream: np.ndarray) -> Iterator[np.ndarray]:
         """Each member's probability of each word in the stream."""
@@ -148,9 +187,9 @@ class AlignedMembers:
         ngrams, ends = _ngrams(contexts, ids)
         rows = [probs[ends] for probs in self.probabilities(ngrams)]
         bounds = []
-        for model, floor, probs in zip(self.models, floors, rows):
-            if len(model._vocabulary.symbols) < len(self.vocabulary.symbols):
-                floor = np.maximum(floor, probs[:, 0] / self.vocabulary.n_unknown)
+        for member, floor, probs in zip(self._members, floors, rows):
+            if len(member.model._vocabulary.symbols) < len(self.vocabulary.symbols):
+                floor = np.maximum(floor, probs[:, 0] / member.n_unknown)
             bounds.append(floor)
         return ids, rows, bounds
 
@@ -179,14 +218,9 @@ def union_of(vocabularies: Sequence[ModelVocabulary], n_cut: int | None = None) 
     if n_cut is None:
         # A model saved without its cut words still knows their number. The union has seen at
         # least as many words as that model has, and just as many if all had the same text.
-        n_seen = max(len(seen), *(len(each.symbols) + each.n_cut for each in vocabularies))
+        n_seen = max(len(seen), *(each.n_seen for each in vocabularies))
         n_cut = n_seen - len(symbols)
     return ModelVocabulary(symbols, any(each.is_open for each in vocabularies), n_cut, seen)
-
-
-def unknown_share(member: ModelVocabulary, union: ModelVocabulary) -> float:
-    """The part of a member's ``<unk>`` that goes to each word that it does not know."""
-    return 1 / (len(union.symbols) - len(member.symbols) + union.n_unknown)
 
 
 def stored_weights(state: Mapping[str, Any], name: str, n_models: int) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from copy import copy
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -15,11 +16,13 @@ from skseq._ngram.ensemble.blend import Blend
 from skseq._ngram.ensemble.cache import cache_state, new_cache, stored_cache
 from skseq._ngram.ensemble.members import AlignedMembers, stored_weights
 from skseq._ngram.pieces import in_blocks, running_text
+from skseq._ngram.querying.trie import MAX_COUNT
 from skseq._ngram.settings import check_weights
 from skseq._ngram.stored import stored_count
 from skseq._ngram.training.counts import count_sentences
 from skseq._ngram.training.held_out import mixture_weights
 from skseq._ngram.vocabulary import ModelVocabulary
+from skseq._persistence.checks import check_stored
 from skseq._validation import check_choice
 
 _WORDS_SOON_SCORED = 50_000  # With so few, scoring every word is quicker than drawing again.
@@ -202,14 +205,6 @@ class LanguageModelMixture(LanguageModel):
         refuse_fitted_members(list(chosen.values()))
 
     @property
-    def _has_given_member(self) -> bool:
-        models = [_thawed(model) for _, model in self._entries()]
-        return any(
-            _is_fitted_model(model) or getattr(model, "_has_given_member", False)
-            for model in models
-        )
-
-    @property
     def estimators_(self) -> list[LanguageModel]:
         return list(map(copy, self._fitted.members.models))
 
@@ -238,6 +233,9 @@ class LanguageModelMixture(LanguageModel):
 
     def _repeats(self, context: np.ndarray) -> np.ndarray:
         return self._state.repeats(context)
+
+    def _wider_state(self, n_foreign: int) -> Blend:
+        return replace(self._state, members=self._state.members.widened(n_foreign))
 
     def _each_candidates(
         self, contexts: list[np.ndarray], n: int, prefix: bytes
@@ -278,6 +276,7 @@ class LanguageModelMixture(LanguageModel):
         places = {id(model._state): i for i, model in self._fitted_parameters().items()}
         members = [places.get(id(model._state), model) for model in self.estimators_]
         state = {"estimators": members, "weights": self.weights_, "n_cut": self._vocabulary.n_cut}
+        state["n_foreign"] = np.array(self._state.members.n_foreign, np.int64)
         return state | (cache_state(self._state.cache) if self._state.cache else {})
 
     def _restore_state(self, state: dict[str, Any], version: int) -> None:
@@ -289,7 +288,11 @@ class LanguageModelMixture(LanguageModel):
         n_cut = None if version == 1 else stored_count(state, "n_cut")
         weights = stored_weights(state, "weights", len(models))
         cache = stored_cache(state) if any(key.startswith("cache_") for key in state) else None
-        self._state = Blend(AlignedMembers(tuple(models), n_cut), weights, cache)
+        n_foreign = np.zeros(len(models), np.int64)  # Before format 3, no member was widened.
+        if version >= 3:
+            n_foreign = check_stored(state, "n_foreign", np.int64, n_foreign.shape, 0, MAX_COUNT)
+        members = AlignedMembers(tuple(models), n_cut, tuple(n_foreign.tolist()))
+        self._state = Blend(members, weights, cache)
 
     def _fitted_parameters(self) -> dict[int, LanguageModel]:
         """The fitted models among ``estimators``, by their places."""

@@ -1,12 +1,12 @@
 """A smoothed model in back-off form, as an ARPA file has it. Every smoother ends up here."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from skseq._immutable import derived
-from skseq._ngram.markers import END, START
+from skseq._ngram.markers import END, START, UNK
 from skseq._ngram.querying.lookup import find_histories, look_up
 from skseq._ngram.querying.states import find_links
 from skseq._ngram.querying.top_k import RUN, find_best
@@ -37,6 +37,7 @@ class BackoffTables:
     # Add-k: the probability and weight that each history has in the model that stops at its order.
     short_probs: np.ndarray | None = None
     short_weights: np.ndarray | None = None
+    ready_shorter_models: list["BackoffTables"] | None = None
 
     def for_context(self, context: np.ndarray) -> "BackoffTables":
         """Add-k has no lower orders, so a context that is cut short gets a model of its own."""
@@ -47,6 +48,8 @@ class BackoffTables:
 
     @derived
     def _shorter_models(self) -> list["BackoffTables"]:
+        if self.ready_shorter_models is not None:
+            return self.ready_shorter_models
         assert self.short_probs is not None and self.short_weights is not None
         models = []
         for order in range(1, self.trie.order):
@@ -56,6 +59,26 @@ class BackoffTables:
             weights = np.append(self.weights[: histories.start], self.short_weights[histories])
             models.append(BackoffTables(self.vocabulary, trie, probs, weights))
         return models
+
+    def with_lower_floor(self, part: float) -> "BackoffTables":
+        """Take this part of the floor from each outcome, and give all of it to ``<unk>``.
+
+        The floor is what every outcome has at least. It reaches a word by backing off, so after a
+        history it is scaled by all the weights on the way down, and no weight has to change.
+        """
+        trie, links = self.trie, find_links(self.trie, self.probs, self.weights)
+        scales = self.weights.copy()
+        for n in range(2, trie.order):
+            scales[trie.nodes(n)] *= scales[links[trie.nodes(n)]]
+        scales = np.append(0, scales.repeat(np.diff(trie.first)))  # Now one for each n-gram.
+        scales[trie.words == START] = 0
+        with np.errstate(divide="ignore", invalid="ignore"):
+            floor = np.fmin.reduce(self.probs / scales)  # fmin passes over 0 / 0.
+        scales[trie.words == UNK] *= 1 - self.vocabulary.n_outcomes
+        shorter = None
+        if self.short_probs is not None:
+            shorter = [model.with_lower_floor(part) for model in self._shorter_models]
+        return replace(self, probs=self.probs - part * floor * scales, ready_shorter_models=shorter)
 
     def score_sum(self, context: np.ndarray) -> float:
         """Σ_w S(w | context), which is 1 except under stupid backoff."""

@@ -33,8 +33,11 @@ class Word(NamedTuple):
 
 def normalized(form: Any, text: str) -> str:
     """The same as ``unicodedata.normalize``, which sorts a run of marks in quadratic time."""
-    if len(text) >= LONG_TEXT and not text.isascii():
-        decomposed = "NFKD" if "K" in form else "NFD"
+    decomposed: Any = "NFKD" if "K" in form else "NFD"
+    # Text in either form has its marks in order. Checking that is quicker than the search.
+    if len(text) >= LONG_TEXT and not unicodedata.is_normalized(decomposed, text):
+        if unicodedata.is_normalized(form, text):
+            return text
         text = _MAY_BE_MANY_MARKS.sub(lambda run: _sort_marks(decomposed, run[0]), text)
     return unicodedata.normalize(form, text)
 

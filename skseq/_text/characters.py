@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from skseq._corpus import offsets_of
+from skseq._word import normalized
 
 SPACE, PARAGRAPH = ord(" "), ord("\n")
 IS_SPACE, IS_LETTER, IS_MARK = 1, 2, 4
@@ -69,7 +70,7 @@ class Characters(NamedTuple):
     def read(cls, texts: Sequence[str]) -> "Characters":
         # A file that is read without "utf-8-sig" leaves its byte-order mark at the start.
         given = "\u2029".join(["", *texts, ""]).replace("\u2029\ufeff", "\u2029 ")
-        composed = unicodedata.normalize("NFC", given)
+        composed = normalized("NFC", given)
         codes = _codes_of(composed)
         flags = PROPERTIES.flags.take(codes)
         is_space = flags == IS_SPACE
@@ -113,7 +114,7 @@ def text_of(codes: np.ndarray) -> str:
 
 def plain_form(form: str) -> str:
     """A word as `Characters` would spell it."""
-    return " ".join(unicodedata.normalize("NFC", form).split())
+    return " ".join(normalized("NFC", form).split())
 
 
 def count_line_breaks(space: str) -> int:

@@ -23,6 +23,7 @@ from skseq._text.spelling import Spelling
 
 Words = tuple[str, ...]
 _FEWEST_EXAMPLES, _DROPOUT = 2, 0.3
+_LONGEST_EXAMPLE = 200  # In characters. Finding a token's rule takes quadratic time.
 
 
 class Rule(NamedTuple):
@@ -59,20 +60,19 @@ class Readings:
     rules: tuple[Rule, ...]
 
     @classmethod
-    def learn(cls, forms: list[str], contracted: dict[int, Words]) -> "Readings":
+    def learn(cls, forms: list[str], contracted: dict[int, Words], min_count: int) -> "Readings":
         counts, found = Counter(forms), defaultdict[str, Counter[Words]](Counter)
         for token, words in contracted.items():
             found[forms[token]][words] += 1
-        rules = Counter(Rule.between(form, words) for form in found for words in found[form])
-        seen = {
-            form: (*readings, (form,)) if readings.total() < counts[form] else (*readings,)
-            for form, readings in found.items()
-        }
+        seen = {}
+        for form, examples in found.items():
+            if common := tuple(words for words, n in examples.items() if n >= min_count):
+                seen[form] = (*common, (form,)) if examples.total() < counts[form] else common
         for form, readings in list(seen.items()):
             for (other,), *options in zip(*map(_in_other_cases, [(form,), *readings])):
-                if other not in counts:
+                if counts[other] < min_count:
                     seen.setdefault(other, tuple(options))
-        return cls(seen, tuple(rule for rule, n in rules.items() if n >= _FEWEST_EXAMPLES))
+        return cls(seen, _common_rules(found, min_count))
 
     def of_seen(self, forms: list[str]) -> Iterator[tuple[int, tuple[Words, ...]]]:
         for token in compress(count(), map(self.seen.__contains__, forms)) if self.seen else ():
@@ -108,7 +108,7 @@ class Contractions:
         cls, text: Spelling, tokens: Tokens, forms: list[str], contracted: dict[int, Words]
     ) -> "Contractions":
         """``contracted`` has the words of each token that is a contraction."""
-        readings = Readings.learn(forms, contracted)
+        readings = Readings.learn(forms, contracted, text.min_count)
         choices = [
             choice
             for token, options in readings.of_seen(forms)
@@ -118,7 +118,8 @@ class Contractions:
         choices += readings.by_rule(forms, np.flatnonzero(tokens.classes == 0).tolist())
         answers = np.array([contracted.get(token) == words for token, words, _ in choices])
         features = _features(text, tokens, choices)
-        return cls(readings, Decider.learn(features, answers, _DROPOUT, chained=False))
+        decider = Decider.learn(features, answers, _DROPOUT, text.min_count, chained=False)
+        return cls(readings, decider)
 
     def find(self, text: Spelling, tokens: Tokens, forms: list[str]) -> dict[int, Words]:
         """The words of each token that is a contraction."""
@@ -159,6 +160,20 @@ class Contractions:
         seen = {form: tuple(map(tuple, options)) for form, options in seen.items()}
         readings = Readings(seen, tuple(map(Rule._make, rules or ())))
         return cls(readings, Decider.restore(state, "contraction"))
+
+
+def _common_rules(found: dict[str, Counter[Words]], min_count: int) -> tuple[Rule, ...]:
+    n_examples, n_tokens = Counter[Rule](), Counter[Rule]()
+    for form, readings in found.items():
+        for words, n in readings.items() if len(form) <= _LONGEST_EXAMPLE else ():
+            rule = Rule.between(form, words)
+            n_examples[rule] += 1
+            n_tokens[rule] += n
+    return tuple(
+        rule
+        for rule, n in n_examples.items()
+        if n >= _FEWEST_EXAMPLES and n_tokens[rule] >= min_count
+    )
 
 
 def _in_other_cases(words: Words) -> list[Words]:

@@ -37,17 +37,28 @@ class Decider:
 
     @classmethod
     def learn(
-        cls, features: Features, answers: np.ndarray, dropout: float, chained: bool = True
+        cls,
+        features: Features,
+        answers: np.ndarray,
+        dropout: float,
+        min_count: int,
+        chained: bool = True,
     ) -> "Decider":
-        """If the rows are ``chained``, also learn how an answer depends on the one before it."""
+        """If the rows are ``chained``, also learn how an answer depends on the one before it.
+
+        A feature that is in fewer than ``min_count`` rows gets no weight, and so is not kept.
+        """
         names, n_rows = Vocabulary(), len(answers)
         if not n_rows:
             return cls(np.zeros(0, np.uint64), np.zeros(0, np.float32), np.zeros((3, 3)))
         ids = np.column_stack([names.add(as_tokens(keys, k)) for k, keys in enumerate(features)])
         starts = np.arange(0, ids.size + 1, ids.shape[1])
+        values = np.ones(ids.size, np.float32)
+        if min_count > 1:
+            values[np.bincount(ids.ravel())[ids.ravel()] < min_count] = 0
         offsets = np.append(np.arange(0, n_rows, _ROWS_PER_CHAIN if chained else 1), n_rows)
         table, transitions = adagrad.train(
-            csr_array((np.ones(ids.size, np.float32), ids.ravel(), starts)),
+            csr_array((values, ids.ravel(), starts)),
             answers.astype(np.int32),
             offsets,
             2,

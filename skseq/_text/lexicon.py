@@ -64,7 +64,10 @@ class Lexicon:
         parts, homes = _parts(text, ends), np.zeros(len(tokens) + 1, np.int64)
         homes[ids] = parts
         homes[ids[homes[ids] != parts]] = -1
-        return cls(tokens, np.append(usual + 1, 0).astype(np.int32), homes)
+        classes = np.append(usual + 1, 0).astype(np.int32)
+        kept = np.flatnonzero(np.bincount(ids) >= text.min_count)
+        rows = np.append(kept, -1)
+        return cls(tokens.select(kept), classes[rows], homes[rows])
 
     def for_new_text(self) -> "Lexicon":
         return Lexicon(self.tokens, self.classes)

@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from skseq._corpus import Vocabulary, gc_paused, offsets_of, read_tokens, split_arrays
+from skseq._corpus import Vocabulary, gc_paused, offsets_of, ranges, read_tokens, split_arrays
 from skseq._text.characters import Characters
 from skseq._text.contractions import Contractions, Words
 from skseq._text.lexicon import Lexicon
+from skseq._text.rare_words import NO_CUT, Cut
 from skseq._text.sentences import SentenceSplitter
 from skseq._text.spelling import Spelling
 from skseq._text.tokens import TokenSplitter
@@ -51,10 +52,14 @@ class TextModel(NamedTuple):
     tagger: Any
 
     @classmethod
-    def learn(cls, treebank: Treebank, tagger: Any) -> "TextModel":
+    def learn(cls, treebank: Treebank, tagger: Any, cut: Cut = NO_CUT) -> "TextModel":
         """Learn each step from the true result of the one before. ``tagger`` is only kept."""
         characters, ends = treebank.running_text()
-        text = Spelling(characters)
+        starts = characters.starts(ends)[cut.blurred]
+        text = Spelling(characters, cut.min_count, ranges(starts, ends[cut.blurred] - starts))
+        contracted = treebank.contractions()
+        for token in cut.blurred.tolist():
+            contracted.pop(token, None)
         tags = Vocabulary().add(read_tokens(map(str, treebank.tags)))
         lexicon = Lexicon.learn(text, ends, tags[treebank.first_words[:-1]])
         tokens = lexicon.look_up(text, ends)
@@ -62,7 +67,7 @@ class TextModel(NamedTuple):
             lexicon.for_new_text(),
             TokenSplitter.learn(text, lexicon, ends),
             SentenceSplitter.learn(text, tokens, treebank.are_last()),
-            Contractions.learn(text, tokens, treebank.tokens, treebank.contractions()),
+            Contractions.learn(text, tokens, treebank.tokens, contracted),
             tagger,
         )
 

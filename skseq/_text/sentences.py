@@ -28,7 +28,8 @@ class SentenceSplitter:
         shapes = _shapes_around(text, tokens.ends)
         quiet = quiet_keys(shapes, is_last, _FEWEST_CASES, _NEGLIGIBLE_SHARE)
         rows = np.flatnonzero(~are_in(shapes, quiet))
-        return cls(quiet, Decider.learn(_features(text, tokens, rows), is_last[rows], _DROPOUT))
+        features = _features(text, tokens, rows)
+        return cls(quiet, Decider.learn(features, is_last[rows], _DROPOUT, text.min_count))
 
     def are_last(self, text: Spelling, tokens: Tokens) -> np.ndarray:
         """Whether each token ends a sentence."""

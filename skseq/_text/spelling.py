@@ -1,11 +1,12 @@
 """What features are made of: the letters and shapes of a text, and the stretches that they form."""
 
 import re
+from typing import Any
 
 import numpy as np
 
 from skseq._text.characters import IS_LETTER, IS_SPACE, PARAGRAPH, PROPERTIES, Characters, text_of
-from skseq._text.keys import SpanKeys
+from skseq._text.keys import SpanKeys, joined
 
 # Alphabets up to Armenian are allowed. In a script without spaces, an address would have no end.
 _LETTER = "0-9A-Za-z\xc0-\u058f"
@@ -44,12 +45,19 @@ class Spelling:
     runs      ``Dr|.| |O|'|Neil``   letters, or digits, or one other character repeated
     chunks    ``Dr.| |O'Neil``      from one space to the next
     ========  ====================  =======================================================
+
+    In a text to learn from, what occurs under ``min_count`` times is not to be kept, as
+    `rare_words` explains. Each ``blurred`` character reads as a letter that is nowhere else.
     """
 
-    def __init__(self, characters: Characters) -> None:
+    def __init__(self, characters: Characters, min_count: int = 1, blurred: Any = None) -> None:
+        self.min_count = min_count
         self.characters, codes = characters, characters.codes
         self.is_space = characters.flags == IS_SPACE
         self.letters, self.shapes = PROPERTIES.folded[codes], PROPERTIES.shape[codes]
+        if blurred is not None:
+            blurred = blurred[characters.flags[blurred] & IS_LETTER > 0]
+            self.letters[blurred] = _unique_keys(blurred)
         self.key = SpanKeys(self.letters)
         self.runs = Stretches(self.shapes * (characters.flags & IS_LETTER == 0))
         self.chunks, self.paragraphs = Stretches(self.is_space), Stretches(codes == PARAGRAPH)
@@ -58,6 +66,16 @@ class Spelling:
 
     def outline(self, starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
         return self._outline(self._repeats.of[starts], self._repeats.of[stops - 1] + 1)
+
+    def shared_key(self, starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
+        """``key``, for spans that many rows repeat, which must not make rare text look common."""
+        keys = self.key(starts, stops)
+        if self.min_count == 1:
+            return keys
+        distinct, ids = np.unique(keys, return_inverse=True)
+        _, firsts = np.unique(joined(starts, stops), return_index=True)
+        is_common = np.bincount(ids[firsts], minlength=len(distinct)) >= self.min_count
+        return np.where(is_common[ids], keys, _unique_keys(np.arange(len(keys))))
 
     def addresses(self) -> list[tuple[int, int]]:
         """The spans of the URLs and e-mail addresses."""
@@ -69,3 +87,8 @@ class Spelling:
             found = _ADDRESS.finditer(text_of(self.characters.codes[start:stop]))
             spans += [(start + match.start(), start + match.end()) for match in found]
         return spans
+
+
+def _unique_keys(places: np.ndarray) -> np.ndarray:
+    """For each place, a number that is no character's and no other place's."""
+    return joined(places + 1, places)

@@ -63,7 +63,8 @@ def tag_blocks(model: TextModel, blocks: Iterable[str]) -> Iterator[Piece]:
 
 def split_texts(model: TextModel, texts: Iterable[str]) -> Iterator[list[str]]:
     """Yield the sentences of all the texts, as untagged words."""
-    for _, found, _ in _parts(model, (text + "\n\n" for text in texts)):
+    blocks = (text.removeprefix("\ufeff") + "\n\n" for text in texts)
+    for _, found, _ in _parts(model, blocks):
         yield from split_arrays(found.forms, found.offsets)
 
 

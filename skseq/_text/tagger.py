@@ -16,6 +16,7 @@ from skseq._corpus import Ragged, gc_paused
 from skseq._hmm.tagger import HMMTagger
 from skseq._tagger import Tagger
 from skseq._text.model import TextModel
+from skseq._text.rare_words import NO_CUT, find_cut
 from skseq._text.stream import Piece, split_texts, tag_blocks, tag_texts
 from skseq._text.treebank import Treebank, read_texts
 
@@ -87,11 +88,13 @@ class TextTagger(SequenceEstimator):
             )
         with gc_paused():
             treebank = Treebank.read(read_texts(X), y)
-        model = TextModel.learn(treebank, clone(tagger))
-        sentences, tags = treebank.sentences()
-        unlabelled = list(split_texts(model, treebank.unlabelled.values()))
-        model.tagger.fit(sentences + unlabelled, [*tags, *[None] * len(unlabelled)])
-        self._state = model
+        tagger, (sentences, tags) = clone(tagger), treebank.sentences()
+        # What the tagger cuts is known only once it is fitted, but unlabelled text is split first.
+        model = TextModel.learn(treebank, tagger) if treebank.unlabelled else None
+        unlabelled = list(split_texts(model, treebank.unlabelled.values())) if model else []
+        tagger.fit(sentences + unlabelled, [*tags, *[None] * len(unlabelled)])
+        cut = find_cut(tagger, treebank)
+        self._state = model if model and cut is NO_CUT else TextModel.learn(treebank, tagger, cut)
         return self
 
     @property

@@ -43,7 +43,7 @@ class Habits(NamedTuple):
     def learn(cls, text: Spelling, is_end: np.ndarray) -> "Habits":
         n_ends, starts, stops = is_end.cumsum(), text.runs.bounds[:-1], text.runs.bounds[1:]
         is_cut = n_ends[stops - 1] > n_ends[starts]
-        whole = quiet_keys(text.key(starts, stops), is_cut, _TIMES_SEEN_WHOLE)
+        whole = quiet_keys(text.key(starts, stops), is_cut, max(_TIMES_SEEN_WHOLE, text.min_count))
         inner_spaces = np.flatnonzero((text.is_space & ~is_end)[1:-1]) + 1
         are_cut = [n_ends[stop - 1] > n_ends[start] for start, stop in text.addresses()]
         keeps_addresses = bool(2 * sum(are_cut) <= len(are_cut))
@@ -52,7 +52,8 @@ class Habits(NamedTuple):
         )
         cuts, _ = habits.cuts(text)
         cuts = cuts[~text.is_space[cuts]]
-        glued = quiet_keys(_letters_around(text, cuts), is_end[cuts], _TIMES_SEEN_GLUED)
+        fewest = max(_TIMES_SEEN_GLUED, text.min_count)
+        glued = quiet_keys(_letters_around(text, cuts), is_end[cuts], fewest)
         return habits._replace(glued=glued)
 
     def cuts(self, text: Spelling) -> tuple[np.ndarray, np.ndarray]:
@@ -85,7 +86,7 @@ class TokenSplitter:
         habits = Habits.learn(text, is_end)
         cuts, is_open = habits.cuts(text)
         features = _features(text, lexicon, cuts, np.flatnonzero(is_open))
-        return cls(habits, Decider.learn(features, is_end[cuts[is_open]], _DROPOUT))
+        return cls(habits, Decider.learn(features, is_end[cuts[is_open]], _DROPOUT, text.min_count))
 
     def ends(self, text: Spelling, lexicon: Lexicon) -> np.ndarray:
         """The cuts at which tokens end."""
@@ -161,8 +162,8 @@ def _spelling_features(
     start, stop = text.chunks.start(at - 1), text.chunks.stop(after)
     yield joined(text.key(start, at), shapes[0])
     yield joined(text.key(after, stop), shapes[-1])
-    yield joined(text.key(start, np.minimum(start + _REACH, at)), pair)
-    yield joined(text.key(np.maximum(stop - _REACH, after), stop), pair)
+    yield joined(text.shared_key(start, np.minimum(start + _REACH, at)), pair)
+    yield joined(text.shared_key(np.maximum(stop - _REACH, after), stop), pair)
     left, right = text.outline(start, at), text.outline(after, stop)
     yield from (joined(left, shapes[0]), joined(right, shapes[-1]), joined(left, right))
     yield joined(left, right, text.shapes[np.minimum(stop + 1, last)])
@@ -191,6 +192,9 @@ def _lexicon_features(
         if size == 1:
             alone = ending[1].copy()
         firsts = firsts[is_open[firsts + size - 1]]
+    # A row also reads its neighbours' tables, and must not see into another paragraph that way.
+    edges = np.flatnonzero(text.characters.codes[cuts] == PARAGRAPH)
+    ending[:, edges] = starting[:, edges] = 0
 
     (n_ending, end_class), (n_starting, start_class) = ending[:, rows], starting[:, rows]
     n_crossing, cross_class = crossing[:, rows]

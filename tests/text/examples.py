@@ -1,9 +1,12 @@
 """Small treebanks of running text."""
 
+from itertools import product
+
 from skseq import Word
 from skseq.datasets import load_sample
 
 CONTRACTIONS = {"del": ("de", "el"), "al": ("a", "el")}
+NOUNS, VERBS = "书猫狗山水人门车马鱼花茶", "看吃喝走来去说听写读买卖"
 
 
 def spanish(n_sentences=None):
@@ -42,3 +45,12 @@ def paragraphs(sentences, n_sentences=5, space=" "):
         texts.append(text)
         y.append(paragraph)
     return texts, y
+
+
+def unspaced():
+    """A made-up language without spaces, in which ``我们`` is two words if a noun is beside it."""
+    sentences = ["我们|。"] * 20
+    for word, pattern in product(NOUNS + VERBS, ["{0}|{1}|。", "{1}|{0}|。"]):
+        sentences += [pattern.format(word, "我|们" if word in NOUNS else "我们")]
+    texts, y = paragraphs(sentences * 2, space="")
+    return texts, [[[w._replace(tag=int(w.form in NOUNS)) for w in s] for s in each] for each in y]

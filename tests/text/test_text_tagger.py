@@ -1,5 +1,7 @@
 """What TextTagger learns, and how it treats any text."""
 
+import subprocess
+import sys
 import unicodedata
 from itertools import groupby, pairwise, product
 
@@ -13,7 +15,7 @@ from skseq._text import stream
 from skseq._text.characters import PROPERTIES
 from skseq._text.model import LONGEST_SENTENCE
 from skseq.datasets import read_paragraphs, write_conllu
-from tests.text.examples import paragraphs, spanish
+from tests.text.examples import NOUNS, VERBS, paragraphs, spanish, unspaced
 
 TEXTS, Y = spanish()
 AWKWARD = st.text("ae.,¿?E1@/ \t\n\r\u2029\0\ud800\u0301\u0323\u0344\u0958\u1100\u1161\u11a8é中")
@@ -73,6 +75,17 @@ def test_a_treebank_in_nfd_teaches_the_same():
 @given(st.lists(UNICODE, max_size=4))
 def test_a_text_does_not_depend_on_its_batch(model, texts):
     assert model.predict(texts) == [model.predict([text])[0] for text in texts]
+
+
+def test_a_paragraph_does_not_depend_on_its_neighbours():
+    model = TextTagger().fit(*unspaced())
+    shortest = [text for word in NOUNS[:2] + VERBS[:2] for text in (word + "我们", "我们" + word)]
+    texts = [text for pair in product(shortest, repeat=2) for text in pair]
+    alone = {text: forms(model, text) for text in shortest}
+    expected = [words for text in texts for words in alone[text]]
+    assert forms(model, "\n\n".join(texts)) == expected
+    _, sentences, _ = streamed(model, (text + "\n\n" for text in texts))
+    assert [[word.form for word in words] for words in sentences] == expected
 
 
 def test_it_finds_the_words_of_new_text():
@@ -159,6 +172,21 @@ def test_sentences_end_at_the_limit(model, unit):
     assert max(words[-1].end - words[0].start for words in sentences) <= LONGEST_SENTENCE
 
 
+def test_long_runs_finish():
+    # In quadratic time each would take many minutes, the first inside a call that nothing stops.
+    code = r"""if True:
+        import random
+        from skseq import MostFrequentTagBaseline, TextTagger, Word
+        marks = "a" + "\u0301\u0323" * 400_000
+        letters = "".join(map(chr, random.Random(0).choices(range(0x100, 0x178), k=400_000)))
+        contraction = [Word(form, "X", 0, len(letters)) for form in (letters, "b")]
+        y = [[[Word(marks, "X", 0, len(marks))]], [contraction]]
+        model = TextTagger(MostFrequentTagBaseline()).fit([marks, letters], y)
+        assert model.predict([marks])[0][-1][-1].end == len(marks)
+    """
+    subprocess.run([sys.executable, "-c", code], check=True, timeout=120)
+
+
 def streamed(model, blocks):
     """The text, its sentences, and where its paragraphs start."""
     whole, sentences, openings = "", [], []
@@ -217,7 +245,7 @@ def test_unlabelled_texts_reach_the_tagger_as_sentences():
             self.last_ = X[-2:], y[-2:]
             return super().fit(X[:-2], y[:-2])
 
-    model = TextTagger(Recorder()).fit([*TEXTS, "Sal del mar.", "Ven"], [*Y, None, None])
+    model = TextTagger(Recorder()).fit([*TEXTS, "Sal del mar.", "\ufeffVen"], [*Y, None, None])
     assert model.tagger_.last_ == ([["Sal", "de", "el", "mar", "."], ["Ven"]], [None, None])
 
 

@@ -91,9 +91,10 @@ class Tokens(NamedTuple):
     words: Corpus
 
     @classmethod
-    def read(cls, X: Any) -> "Tokens":
+    def read(cls, X: Any, known: Vocabulary | None = None) -> "Tokens":
         sentences = as_sentences(X)
-        return cls(sentences, read_words(sentences))
+        words = read_words(sentences)
+        return cls(sentences, words if known is None else known.respelled(words))
 
     @property
     def offsets(self) -> np.ndarray:
@@ -171,7 +172,7 @@ class Tagger(RaggedOutput, SequenceEstimator):
 
     def _read(self, X: Any) -> Any:
         """Check sentences for the two methods below. They get the words, or else `Tokens`."""
-        return read_words(X)
+        return self._state.words.respelled(read_words(X))
 
     @abstractmethod
     def _best_tags(self, corpus: Any, /) -> np.ndarray:

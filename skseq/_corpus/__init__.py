@@ -3,7 +3,8 @@
 Read ``corpus`` first: it lays tokens end to end. ``sentences`` checks what users give and reads it
 into that form. ``vocabulary`` turns the tokens into ids, and ``ragged`` cuts a flat result into one
 row for each sentence. ``columns`` reads tokens that are tuples or dicts. ``arrow`` reads the
-columns of data frames, and ``packed`` lets them pass for lists.
+columns of data frames, and ``packed`` lets them pass for lists. ``normal_forms`` makes an
+accent the same however it was typed.
 """
 
 from skseq._corpus.arrow import read_arrow

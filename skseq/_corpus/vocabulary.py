@@ -7,6 +7,7 @@ import numpy as np
 
 from skseq._corpus.corpus import PADDING, Corpus, corpus_of, tokens_of
 from skseq._corpus.kernels import UNKNOWN, find_words
+from skseq._corpus.normal_forms import is_in_form, partly_in_form, usual_form
 from skseq._corpus.sentences import read_tokens
 from skseq._immutable import derived
 
@@ -48,7 +49,7 @@ class Vocabulary(Mapping[Any, int]):
             if done == len(ids):
                 break
             self._grow(corpus.starts[done + 1] - corpus.starts[done])
-        for view in ("tokens", "_ids"):
+        for view in ("tokens", "_ids", "normal_form"):
             self.__dict__.pop(view, None)
         return ids
 
@@ -58,6 +59,16 @@ class Vocabulary(Mapping[Any, int]):
         ids = np.empty(len(starts) - 1, np.int32)
         find_words(self._table, self._text, self._starts, self._size, False, text, starts, ids)
         return ids
+
+    def respelled(self, corpus: Corpus) -> Corpus:
+        """The corpus with its unknown tokens in the Unicode normal form that these words have."""
+        if is_in_form(self.normal_form, corpus):
+            return corpus
+        return partly_in_form(self.normal_form, corpus, self.lookup(corpus) == UNKNOWN)
+
+    @derived
+    def normal_form(self) -> str:
+        return usual_form(self.as_corpus())
 
     def select(self, ids: np.ndarray) -> "Vocabulary":
         """Return a vocabulary of these distinct words alone, numbered in the order given."""

@@ -15,7 +15,6 @@ from skseq._corpus import (
     gc_paused,
     offsets_of,
     ranges,
-    read_words,
     split_arrays,
     split_labels,
     tokens_of,
@@ -107,7 +106,7 @@ class HiddenMarkovModel(Tagger):
         >>> np.exp(tagger.score_samples([["can"], ["can"]], [["N"], ["V"]])).round(2)
         array([0.33, 0.67])
         """
-        decoder, corpus = self._decoder, read_words(X)
+        decoder, corpus = self._decoder, self._read(X)
         if y is None:
             return decoder.log_likelihoods(corpus, self._beam(), self.n_jobs)
         given, is_labelled = read_labels(y, corpus.offsets)
@@ -136,7 +135,7 @@ class HiddenMarkovModel(Tagger):
         """
         self._check_fitted()
         check_number("n_best", n_best, 1, integer=True)
-        corpus = read_words(X)
+        corpus = self._read(X)
         if n_best == 1:
             tags, log_joints = self._decoder.best_paths(corpus, self._beam(), self.n_jobs)
             log_joints = log_joints[np.newaxis]
@@ -181,7 +180,7 @@ class HiddenMarkovModel(Tagger):
             raise ValueError(
                 "The sentence is empty, so it has no trellis. Give at least one token."
             )
-        corpus = read_words([tokens])
+        corpus = self._read([tokens])
         words = tokens_of(corpus.spellings(np.arange(corpus.n_tokens)))
         self._check_possible(corpus, self._decoder.log_likelihoods(corpus, self._beam(), None))
         return make_trellis(self._decoder, corpus, words, self._beam())

@@ -99,7 +99,7 @@ class SentenceScorer(DensityMixin, TransformerMixin, SequenceEstimator):
     def _split_lines(self, lines: list[str]) -> list[list[str]]:
         """Cut lines of text at whitespace, in such a way that the model's words can be reached."""
         split = KENLM_TOKEN.findall if self._vocabulary.has_inner_spaces else str.split
-        return list(map(split, lines))
+        return [split(line) for line in map(self._vocabulary.in_own_form, lines)]
 
     def _in_batches(self, X: Any, task: Callable[[MarkedText], Any], **markers: bool) -> list[Any]:
         if self._memory:

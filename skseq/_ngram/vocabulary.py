@@ -5,10 +5,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from skseq._corpus import UNKNOWN, Corpus, Vocabulary, corpus_of
+from skseq._corpus.normal_forms import is_in_form
 from skseq._immutable import derived
 from skseq._ngram.lines import has_inner_spaces
 from skseq._ngram.markers import END, N_MARKERS, UNK, MarkedText, with_markers
 from skseq._ngram.numerals import has_integers, lookup_either_way
+from skseq._word import normalized
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,6 +81,17 @@ class ModelVocabulary:
         for place, byte in enumerate(prefix[1:], 1):  # A shorter word drops out at its closing NUL.
             ids = ids[text.take(starts.take(ids) + place) == byte]
         return ids
+
+    def in_own_form(self, line: str) -> str:
+        """A line of text in the Unicode normal form of the words, if they all have one."""
+        if line.isascii() or self._only_form is None:
+            return line
+        return normalized(self._only_form, line)
+
+    @derived
+    def _only_form(self) -> str | None:
+        form = self.symbols.normal_form
+        return form if is_in_form(form, self.spellings) else None
 
     @derived
     def _has_integers(self) -> bool:

@@ -52,6 +52,20 @@ class SequenceEstimator(BaseEstimator, ABC):
 
     def _check_searched(self, chosen: Mapping[str, Any]) -> None:
         """Refuse what a search chose for these parameters, if it did not test what it seems to."""
+        if self._is_given:
+            idle = dict.fromkeys(chosen, "on a given model, which is never trained again")
+        else:
+            idle = self._idle_parameters({*chosen})
+        for name in chosen:
+            if name in idle and name not in self._live_parameters:
+                raise ValueError(
+                    f"{name} has no effect {idle[name]}, so a search over it has no winner. "
+                    "Leave it out of the search, or search a model that uses it."
+                )
+
+    def _idle_parameters(self, searched: set[str]) -> dict[str, str]:
+        """The parameters that no candidate of a search over these reads, each with the reason."""
+        return {}
 
     @property
     def _is_given(self) -> bool:

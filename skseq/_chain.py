@@ -137,7 +137,13 @@ def marginals(
 
 @helper(fastmath={"reassoc", "contract"})
 def forward(
-    factors: np.ndarray, moves: np.ndarray, first: int, stop: int, alpha: np.ndarray, beam: float
+    factors: np.ndarray,
+    moves: np.ndarray,
+    first: int,
+    stop: int,
+    alpha: np.ndarray,
+    beam: float,
+    least_share: float,
 ) -> float:
     """Return the log of the sum over a sentence's paths, from exponentiated scores.
 
@@ -145,7 +151,8 @@ def forward(
     scaled to sum to 1, and its row of ``factors`` is scaled alike, ready for `backward`.
 
     A tag with less than ``beam`` times the best one's sum is dropped, which saves its work at the
-    next token, as in Pal, Sutton and McCallum's sparse forward-backward (2006). 0 is exact.
+    next token, as in Pal, Sutton and McCallum's sparse forward-backward (2006). So is one with
+    under ``least_share`` of the total, unless it is the best. With both at 0, the sums are exact.
     """
     n_tags = edge = factors.shape[1]
     log_sum = 0.0
@@ -168,9 +175,16 @@ def forward(
             highest = alpha[i, tag] if alpha[i, tag] > highest else highest
         if not total > 1e-305:
             return -np.inf
+        least = max(beam * highest, least_share * total)
+        leader = 0
+        if highest < least:  # No tag stands out. One must go on, and not all that tie with it.
+            while alpha[i, leader] < highest:
+                leader += 1
         for tag in range(n_tags):
             factors[i, tag] /= total
-            alpha[i, tag] = alpha[i, tag] / total if alpha[i, tag] >= beam * highest else 0.0
+            alpha[i, tag] = alpha[i, tag] / total if alpha[i, tag] >= least else 0.0
+        if highest < least:
+            alpha[i, leader] = highest / total
         log_sum += np.log(total)
     return log_sum
 
@@ -207,7 +221,7 @@ def _forward_backward(
     factors: np.ndarray, moves: np.ndarray, offsets: np.ndarray, alpha: np.ndarray, beta: np.ndarray
 ) -> None:
     for s in range(len(offsets) - 1):
-        if forward(factors, moves, offsets[s], offsets[s + 1], alpha, 0.0) > -np.inf:
+        if forward(factors, moves, offsets[s], offsets[s + 1], alpha, 0.0, 0.0) > -np.inf:
             backward(factors, moves, offsets[s], offsets[s + 1], alpha, beta)
 
 

@@ -2,19 +2,22 @@
 
 import copy
 import reprlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import compress
 from typing import Any, Self
 
 import numpy as np
 from scipy.special import softmax
+from sklearn import get_config
 from sklearn.base import clone
+from sklearn.pipeline import Pipeline
 from sklearn.utils import Bunch
+from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 
-from skseq._base import fit_method
+from skseq._base import fit_method, refuse_fitted_members
 from skseq._chain import best_tags
-from skseq._corpus import Vocabulary, as_sentences, read_tokens
+from skseq._corpus import UNKNOWN, Vocabulary, as_sentences, read_tokens
 from skseq._crf.tagger import CRFTagger
 from skseq._hmm.tagger import HMMTagger
 from skseq._immutable import derived
@@ -89,7 +92,7 @@ class VotingTagger(Tagger):
     classes_ : array of shape (n_tags,)
         The tags of all the members, sorted.
     vocabulary_ : mapping
-        The training words.
+        The training words that some member knows.
     estimators_ : list of taggers
         The fitted members.
     named_estimators_ : Bunch
@@ -106,6 +109,8 @@ class VotingTagger(Tagger):
     """
 
     _state: _Vote
+    # Under metadata routing, it is the members that ask for weights.
+    __metadata_request__fit = {"sample_weight": False}
 
     def __init__(self, estimators: Any = None, *, weights: Any = None):
         self.estimators = estimators
@@ -114,7 +119,10 @@ class VotingTagger(Tagger):
     def _members(self) -> dict[str, Any]:
         """The members by name, or none if ``estimators`` has the wrong shape: `fit` says so."""
         if self.estimators is None:
-            return {"hmm": HMMTagger(), "crf": CRFTagger()}
+            members = {"hmm": HMMTagger(), "crf": CRFTagger()}
+            for member in members.values() if _is_routing() else ():
+                member.set_fit_request(sample_weight=True)
+            return members
         if not isinstance(self.estimators, list | tuple):
             return {}
         are_pairs = all(
@@ -140,8 +148,22 @@ class VotingTagger(Tagger):
             self.estimators = [(name, params.pop(name, old)) for name, old in members.items()]
         return super().set_params(**params)
 
+    def __sklearn_clone__(self) -> Self:
+        refuse_fitted_members(self.estimators)
+        return super().__sklearn_clone__()
+
+    def _check_searched(self, chosen: Mapping[str, Any]) -> None:
+        # A search clones what its grid holds, so a fitted member there was trained again.
+        refuse_fitted_members(list(chosen.values()))
+
+    def get_metadata_routing(self) -> MetadataRouter:
+        """Return a router that passes each member the arguments that its ``fit`` asks for."""
+        to_fit = MethodMapping().add(caller="fit", callee="fit")
+        router = MetadataRouter(type(self).__name__).add_self_request(self)
+        return router.add(method_mapping=to_fit, **dict(self._voters()[0]))
+
     @fit_method
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> Self:
         """Fit a clone of each member. A given model, such as one `from_parameters`, stays as it is.
 
         Parameters
@@ -150,20 +172,35 @@ class VotingTagger(Tagger):
         y : sequence of sequences of tags
             ``None`` marks a sentence or a token as unlabelled, as it does for the members.
         sample_weight : array of shape (n_sentences,), optional
-            It is passed on to each member.
+            It is passed on to each member or, under metadata routing, to those that ask for it.
+        **params
+            Under metadata routing, whatever else the members ask for.
         """
         voters, weights = self._voters()
         X, y = as_sentences(X), y if y is None else as_rows(y)
         corpus, words = read_tagged_corpus(X, y, sample_weight), Vocabulary()
         words.add(corpus.words)
-        options = {} if sample_weight is None else {"sample_weight": sample_weight}
-        members = tuple((name, clone(voter).fit(X, y, **options)) for name, voter in voters)
-        tags = _tags_of(members)
+        options = self._fit_options(sample_weight, params)
+        members = tuple((name, clone(voter).fit(X, y, **options[name])) for name, voter in voters)
+        words, tags = _kept_by(members, words), _tags_of(members)
         scheme = choose_scheme("auto", corpus) if marks_spans(tags) else None
         if self.weights is None and scheme is not None:
             weights = np.array([2 if isinstance(m, CRFTagger) else 1 for _, m in members])
         self._state = _Vote(words, tags, members, weights / weights.sum(), _FLOOR, scheme)
         return self
+
+    def _fit_options(self, sample_weight: Any, params: dict[str, Any]) -> dict[str, Any]:
+        """The further arguments of each member's ``fit``."""
+        given = {} if sample_weight is None else {"sample_weight": sample_weight}
+        if _is_routing():
+            routed = process_routing(self, "fit", **given, **params)
+            return {name: routed[name]["fit"] for name, _ in self._voters()[0]}
+        if params:
+            raise TypeError(
+                f"fit got the unexpected argument {min(params)!r}. To pass it to a member, call "
+                "sklearn.set_config(enable_metadata_routing=True)."
+            )
+        return dict.fromkeys(self._members(), given)
 
     def _voters(self) -> tuple[list[tuple[str, Any]], np.ndarray]:
         """Check the parameters. Return the members that count, and their weights."""
@@ -250,12 +287,25 @@ class VotingTagger(Tagger):
             raise ValueError("its 'members' are not fitted taggers with names")
         weights = check_stored(state, "weights", np.float64, (len(members),), 0, 1)
         floor = float(check_stored(state, "floor", np.float64, (), 1e-300, 1))
-        words, tags = stored_vocabulary(state, "words"), _tags_of(members)
+        words, tags = _kept_by(members, stored_vocabulary(state, "words")), _tags_of(members)
         self._state = _Vote(words, tags, members, weights, floor, stored_scheme(state, tags))
 
 
 def _tags_of(members: tuple[tuple[str, Any], ...]) -> Vocabulary:
     return joint_tagset(*(member.classes_.tolist() for _, member in members))
+
+
+def _kept_by(members: tuple[tuple[str, Any], ...], words: Vocabulary) -> Vocabulary:
+    """The words that some member knows. The vote must not give away what they all have cut."""
+    corpus, is_kept = words.as_corpus(), np.zeros(len(words), bool)
+    for _, member in members:
+        known = getattr(member[-1] if isinstance(member, Pipeline) else member, "vocabulary_", None)
+        is_kept |= known.lookup(corpus) != UNKNOWN if isinstance(known, Vocabulary) else True
+    return words if is_kept.all() else words.select(np.flatnonzero(is_kept))
+
+
+def _is_routing() -> bool:
+    return get_config()["enable_metadata_routing"]
 
 
 def _copy_of(member: Any) -> Any:

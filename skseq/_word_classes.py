@@ -32,6 +32,12 @@ class WordClasses(NamedTuple):
         rows[ids != UNKNOWN] = self.classes[ids[ids != UNKNOWN]]
         return rows
 
+    def only(self, words: Vocabulary) -> "WordClasses":
+        """Forget the words that are not among these in any case."""
+        ids = np.unique(self.words.lookup(_lowercased(words.tokens.tolist())))
+        ids = ids[ids != UNKNOWN]
+        return WordClasses(self.words.select(ids), self.classes[ids])
+
 
 def learn_word_classes(corpus: Corpus) -> WordClasses | None:
     """Cluster the words that a text has often enough, unless it is too short for that."""

@@ -13,7 +13,14 @@ from sklearn.model_selection import (
 from sklearn.pipeline import make_pipeline
 
 import skseq
-from skseq import HMMTagger, LanguageModelMixture, NGramLanguageModel, compare
+from skseq import (
+    CRFTagger,
+    HMMTagger,
+    LanguageModelMixture,
+    NGramLanguageModel,
+    compare,
+    lambda_grid,
+)
 from skseq import MostFrequentTagBaseline as Baseline
 from skseq.datasets import load_sample
 from skseq.metrics import get_scorer
@@ -112,3 +119,26 @@ def test_a_mixture_keeps_its_given_member_in_compare(tmp_path):
     assert result.scores["mixture"]["perplexity"] == pytest.approx(expected)
     assert result.scores["mixture"]["unknown_rate"] == 0
     assert result.best == "mixture"
+
+
+def test_every_candidate_of_the_textbook_hmm_is_another_model():
+    grid = {"k": [0.01, 1.0], "lambdas": lambda_grid(2, step=0.25)}
+    search = GridSearchCV(HMMTagger.textbook(), grid, cv=2).fit(X, y)
+    assert len(set(search.cv_results_["mean_test_score"])) >= 5  # Two tie.
+    with pytest.raises(ValueError, match="lambdas must be 2"):
+        HMMTagger.textbook(lambdas=(0.2, 0.3, 0.5)).fit(X, y)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(
+    ("tagger", "grid", "message"),
+    [
+        (HMMTagger(), {"k": [0.1, 1], "lambdas": lambda_grid(3, 0.25)}, "Give only one"),
+        (HMMTagger(smoothing="witten_bell"), {"k": [0.1, 1]}, "k has no effect"),
+        (HMMTagger(smoothing="add_k"), {"lambdas": lambda_grid(3, 0.25)}, "lambdas has no effect"),
+        (CRFTagger(algorithm="ap", max_iter=1), {"dropout": [0.1, 0.5]}, "dropout has no effect"),
+    ],
+)
+def test_a_search_over_one_and_the_same_tagger_has_no_winner(tagger, grid, message):
+    with pytest.raises(ValueError, match=message):
+        GridSearchCV(tagger, grid, cv=2).fit(X[:20], y[:20])

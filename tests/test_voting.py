@@ -1,7 +1,10 @@
 import numpy as np
 import pytest
+from sklearn import config_context
 from sklearn.base import clone
+from sklearn.exceptions import UnsetMetadataPassedError
 from sklearn.frozen import FrozenEstimator
+from sklearn.model_selection import GridSearchCV, cross_val_score, cross_validate
 from sklearn.pipeline import make_pipeline
 
 from skseq import CRFTagger, HMMTagger, MostFrequentTagBaseline, VotingTagger, _voting, load, save
@@ -84,3 +87,37 @@ def test_a_pipeline_is_a_member_and_members_are_handed_out_as_copies():
 def test_bad_parameters(options, message):
     with pytest.raises(ValueError, match=message):
         VotingTagger(**options).fit(*TRAIN)
+
+
+def test_a_fitted_member_is_neither_kept_nor_trained_again_in_silence():
+    fitted = HMMTagger().fit(X, y)
+    vote = VotingTagger([("hmm", fitted), ("baseline", BASELINE)])
+    with pytest.raises(ValueError, match=r"FrozenEstimator\(member\).*clone\(member\)"):
+        cross_val_score(vote, *TRAIN)
+    search = GridSearchCV(VotingTagger([("hmm", HMMTagger())]), {"hmm": [fitted]}, cv=2)
+    with pytest.raises(ValueError, match="already fitted"):
+        search.fit(*TRAIN)
+    assert len(vote.fit(*TRAIN).named_estimators_.hmm.vocabulary_) < len(fitted.vocabulary_)
+    frozen, fresh = (clone(clone_of(fitted)) for clone_of in (FrozenEstimator, clone))
+    scores = [cross_val_score(VotingTagger([("hmm", m)]), *TRAIN).mean() for m in (frozen, fresh)]
+    assert scores[0] > 0.99 > 0.9 > scores[1]
+
+
+def test_routed_weights_reach_the_members_that_ask_for_them():
+    weights = np.arange(40) % 3
+    weighted, plain = (probabilities(HMMTagger().fit(*TRAIN, w)) for w in (weights, None))
+    with config_context(enable_metadata_routing=True):
+        requests = {"yes": True, "no": False, "alias": "other"}
+        members = [(n, HMMTagger().set_fit_request(sample_weight=r)) for n, r in requests.items()]
+        vote = VotingTagger(members).fit(*TRAIN, sample_weight=weights, other=weights)
+        for member, expected in zip(vote.estimators_, [weighted, plain, weighted]):
+            np.testing.assert_array_equal(probabilities(member), expected)
+        with pytest.raises(UnsetMetadataPassedError):
+            VotingTagger([("hmm", HMMTagger())]).fit(*TRAIN, sample_weight=weights)
+
+        vote, everything = VotingTagger().set_score_request(sample_weight=False), np.arange(40)
+        options = {"cv": [(everything, everything)], "params": {"sample_weight": weights}}
+        [vote] = cross_validate(vote, *TRAIN, return_estimator=True, **options)["estimator"]
+        np.testing.assert_array_equal(probabilities(vote.named_estimators_.hmm), weighted)
+    with pytest.raises(TypeError, match="'other'.*enable_metadata_routing"):
+        VotingTagger().fit(*TRAIN, other=weights)

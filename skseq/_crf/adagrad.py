@@ -22,6 +22,7 @@ from scipy.sparse import csr_array, vstack
 from tqdm.auto import tqdm
 
 from skseq._corpus import offsets_of, ranges
+from skseq._crf.counted import counted_transitions
 from skseq._crf.gradient import Examples, Parameters, Step, learn, room_for
 
 # These were chosen on development data in five languages. Both rates fall to 0 as training goes on.
@@ -36,7 +37,7 @@ _MOST_DENSE_WEIGHTS = 1 << 25
 _SCORES_IN_ALL, _FEWEST_PASSES, _MOST_PASSES = 40_000_000, 12, 25
 # A longer sentence is learned in pieces, as it would give too few steps.
 _LONGEST = 256
-_TOKENS_PER_BATCH = 500
+_TOKENS_PER_BATCH, _STEPS_PER_CALL = 500, 200_000_000
 
 
 def train(
@@ -49,12 +50,14 @@ def train(
     n_passes: int | None,
     dropout: float,
     random: np.random.RandomState,
+    caution: float = 1.0,
     verbose: bool = False,
 ) -> tuple[csr_array, np.ndarray]:
     """Return the weights of features × tags, and the transitions as `skseq._chain` takes them.
 
     ``features`` is tokens × features, and ``tags`` has each token's tag id. Only the ratios of
-    the ``sentence_weights`` matter, and none may be zero.
+    the ``sentence_weights`` matter, and none may be zero. ``caution`` is as `caution_for`
+    gives it. The margin, the beam and the size of the steps all shrink as it grows.
     """
     if n_passes is None:
         n_passes = min(max(_SCORES_IN_ALL // (len(tags) * n_tags), _FEWEST_PASSES), _MOST_PASSES)
@@ -66,10 +69,17 @@ def train(
     room = room_for(examples, weights.dense)
     transitions = np.zeros((n_tags + 1, n_tags + 1))
     squares, beam = np.full_like(transitions, _FIRST_SQUARES), _BEAM_PER_TAG * n_tags
+    if caution > 1:  # Small steps would take too long to make a change of tag costly enough.
+        transitions = (1 - 1 / caution) * counted_transitions(tags, offsets, n_tags)
+    # No token of a long run can be clearly right by itself, and its errors all point one way.
+    rate, margin = _RATE / np.sqrt(caution), _MARGIN / caution
+    step = Step(rate, float(dropout), margin, beam / caution, beam / 8, _LEAST_ERROR)
 
     # Transitions change once per batch. That costs tags² steps, so many tags need larger batches.
     n_sentences = len(examples.offsets) - 1
     n_batches = min(len(tags) // max(_TOKENS_PER_BATCH, 2 * n_tags) + 1, n_sentences)
+    # Ctrl-C is heard only between calls of the kernel.
+    n_pieces = len(tags) // n_batches * n_tags**2 // _STEPS_PER_CALL + 1
     with tqdm(desc="CRF", total=n_passes, unit="pass", disable=not verbose) as progress:
         for done in range(n_passes):
             log_likelihood = 0.0
@@ -77,18 +87,21 @@ def train(
             for n, batch in enumerate(np.array_split(random.permutation(n_sentences), n_batches)):
                 left = 1 - (done + n / n_batches) / n_passes
                 moves, gradient = np.exp(transitions), np.zeros(transitions.shape)
-                step = Step(_RATE * left, float(dropout), _MARGIN, beam, _LEAST_ERROR, seeds[n])
-                log_likelihood += learn(examples, batch, weights, moves, gradient, room, step)
+                step = step._replace(rate=rate * left)
+                dice = seeds[n : n + 1].view(np.uint64)
+                for piece in np.array_split(batch, min(n_pieces, len(batch))):
+                    arrays = weights, moves, gradient, room, dice
+                    log_likelihood += learn(examples, piece, *arrays, step)
                 squares += gradient**2
                 transitions += _TRANSITION_RATE * left * gradient / np.sqrt(squares)
             progress.set_postfix(loss=-log_likelihood / len(tags), refresh=False)
             progress.update()
 
     # When tagging, no feature is hidden, so each must count for less.
-    table = _large_weights(weights, 1 - dropout)[ranks]
+    table = _large_weights(weights, 1 - dropout, _SMALLEST_WEIGHT / caution)[ranks]
     # The margin makes the model too sure of itself, unless a narrow beam has kept it from pushing
     # unlikely tags down. Scaling every weight mends the probabilities, and changes no best path.
-    sharpness = min(_SHARPNESS + _SHARPNESS_PER_BEAM * beam, 1.1)
+    sharpness = min(_SHARPNESS + _SHARPNESS_PER_BEAM * beam, 1.1) ** (1 / caution)
     table.data *= (sharpness / scales).repeat(np.diff(table.indptr))
     return table, sharpness * transitions
 
@@ -147,13 +160,13 @@ def _zero_weights(
     )
 
 
-def _large_weights(weights: Parameters, scale: float) -> csr_array:
+def _large_weights(weights: Parameters, scale: float, smallest: float) -> csr_array:
     """All the weights times ``scale`` as one sparse table, without the smallest."""
     n_dense, n_tags = weights.dense.shape
-    is_large = np.abs(weights.dense) >= _SMALLEST_WEIGHT / scale
+    is_large = np.abs(weights.dense) >= smallest / scale
     cells = np.flatnonzero(is_large)
     dense = weights.dense.ravel()[cells], cells % n_tags, offsets_of(is_large.sum(axis=1))
-    values = weights.values * (np.abs(weights.values) >= _SMALLEST_WEIGHT / scale)
+    values = weights.values * (np.abs(weights.values) >= smallest / scale)
     sparse = values, weights.tags, weights.starts[n_dense:]
     shapes = (n_dense, n_tags), (len(weights.squares) - n_dense, n_tags)
     table = vstack(list(map(csr_array, (dense, sparse), shapes)), "csr", float)

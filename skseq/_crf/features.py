@@ -83,6 +83,8 @@ _COLUMN_TEMPLATES = (
 _PADS = ["<s>", "</s>"]
 # Among so few, finding the equal tokens takes longer than describing each one.
 _FEW_TOKENS = 40
+# A token is copied into many features, so only this many letters at each of its ends are read.
+_END = 500
 
 
 def crf_features(sentence: Iterable[Any]) -> list[dict[str, float]]:
@@ -109,6 +111,11 @@ def crf_features(sentence: Iterable[Any]) -> list[dict[str, float]]:
     ids = built_in_ids([read_words(sentences), *columns], names.add).by_token()
     spelled = names.tokens.tolist()
     return [{spelled[i]: 1.0 for i in row if i != UNKNOWN} for row in ids.tolist()]
+
+
+def is_own_value(name: str) -> bool:
+    """Whether a built-in feature is just the token's word, or its value in an extra column."""
+    return re.match(r"(word|column\d+)=", name) is not None
 
 
 def extra_columns(sentences: list[Sequence[Any]]) -> tuple[Any, ...]:
@@ -200,7 +207,10 @@ def _types(columns: list[Corpus]) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _texts(spellings: bytes) -> list[str]:
-    return [token if type(token) is str else text_of(token) for token in tokens_of(spellings)]
+    texts = [token if type(token) is str else text_of(token) for token in tokens_of(spellings)]
+    if len(spellings) <= 2 * _END or max(map(len, texts)) <= 2 * _END:
+        return texts
+    return [text if len(text) <= 2 * _END else text[:_END] + text[-_END:] for text in texts]
 
 
 def _aspects(words: list[str]) -> dict[str, list[str]]:

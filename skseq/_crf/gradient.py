@@ -44,8 +44,8 @@ class Step(NamedTuple):
     dropout: float
     margin: float
     beam: float
+    least_share: float
     least_error: float
-    seed: int
 
 
 class Room(NamedTuple):
@@ -87,19 +87,23 @@ def learn(
     moves: np.ndarray,
     gradient: np.ndarray,
     room: Room,
+    dice: np.ndarray,
     step: Step,
 ) -> float:
     """Take one step for each sentence of the batch, and return their weighted log-likelihood.
 
     ``moves`` has the exponentials of the transitions, whose ``gradient`` is only added up.
+    ``dice`` holds the state of the random numbers from one call to the next.
     """
-    dice, log_likelihood = uint64(step.seed), 0.0
+    log_likelihood = 0.0
     for b in range(len(batch)):
         first, stop = examples.offsets[batch[b]], examples.offsets[batch[b] + 1]
         weight = examples.sentence_weights[batch[b]]
-        dice = _hide_features(examples, first, stop, weights.dense, step.dropout, dice, room)
+        dice[0] = _hide_features(examples, first, stop, weights.dense, step.dropout, dice[0], room)
         true_total = _score_tokens(examples, first, stop, weights, step.margin, room)
-        log_sum = forward(room.factors, moves, 0, stop - first, room.alpha, step.beam)
+        log_sum = forward(
+            room.factors, moves, 0, stop - first, room.alpha, step.beam, step.least_share
+        )
         backward(room.factors, moves, 0, stop - first, room.alpha, room.beta)
         true_total += _count_steps(examples.tags, first, stop, weight, moves, room, gradient)
         _move_weights(examples, first, stop, weight, step, room, weights)

@@ -10,10 +10,11 @@ from sklearn.utils import check_random_state
 from skseq._base import fit_method
 from skseq._corpus import as_sentences
 from skseq._crf import adagrad, crfsuite
+from skseq._crf.counted import Solver
 from skseq._crf.model import CRFModel, Weights
 from skseq._crf.own_features import FeatureFunction, check_function
 from skseq._crf.span_ends import tags_of_states
-from skseq._crf.training import MAX_TAGS, Solver, Trainer
+from skseq._crf.training import MAX_TAGS, Trainer
 from skseq._persistence.checks import (
     check_stored,
     sparse_state,
@@ -143,9 +144,8 @@ class CRFTagger(Tagger):
         corpus = read_tagged_corpus(sentences, y, sample_weight)
         solve, scheme = self._solver(corpus), choose_scheme(self.constraints, corpus)
         classes = learn_word_classes(corpus.words) if corpus.has_gaps else None
-        # CRFsuite is the outside reference, so it gets the tags as they are, and no guessed ones.
         is_ours = self._algorithm == "adagrad"
-        trainer = Trainer(self.features, classes, scheme, solve, may_mark_span_ends=is_ours)
+        trainer = Trainer(self.features, classes, scheme, solve, is_ours)
         train = trainer.self_train if corpus.has_gaps and is_ours else trainer.train
         self._state = train(sentences, corpus)
         return self
@@ -200,13 +200,19 @@ class CRFTagger(Tagger):
                 warn_unused(name, f"with algorithm={algorithm!r}")
         return used
 
+    def _idle_parameters(self, searched: set[str]) -> dict[str, str]:
+        if "algorithm" in searched or (self.algorithm == "auto" and searched & {"c1", "c2"}):
+            return {}
+        unused = _DEFAULTS.keys() - _ALGORITHMS.get(self._algorithm, _DEFAULTS)
+        return dict.fromkeys(unused, f"with algorithm={self._algorithm!r}")
+
     @property
     def scheme_(self) -> str | None:
         """The span scheme that predictions follow, or None."""
         return self._fitted.scheme
 
     def _read(self, X: Any) -> Tokens:
-        return Tokens.read(X)
+        return Tokens.read(X, self._state.words)
 
     def _best_tags(self, tokens: Tokens) -> np.ndarray:
         return self._state.best_tags(tokens)

@@ -1,23 +1,25 @@
 """From tagged sentences to a model, whichever solver finds the weights."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from skseq._corpus import Vocabulary, offsets_of
-from skseq._crf.features import built_in_ids, class_ids, extra_columns, read_columns
+from skseq._crf.counted import Data, Solver, Tables, blended
+from skseq._crf.features import built_in_ids, class_ids, extra_columns, is_own_value, read_columns
 from skseq._crf.model import CRFModel, Weights
 from skseq._crf.own_features import FeatureFunction, own_matrix
 from skseq._crf.span_ends import are_worth_marking, states_of_tokens, tags_of_states
+from skseq._dependence import Events, caution_for, is_like_text
 from skseq._labels import UNLABELLED
+from skseq._spans import count_pairs
 from skseq._tagger import TaggedCorpus, Tokens
 from skseq._word_classes import WordClasses
 
 Sentences = list[Sequence[Any]]
-# From features, tag ids, offsets, the number of tags and sentence weights, to the two tables.
-Solver = Callable[..., tuple[csr_array, np.ndarray]]
 
 # Training holds several tables of tags × tags, and CRFsuite crashes when an allocation fails.
 MAX_TAGS = 4000
@@ -32,7 +34,7 @@ class Trainer(NamedTuple):
     classes: WordClasses | None
     scheme: str | None
     solve: Solver
-    may_mark_span_ends: bool
+    is_ours: bool  # CRFsuite is the outside reference, so it gets the tags just as they are.
 
     def train(self, sentences: Sentences, corpus: TaggedCorpus) -> CRFModel:
         """Learn from the labelled tokens. One that has no tag still serves as a neighbour."""
@@ -41,16 +43,20 @@ class Trainer(NamedTuple):
         columns = extra_columns(sentences) if self.function is None else ()
         runs, names, words = corpus.labelled_runs(), Vocabulary(), Vocabulary()
         features = self._feature_matrix(_only(sentences, corpus), corpus, columns, names)
-        words.add(runs.words)
+        word_ids = words.add(runs.words)
 
         tags, offsets = runs.tagset, runs.words.offsets
         states, n_states = runs.tags, len(tags)
-        has_ends = self.may_mark_span_ends and self.scheme == "bio" and 2 * n_states <= MAX_TAGS
+        has_ends = self.is_ours and self.scheme == "bio" and 2 * n_states <= MAX_TAGS
         # Beside a gap, nothing says whether a span has ended.
         has_ends = has_ends and not corpus.has_gaps and are_worth_marking(tags, states)
         if has_ends:
             states, n_states = states_of_tokens(tags, states, offsets), len(tags_of_states(tags))
-        table, transitions = self.solve(features, states, offsets, n_states, runs.weights)
+        data = Data(features, states, offsets, n_states, runs.weights)
+        if self.is_ours:
+            table, transitions = self._solve_with_care(data, word_ids, names)
+        else:
+            table, transitions = self.solve(*data)
         used = np.flatnonzero(np.diff(table.indptr))
         weights = Weights(names.select(used), table[used], transitions)
         return CRFModel(
@@ -71,6 +77,16 @@ class Trainer(NamedTuple):
         weights = corpus.weights * (1 - (1 - _GUESS_WEIGHT) * n_missing[keep] / lengths[keep])
         filled = corpus._replace(tags=first_model.best_tags(tokens, corpus.tags), weights=weights)
         return self.train(sentences, filled)
+
+    def _solve_with_care(self, data: Data, word_ids: np.ndarray, names: Vocabulary) -> Tables:
+        """Text needs the solver alone. Other data may be better served by counting."""
+        caution = caution_for(count_pairs(data.tags, np.unique(data.offsets), data.n_tags))
+        before = np.roll(word_ids, 1), np.roll(data.tags, 1)
+        events = Events(word_ids, data.tags, *before, np.ones(len(word_ids)))
+        if is_like_text(events, caution):
+            return self.solve(*data)
+        is_direct = [self.function is not None or is_own_value(name) for name in names]
+        return blended(data, np.flatnonzero(is_direct), partial(self.solve, caution=caution))
 
     def _feature_matrix(
         self,

@@ -9,11 +9,10 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags, check_random_state
 
 from skseq._base import fit_method
-from skseq._corpus import read_words
 from skseq._hmm import stored
 from skseq._hmm.base import HiddenMarkovModel, start_first
 from skseq._hmm.decoding.decoder import Decoder
-from skseq._hmm.em.runs import Run, iterate, with_spelling
+from skseq._hmm.em.runs import Limits, best_run, with_spelling
 from skseq._hmm.em.setup import EMSetup
 from skseq._hmm.em.supervision import Supervision, read_supervision
 from skseq._hmm.fitted import EMReport, TabledModel
@@ -42,17 +41,17 @@ class BaumWelchTagger(HiddenMarkovModel):
     tag_dictionary : dict, optional
         For some words, the only tags that they may have.
     init : dict, optional
-        Where to start: the arguments of `HMMTagger.from_parameters`, as `parameters` returns
-        them. Its zeros stay zero, and a label that it rules out is treated as missing. Words that
-        it does not list start with equal shares of what each emission row lacks of 1. States
-        that start exactly alike could never separate, so they are perturbed at random.
+        Where to start: any of the arguments of `HMMTagger.from_parameters`, as `parameters`
+        returns them. Its zeros stay zero, and a label that it rules out is treated as missing.
+        Words that it does not list start with equal shares of what each emission row lacks of 1.
+        States that start exactly alike could never separate, so they are perturbed at random.
     fixed : collection of {"start", "transitions", "emissions"}, default=()
         The parts of ``init`` that keep their values. The end belongs to the transitions.
     k : float, default=0.01
         Added to each count in every M-step.
     spelling : bool, default=True
         Whether to guess at unknown words from their spelling, and with labels at unlabelled words
-        too. Given parameters already say what those get, so ``init`` turns it off.
+        too. Given emissions already say what those get, so they turn it off.
     end_state : bool, default=False
         Whether the end of a sentence is a transition too. An ``init`` with an ``end`` has one.
     unlabeled_weight : float or "auto", default="auto"
@@ -61,8 +60,10 @@ class BaumWelchTagger(HiddenMarkovModel):
     max_iter : int, default=100
     tol : float, default=1e-4
         Training has converged when an iteration raises the objective by less than this per token.
+        While the model is little better than one with a single state, the gain must be smaller.
     n_init : int, default=1
-        How many random starts to try; the run with the highest objective is kept.
+        How many random starts to try; the run with the highest objective is kept. Data that is
+        not like text also gets a start that is worked out from it.
     random_state : int, RandomState or None
     n_jobs : int, optional
         Threads for the E-step and for decoding. They change the order of sums, and so last digits.
@@ -135,7 +136,8 @@ class BaumWelchTagger(HiddenMarkovModel):
             ``None`` in place of a sentence's tags, or of one tag, marks it as unlabelled.
         """
         setup = self._set_up(X, y)
-        run = self._best_run(setup)
+        limits = Limits(self.max_iter, self.tol, self.n_jobs, self.verbose)
+        run = best_run(setup, self.n_init, check_random_state(self.random_state), limits)
         del setup.fixed  # The spelling model needs the room.
         if self.max_iter and not run.converged:
             warn(
@@ -143,7 +145,7 @@ class BaumWelchTagger(HiddenMarkovModel):
                 "max_iter or tol; history_ shows the objective.",
                 ConvergenceWarning,
             )
-        tables = with_spelling(setup, run) if self.spelling and self.init is None else run.tables
+        tables = with_spelling(setup, run) if self._spells(setup.given) else run.tables
         transition_counts = start_first(csr_array(run.transition_counts), setup.end_state)
         report = EMReport(run.emission_counts, transition_counts, run.history, run.converged)
         self._state = TabledModel(Decoder(tables), report)
@@ -160,7 +162,7 @@ class BaumWelchTagger(HiddenMarkovModel):
         sample_weight : array of shape (n_sentences,), optional
         """
         self._check_fitted()
-        corpus = read_words(X)
+        corpus = self._read(X)
         weights = check_sample_weight(sample_weight, corpus.n_sentences)
         labels, is_labelled = read_labels(y, corpus.offsets)
         by_token = weights.repeat(np.diff(corpus.offsets))
@@ -223,13 +225,20 @@ class BaumWelchTagger(HiddenMarkovModel):
         if weight is not None and (given.labels < 0).all():
             warn_unused("unlabeled_weight", "without labels")
             weight = None
-        end_state = bool(self.end_state) if given.init is None else given.init.end_state
+        if held - given.parts:
+            raise ValueError(
+                f"fixed keeps the {min(held - given.parts)!r} of init, but no init has that part. "
+                "Give it, or take it out of fixed."
+            )
+        end_state = "end" in given.parts if "transitions" in given.parts else bool(self.end_state)
         if self.end_state and not end_state:
             raise ValueError(
                 "end_state is True, but init has no 'end'. Add one, or leave end_state out."
             )
-        spelling = self.spelling and given.init is None
-        return EMSetup(given, float(self.k), spelling, end_state, weight, held)
+        return EMSetup(given, float(self.k), self._spells(given), end_state, weight, held)
+
+    def _spells(self, given: Supervision) -> bool:
+        return self.spelling and "emissions" not in given.parts
 
     def _read_fixed(self) -> frozenset[str]:
         names = (
@@ -252,17 +261,6 @@ class BaumWelchTagger(HiddenMarkovModel):
                 f"{n_states:,} states, over the limit of {MAX_DENSE_BYTES >> 30} GiB. Use fewer "
                 "states or a lower n_jobs, or merge rare words beforehand."
             )
-
-    def _best_run(self, setup: EMSetup) -> Run:
-        random = check_random_state(self.random_state)
-        options = self.max_iter, self.tol, self.n_jobs, self.verbose
-        best = iterate(setup, random, *options)
-        if self.n_init > 1 and not best.by_chance:
-            warn_unused("n_init", "when labels, a dictionary or init fix the start")
-            return best
-        for _ in range(self.n_init - 1):
-            best = max(best, iterate(setup, random, *options), key=lambda run: run.history[-1:])
-        return best
 
     def _remedy(self) -> str:
         if self.k == 0:

@@ -10,7 +10,7 @@ from skseq._hmm.decoding.decoder import Decoder
 from skseq._hmm.dictionary import TagDictionary
 from skseq._hmm.settings import Settings
 from skseq._hmm.training.counts import NO_EVENTS, CorpusCounts, merge
-from skseq._hmm.training.estimate import Learned, build_tables, learn
+from skseq._hmm.training.estimate import Learned, build_tables, learn, suited_to
 from skseq._immutable import derived
 
 
@@ -42,7 +42,8 @@ class CountedModel:
         if self.loaded is not None:
             return self.loaded
         counts = self.all_counts()
-        return learn(self.settings, counts, self.dictionary.as_table(counts.words, counts.tags))
+        dictionary = self.dictionary.as_table(counts.words, counts.tags)
+        return learn(suited_to(counts, self.settings), counts, dictionary)
 
     @derived
     def decoder(self) -> Decoder:

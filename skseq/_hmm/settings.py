@@ -22,11 +22,22 @@ class SpellingRecipe(NamedTuple):
     least_odds: float = 0.005  # A guess under this share of a word's best is dropped.
     most_guesses: int = 12
     guess_weight: float = 1.0  # A word's spelling counts for this many sightings of the word.
+    has_prior: bool = False  # Whether more sightings are shared out by how common each tag is.
     least_known_odds: float = 0.002  # What a tag never seen with a word needs of its commonest.
     listed_count: float = 0.1  # What a tag gets for being listed for a word in the dictionary.
     lists_cut_words: bool = False
     least_count: float = 0.0  # It leaves out words with less weight, whose tags are mere guesses.
+    min_count: int = 1  # A feature seen less often could spell out a word that was cut.
     classes: WordClasses | None = None  # More features, from unlabelled text.
+
+    def with_caution(self, caution: float) -> "SpellingRecipe":
+        """Rule out fewer tags. A word that could not have its run's tag would break the run."""
+        return self._replace(
+            has_prior=True,
+            least_odds=self.least_odds / caution,
+            least_known_odds=self.least_known_odds / caution,
+            most_guesses=min(round(self.most_guesses * caution), 64),
+        )
 
 
 class Strengths(NamedTuple):
@@ -54,6 +65,11 @@ class Settings(NamedTuple):
     scheme: str | None = None  # The span scheme that transitions must keep to.
     recipe: SpellingRecipe = SpellingRecipe()
     strengths: Strengths = Strengths()
+    may_simplify: bool = False  # Whether the counts may overrule ``order`` and ``lexicalize``.
+    word_pairs: bool = (
+        True  # Whether lexicalised emissions see the previous word, not just its tag.
+    )
+    caution: float = 1.0  # What the beam is divided by. See ``skseq._dependence``.
 
     def self_trained(self, classes: WordClasses | None) -> "Settings":
         """The settings for counts that include guessed tags."""
@@ -87,6 +103,15 @@ def read_settings(params: Mapping[str, Any]) -> Settings:
     for switch in "spelling", "lexicalize", "end_state":
         check_choice(switch, params[switch], (True, False))
 
+    if lambdas is not None:
+        check_lambdas(lambdas, order + 1)
+    if smoothing == "auto" and k is not None and lambdas is not None and params["spelling"]:
+        raise ValueError(
+            "k selects add-k and lambdas selects interpolation. Give only one. With "
+            "spelling=False, as in HMMTagger.textbook(), both count: k then smooths the emissions."
+        )
+
+    may_simplify = smoothing == "auto" and k is None and lambdas is None
     if smoothing == "auto" and lambdas is not None:
         smoothing = "interpolation"
     elif smoothing == "auto":
@@ -97,8 +122,6 @@ def read_settings(params: Mapping[str, Any]) -> Settings:
     if lambdas is not None and smoothing != "interpolation":
         warn_unused("lambdas", f"with {smoothing} smoothing")
         lambdas = None
-    if lambdas is not None:
-        check_lambdas(lambdas, order + 1)
     return Settings(
         int(order),
         str(smoothing),
@@ -108,4 +131,5 @@ def read_settings(params: Mapping[str, Any]) -> Settings:
         bool(params["lexicalize"]),
         int(params["min_count"]),
         bool(params["end_state"]),
+        may_simplify=may_simplify,
     )

@@ -12,6 +12,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from skseq._corpus import Vocabulary
+from skseq._dependence import caution_for
 from skseq._hmm.decoding.decoder import Decoder
 from skseq._hmm.dictionary import read_tag_dictionary
 from skseq._hmm.fitted import CountedModel, EMReport, TabledModel
@@ -73,6 +74,8 @@ _SETTING_KEYS = (
     "min_count",
     "end_state",
 )
+# The settings that the counts may settle. In version 2, they settled only the lambdas.
+_SETTLED_KEYS = ("lambdas", "order", "lexicalize")
 _MOST_PROBABILITY = 1.001
 
 
@@ -90,7 +93,8 @@ def counted_state(model: CountedModel, counts: bool | str) -> dict[str, Any]:
         **{key: getattr(settings, key) for key in _SETTING_KEYS},
         **{key: getattr(settings.strengths, name) for key, name in _STRENGTH_KEYS.items()},
         "scheme": settings.scheme,
-        "lambdas_in_use": learned.settings.lambdas,
+        **{f"{key}_in_use": getattr(learned.settings, key) for key in _SETTLED_KEYS},
+        "word_pairs": learned.settings.word_pairs,
         "tags": learned.tags.to_bytes(),
         **_counts_state(learned.words, learned.events),
         **_emissions_state(learned.emissions),
@@ -103,7 +107,8 @@ def counted_state(model: CountedModel, counts: bool | str) -> dict[str, Any]:
     }
     if keeps_counts and learned.has_cut_words:
         uncut = model.all_counts()
-        state["uncut"] = _counts_state(uncut.words, uncut.events)
+        classes = word_classes_state(settings.recipe.classes)
+        state["uncut"] = _counts_state(uncut.words, uncut.events) | classes
     return state
 
 
@@ -119,7 +124,10 @@ def restore_counted(state: State, version: int) -> CountedModel:
         "its 'lexical_discount' and 'doubt'", max(strengths.discount, strengths.doubt), 0, 1
     )
     settings = _restore_settings(state)._replace(scheme=state.get("scheme"), strengths=strengths)
-    lambdas = _restore_settings({**state, "lambdas": state.get("lambdas_in_use")}).lambdas
+    settled = {key: state.get(f"{key}_in_use", state.get(key)) for key in _SETTLED_KEYS}
+    in_use = _restore_settings({**state, **settled})
+    if version > 2:
+        in_use = in_use._replace(word_pairs=stored_flag(state, "word_pairs"))
 
     n_rows = len(words) + 1
     emissions = _restore_emissions(
@@ -129,21 +137,24 @@ def restore_counted(state: State, version: int) -> CountedModel:
         check_stored(state, "is_open", np.bool_, (n_rows,)),
         check_stored(state, "shapes", np.uint8, (n_rows,), 0, BOUNDARY_SHAPE - 1),
     )
+    events = _restore_events(state, n_rows, len(tags))
+    caution = caution_for(events.transitions(len(tags)))
     learned = Learned(
-        settings._replace(lambdas=lambdas),
+        in_use._replace(scheme=settings.scheme, strengths=strengths, caution=caution),
         words,
         tags,
-        _restore_events(state, n_rows, len(tags)),
+        events,
         emissions,
         check_stored(state, "listed_words", np.int32, (None,), 0, len(words) - 1),
         *_restore_spelling(state, len(tags)),
     )
-    if stored_flag(state, "is_self_trained"):  # partial_fit needs to know.
-        settings = settings.self_trained(learned.spelling.classes if learned.spelling else None)
     parts: tuple[CorpusCounts, ...] = ()
+    classes = learned.spelling.classes if learned.spelling else None
     if stored_flag(state, "has_counts"):
         uncut = state.get("uncut", {}) if learned.has_cut_words else state
-        parts = (_restore_counts(uncut, tags),)
+        parts, classes = (_restore_counts(uncut, tags),), stored_word_classes(uncut) or classes
+    if stored_flag(state, "is_self_trained"):  # partial_fit needs to know.
+        settings = settings.self_trained(classes)
     return CountedModel(settings, tags, parts, read_tag_dictionary(None), learned)
 
 
@@ -160,7 +171,7 @@ def _restore_counted_version_1(state: State) -> CountedModel:
     listed = check_stored(state, "listed_words", np.int32, (None,), 0, len(counts.words) - 1)
     cells = listed, check_stored(state, "listed_tags", np.int32, listed.shape, 0, len(tags) - 1)
     dictionary = csr_array((np.ones(len(listed)), cells), (len(counts.words), len(tags))).sign()
-    learned = learn(settings, counts, dictionary)
+    learned = learn(settings._replace(caution=caution_for(counts.tag_pairs)), counts, dictionary)
     return CountedModel(settings, tags, (counts,), read_tag_dictionary(None), learned)
 
 

@@ -115,6 +115,7 @@ class HMMTables(NamedTuple):
     listed_words: np.ndarray = np.zeros(0, np.int32)  # Those that a dictionary limits to some tags.
     # The chance that a token's true tag is not among its candidates. See ``decoding/posteriors``.
     doubt: float = 0.0
+    caution: float = 1.0  # What a beam is divided by, so that it keeps the start of a long run.
 
     def with_spelling(
         self, spelling: SpellingModel | None, unknown_counts: np.ndarray, doubt: float

@@ -38,10 +38,12 @@ class HMMTagger(HiddenMarkovModel):
         How many previous tags a transition sees.
     smoothing : {"auto", "add_k", "interpolation", "witten_bell"}, default="auto"
         Of the transitions. ``"auto"`` is interpolation if ``lambdas`` is given, add-k if ``k`` is,
-        and otherwise Witten-Bell.
+        and otherwise Witten-Bell. In that last case, on data that is not like text, the earlier
+        tag and the previous word are left out if the counts show that they only add noise.
     k : float, optional
         Added to each transition count under add-k, and to each emission count if ``spelling`` is
-        off. Where it is needed and not given, it is 0.01.
+        off. Where it is needed and not given, it is 0.01. It goes with ``lambdas`` only if
+        ``spelling`` is off.
     lambdas : sequence of ``order + 1`` floats, optional
         Interpolation weights from the unigram upward, summing to 1. Without them, interpolation
         finds its own by deleted interpolation.
@@ -55,7 +57,8 @@ class HMMTagger(HiddenMarkovModel):
         Whether the end of a sentence is a transition too.
     beam : float from 0 to 1, default=0.0005
         The search for the best path drops what is under this share of the best so far, and more
-        if over 150 states remain. If that leaves no path, it searches again. 0 is exact.
+        if over 150 states remain. If that leaves no path, it searches again. The share is lowered
+        if the training tags come in long runs. 0 is exact.
     decoder : {"viterbi", "posterior"}, default="viterbi"
         Whether `predict` gives the likeliest sequence, or each token's likeliest tag.
     constraints : {None, "bio"}, default=None
@@ -130,7 +133,8 @@ class HMMTagger(HiddenMarkovModel):
         ----------
         k : float, default=1e-6
         **params
-            Any other parameters to change.
+            Any other parameters to change. With ``lambdas``, the transitions are interpolated, and
+            ``k`` smooths the emissions alone.
 
         Examples
         --------
@@ -139,7 +143,7 @@ class HMMTagger(HiddenMarkovModel):
         array([2., 1.])
         """
         plain = {"spelling": False, "lexicalize": False, "end_state": False, "beam": 0}
-        return cls(k=k, **{"order": 1, "smoothing": "add_k", **plain, **params})
+        return cls(k=k, **{"order": 1, **plain, **params})
 
     @classmethod
     def from_parameters(cls, start: Any, transitions: Any, emissions: Any, end: Any = None) -> Self:
@@ -294,6 +298,16 @@ class HMMTagger(HiddenMarkovModel):
         super()._check_live_parameters()
         self._beam()
         check_choice("decoder", self.decoder, ("viterbi", "posterior"))
+
+    def _idle_parameters(self, searched: set[str]) -> dict[str, str]:
+        idle: dict[str, str] = {}
+        if "smoothing" in searched or self.smoothing == "auto":
+            return idle
+        if self.smoothing != "interpolation":
+            idle["lambdas"] = f"with smoothing={self.smoothing!r}"
+        if self.smoothing != "add_k" and self.spelling and "spelling" not in searched:
+            idle["k"] = f"with smoothing={self.smoothing!r} and spelling=True"
+        return idle
 
     def _beam(self) -> float:
         if type(self.beam) is not float or not 0 <= self.beam <= 1:  # The quick test comes first.

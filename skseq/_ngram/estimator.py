@@ -1,6 +1,6 @@
 """The n-gram language model, as a scikit-learn estimator."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any, Self
 
@@ -220,22 +220,12 @@ class NGramLanguageModel(LanguageModel):
                     f"NGramLanguageModel({name}=...) on the text."
                 )
 
-    def _check_searched(self, chosen: Mapping[str, Any]) -> None:
-        if self._is_given:  # Every candidate but the model itself has failed.
-            idle = dict.fromkeys(chosen, "on a model from an ARPA file")
-        else:
-            unused = unused_parameters(self.get_params())
-            # Under "auto", a search of k or lambdas is one of the smoother too.
-            searched = {*chosen}
-            if self.smoothing == "auto" and searched & {"k", "lambdas"}:
-                searched.add("smoothing")
-            idle = {name: why for name, (cause, why) in unused.items() if cause not in searched}
-        for name in chosen:
-            if name in idle and name not in self._live_parameters:
-                raise ValueError(
-                    f"{name} has no effect {idle[name]}, so a search over it has no winner. "
-                    "Leave it out of the search, or search a model that uses it."
-                )
+    def _idle_parameters(self, searched: set[str]) -> dict[str, str]:
+        # Under "auto", a search of k or lambdas is one of the smoother too.
+        if self.smoothing == "auto" and searched & {"k", "lambdas"}:
+            searched = searched | {"smoothing"}
+        unused = unused_parameters(self.get_params())
+        return {name: why for name, (cause, why) in unused.items() if cause not in searched}
 
     def _no_counts_error(self, purpose: str) -> ValueError:
         if self._is_given:

@@ -61,9 +61,18 @@ def test_likelihood_and_gradient(n_tokens, weight, margin):
         weights[N_DENSE:][PATTERN[N_DENSE:]],
         np.full(N_FEATURES, 1e12),
     )
-    step = Step(rate=1e6, dropout=0.0, margin=margin, beam=0.0, least_error=0.0, seed=0)
+    step = Step(rate=1e6, dropout=0.0, margin=margin, beam=0.0, least_share=0.0, least_error=0.0)
     gradient, room = np.zeros(transitions.shape), room_for(examples, parameters.dense)
-    found = learn(examples, np.array([0]), parameters, np.exp(transitions), gradient, room, step)
+    found = learn(
+        examples,
+        np.array([0]),
+        parameters,
+        np.exp(transitions),
+        gradient,
+        room,
+        np.zeros(1, np.uint64),
+        step,
+    )
 
     before = np.concatenate([weights[PATTERN], transitions.ravel()])
     moved = np.concatenate([parameters.dense.ravel(), parameters.values]) - weights[PATTERN]

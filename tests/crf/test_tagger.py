@@ -1,16 +1,26 @@
 import copy
 import tracemalloc
+import zlib
 from itertools import product
 
 import numpy as np
 import pytest
 from scipy.special import softmax
 
-from skseq import CRFTagger, HMMTagger, MostFrequentTagBaseline, VotingTagger, load, save
+from skseq import (
+    CRFTagger,
+    HMMTagger,
+    MostFrequentTagBaseline,
+    VotingTagger,
+    crf_features,
+    load,
+    save,
+)
 from skseq._corpus import Vocabulary
 from skseq._crf import adagrad, span_ends
 from skseq._crf import model as crf_model
-from skseq.datasets import convert_spans, load_sample, read_conllu
+from skseq.datasets import convert_spans, load_sample, read_conll, read_conllu
+from skseq.metrics import span_f1
 
 X, y = load_sample("es")
 TRAIN, TEST = (X[:100], y[:100]), (X[300:], y[300:])
@@ -195,6 +205,39 @@ def test_treebank_accuracy(data):
     vote = VotingTagger().fit(*train)
     hmm, crf = (member.score(*dev) for member in vote.estimators_)
     assert crf > 0.862 and vote.score(*dev) > max(hmm, crf)
+
+
+def test_accuracy_on_entities(data):
+    train, dev = (read_conll(data / f"conll2002-esp.{part}.gz") for part in ("train", "testa"))
+    assert span_f1(dev[1], CRFTagger().fit(*train).predict(dev[0])) > 0.765
+
+
+def test_a_huge_token_has_short_features(tmp_path):
+    huge = "ab" * 1_000_000
+    assert max(map(len, crf_features([huge, huge])[0])) < 2100
+    tagger = CRFTagger().fit([*X[:20], ["El", huge]], [*y[:20], ["DET", "X"]])
+    save(tagger, tmp_path / "model")
+    assert (tmp_path / "model").stat().st_size < 1.5 * len(huge)
+    assert tagger.predict([["El", huge]]) == [["DET", "X"]]
+
+
+def test_thousands_of_tags_are_learned_in_short_steps(monkeypatch):
+    """Ctrl-C is heard between calls of the kernel, so the work of each must be small."""
+    steps, learn = [], adagrad.learn
+
+    def watched(examples, batch, weights, moves, gradient, room, *others):
+        result = learn(examples, batch, weights, moves, gradient, room, *others)
+        lengths = np.diff(examples.offsets)[batch]
+        n_alive = np.count_nonzero(room.alpha[: lengths[-1]], axis=1).max()
+        steps.append(lengths.sum() * n_alive * len(moves))
+        return result
+
+    monkeypatch.setattr(adagrad, "learn", watched)
+    words = X + load_sample("en")[0]
+    tags = [[zlib.crc32(word.encode()) % 4000 for word in row] for row in words]
+    tagger = CRFTagger(max_iter=2).fit(words, tags)
+    assert len(tagger.classes_) > 1500 and max(steps) < 1e8
+    assert tagger.score(words[:50], tags[:50]) > 0.9
 
 
 def test_a_function_of_one_token_is_refused_with_the_remedy():

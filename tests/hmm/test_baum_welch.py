@@ -159,7 +159,7 @@ def test_progress_and_convergence_are_reported(capsys):
         ({"init": ABA}, [["A", None]], "tag 'A'"),
         ({"n_states": 2, "fixed": ["start"]}, None, "there is no init"),
         ({"init": ABA, "fixed": "end"}, None, "fixed must be one of"),
-        ({"init": {"start": {}}}, None, "init must be a dict with"),
+        ({"init": {"end": {"a": 1}}}, None, "init must be a dict with"),
     ],
 )
 def test_bad_input_is_explained(params, labels, message):
@@ -180,3 +180,18 @@ def test_memory_stays_within_what_the_limit_assumes(n_labelled):
     assert peak < 48 * 6000 * 300
     with pytest.raises(ValueError, match="6,000 words and 6,000 states, over the limit"):
         tagger.set_params(n_states=6000).fit(words)
+
+
+@pytest.mark.parametrize("part", ["start", "transitions", "emissions"])
+def test_one_part_of_init_may_be_given_and_kept_alone(part):
+    words = [["a", "b", "b", "a"], ["b", "a", "a"]]
+    parts = {
+        "start": {"x": 1.0, "y": 0.0},
+        "transitions": {"x": {"x": 0.25, "y": 0.75}, "y": {"x": 0.0, "y": 1.0}},
+        "emissions": {"x": {"a": 0.75, "b": 0.25}, "y": {"a": 0.5, "b": 0.5}},
+    }
+    tagger = BaumWelchTagger(init={part: parts[part]}, fixed=[part], tol=0.01, random_state=0)
+    assert tagger.fit(words).parameters()[part] == parts[part]
+    assert tagger.history_[-1] > tagger.history_[0]
+    with pytest.raises(ValueError, match="no init has that part"):
+        tagger.set_params(fixed=list(parts)).fit(words)

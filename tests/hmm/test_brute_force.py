@@ -69,11 +69,15 @@ def check_against(joints, tagger, sentence):
         for i in range(len(sentence))
     ]
     check_joints(joints, tagger, sentence)
-    # Tags that the spelling model left out get a little, and the others keep their proportions.
-    (found,) = tagger.predict_proba([sentence])
-    searched = found * (np.array(posteriors) > 0) if tagger.spelling else found
+    # Tags that the spelling model left out get a little, and the faintest others stay above them.
+    (found,), exact = tagger.predict_proba([sentence]), np.array(posteriors)
+    searched = found * (exact > 0) if tagger.spelling else found
     assert searched.sum(axis=1) == pytest.approx(1, abs=0.005 if tagger.spelling else 1e-9)
-    assert searched / searched.sum(axis=1)[:, None] == pytest.approx(np.array(posteriors), abs=1e-9)
+    floor = 0.004 / exact.shape[1] * (found != searched).any(axis=1, keepdims=True)
+    lifted = np.maximum(exact, floor + exact / 2) * (exact > 0)
+    assert searched / searched.sum(axis=1)[:, None] == pytest.approx(
+        lifted / lifted.sum(axis=1)[:, None], abs=1e-9
+    )
     trellis = tagger.trellis(sentence)
     assert trellis.path == best
     assert trellis.posterior == pytest.approx(found, abs=1e-9)

@@ -129,7 +129,8 @@ def test_later_tuning_changes_no_stored_tagger(tagger, path, monkeypatch):
     strengths = Strengths(9, 9, 9, 0.1, 9, 0.1)
     monkeypatch.setattr(SpellingRecipe.__new__, "__defaults__", tuple(recipe))
     monkeypatch.setattr(Strengths.__new__, "__defaults__", tuple(strengths))
-    monkeypatch.setattr(Settings.__new__, "__defaults__", (None, recipe, strengths))
+    defaults = Settings._field_defaults | {"recipe": recipe, "strengths": strengths}
+    monkeypatch.setattr(Settings.__new__, "__defaults__", tuple(defaults.values()))
     assert answers(HMMTagger().fit(X, y)) != untuned
     assert answers(load(path)) == expected
 
@@ -153,6 +154,6 @@ def test_a_tagger_from_parameters_is_tested_as_it_was_given():
     expected = given.score(X[200:400], y[200:400])
     assert cross_val_score(given, X, y, cv=fold).tolist() == [expected]
     assert GridSearchCV(given, {"beam": [0]}, cv=fold).fit(X, y).best_score_ == expected
-    with pytest.warns(UserWarning, match="k has no effect on a given model"):
-        assert GridSearchCV(given, {"k": [1]}, cv=fold).fit(X, y).best_score_ == expected
+    with pytest.raises(ValueError, match="k has no effect on a given model"), pytest.warns():
+        GridSearchCV(given, {"k": [1, 2]}, cv=fold).fit(X, y)
     assert given.set_params(k=0.1).fit(X, y).score(X[200:400], y[200:400]) > expected + 0.3

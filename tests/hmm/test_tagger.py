@@ -172,6 +172,20 @@ def test_no_tag_is_impossible_for_being_unlikely():
     assert np.concatenate(induced.predict_proba(test)).min() > 0
 
 
+def test_the_floor_changes_no_order_and_leaves_no_tie():
+    tagger = HMMTagger().fit(X[:300], y[:300])
+    for words, rows in zip(X[300:320], tagger.predict_proba(X[300:320])):
+        for i, row in enumerate(rows):
+            labels = [
+                [tag if j == i else None for j in range(len(words))] for tag in tagger.classes_
+            ]
+            log_joints = tagger.score_samples([words] * len(labels), labels)
+            has_path = log_joints > log_joints.max() - 25  # The others have an emission of 1e-20.
+            n = has_path.sum()
+            assert np.argsort(-row)[:n].tolist() == np.argsort(-log_joints)[:n].tolist()
+            assert np.sort(row)[-2] > np.sort(row)[-3]
+
+
 def test_what_a_constraint_or_a_dictionary_rules_out_stays_impossible():
     words, tags = [["Mira", "Sol", "sings"]] * 50, [["B-X", "I-X", "O"]] * 50
     tagger = HMMTagger(constraints="bio", tag_dictionary={"sings": "O"}).fit(words, tags)
@@ -292,7 +306,7 @@ def test_an_unknown_word_gets_no_more_than_the_known_ones_leave(params):
 def test_the_beam_tightens_on_a_crowd_of_states_and_keeps_a_path():
     chance = np.random.default_rng(0)
     tags = chance.integers(30, size=(300, 6)).tolist()
-    tagger = HMMTagger(spelling=False).fit(tags, tags)
+    tagger = HMMTagger(spelling=False, smoothing="witten_bell").fit(tags, tags)
     test = [["new"] * 4]
     ((_, log_joint),), log_likelihood = tagger.decode(test)[0], tagger.score_samples(test)[0]
     assert tagger.predict_proba(test)[0].sum(axis=1) == pytest.approx(1)

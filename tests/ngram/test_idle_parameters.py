@@ -39,7 +39,7 @@ def test_an_arpa_model_refuses_a_training_parameter(read, name, value, tmp_path)
 
 @pytest.mark.filterwarnings("ignore")
 def test_an_arpa_model_has_nothing_to_search(read):
-    with pytest.raises(ValueError, match="prune has no effect on a model from an ARPA file"):
+    with pytest.raises(ValueError, match="prune has no effect on a given model"):
         GridSearchCV(read, {"prune": [None, (0, 1)]}, cv=2).fit(TEXT)
 
 

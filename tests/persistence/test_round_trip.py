@@ -84,10 +84,15 @@ def test_a_loaded_model_saves_to_the_same_bytes(name, path):
 @pytest.mark.parametrize("fixture", sorted(FIXTURES.glob("*/*.skseq")), ids=lambda path: path.stem)
 def test_files_of_earlier_releases(fixture):
     expected = json.loads(fixture.with_suffix(".json").read_text())
-    found = outputs(load(fixture), expected.pop("sentences"))
+    model = load(fixture)
+    found = outputs(model, expected.pop("sentences"))
     assert found["predict"] == expected.pop("predict")
+    # The release of format 2 gave an HMM's unlikely tags their 0.004 in the wrong order.
+    has_floor = isinstance(model, skseq.HMMTagger | skseq.BaumWelchTagger | skseq.VotingTagger)
     for method, scores in expected.items():
-        np.testing.assert_allclose(found[method], scores, rtol=1e-5, atol=1e-7)
+        was_wrong = has_floor and method == "predict_proba" and fixture.parent.name == "v2"
+        atol = 0.004 if was_wrong else 1e-7
+        np.testing.assert_allclose(found[method], scores, rtol=1e-5, atol=atol)
 
 
 def test_every_model_has_a_fixture():

@@ -16,6 +16,7 @@ TEXTS, Y = spanish(100)
 CUT = HMMTagger(min_count=5)
 TAGGERS = {
     "hmm": CUT,
+    "vote": VotingTagger([("a", CUT), ("b", HMMTagger(min_count=9))]),
     "pipeline": make_pipeline(TokenNormalizer(lowercase=False), CUT),
 }
 # Each has the name under five times in any one spelling.

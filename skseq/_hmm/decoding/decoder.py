@@ -76,6 +76,9 @@ class Decoder:
             return 1e-100
         return np.inf  # One step can take any α to zero.
 
+    def beam(self, ratio: float, spare: int) -> Beam:
+        return Beam(ratio / self.tables.caution, spare)
+
     def batch(self, corpus: Corpus) -> Batch:
         """Look the words up, and guess at the unknown ones."""
         spelling, guesses = self.tables.spelling, NO_GUESSES
@@ -92,8 +95,9 @@ class Decoder:
         """Each token's tag on the best path that has any ``labels``, and each path's log joint."""
         offsets = corpus.offsets
         tags, log_joints = np.empty(len(corpus.starts) - 1, np.int32), np.empty(len(offsets) - 1)
+        narrow = self.beam(beam, 0)
         if len(offsets) == 2 and labels is None:  # The microseconds count for one sentence.
-            self._viterbi(self.batch(corpus), Beam(beam, 0), tags, log_joints)
+            self._viterbi(self.batch(corpus), narrow, tags, log_joints)
             return tags, log_joints
 
         def run(first: int, stop: int) -> None:
@@ -101,7 +105,7 @@ class Decoder:
             batch = self.batch(corpus.part(first, stop))
             if labels is not None:
                 batch = batch._replace(labels=labels[tokens], least_emission=_UNLIKELY)
-            self._viterbi(batch, Beam(beam, 0), tags[tokens], log_joints[first:stop])
+            self._viterbi(batch, narrow, tags[tokens], log_joints[first:stop])
 
         in_threads(run, offsets, n_jobs)
         return tags, log_joints
@@ -119,7 +123,7 @@ class Decoder:
         def run(part: Corpus) -> Arrays:
             tags = np.zeros((n_best, part.n_tokens), np.int32)
             results = tags, np.full((n_best, part.n_sentences), -np.inf)
-            n_best_paths(self.in_logs, self.batch(part), Beam(beam, EXACT_STATES), *results)
+            n_best_paths(self.in_logs, self.batch(part), self.beam(beam, EXACT_STATES), *results)
             return results
 
         return in_pieces(run, corpus, n_jobs)
@@ -158,7 +162,7 @@ class Decoder:
         expected: ExpectedCounts | None = None,
     ) -> np.ndarray:
         """Each sentence's log-likelihood. The other results are added to the arrays given."""
-        log_likelihoods, wide = np.empty(len(batch.offsets) - 1), Beam(beam, EXACT_STATES)
+        log_likelihoods, wide = np.empty(len(batch.offsets) - 1), self.beam(beam, EXACT_STATES)
         sum_paths(self.plain, batch, wide, self._faint, log_likelihoods, posteriors, expected)
         if np.isnan(log_likelihoods).any():
             redo_in_logs(self.in_logs, batch, wide, log_likelihoods, posteriors, expected)

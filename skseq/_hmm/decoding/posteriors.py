@@ -7,6 +7,7 @@ from skseq._corpus import Corpus
 from skseq._hmm.decoding.decoder import Arrays, Decoder, in_pieces
 from skseq._hmm.decoding.lattice import Batch
 from skseq._hmm.tables import HMMTables
+from skseq._native.jit import kernel
 from skseq._native.threads import in_threads
 
 _CELLS_AT_ONCE = 1 << 20
@@ -33,7 +34,8 @@ def add_doubt(tables: HMMTables, batch: Batch, rows: np.ndarray) -> None:
     """Give a little probability to each tag that the lattice left out, but that is possible.
 
     The lattice holds a few candidates for each word, and now and then the true tag is not among
-    them. A probability of zero would make the log-loss of a whole test set infinite.
+    them. A probability of zero would make the log-loss of a whole test set infinite. A
+    candidate that is as unlikely as those tags is lifted too, so that no order changes.
     """
     if not tables.doubt:
         return
@@ -45,9 +47,44 @@ def add_doubt(tables: HMMTables, batch: Batch, rows: np.ndarray) -> None:
         is_possible = (
             marginals(_log_of(is_possible), _log_of(tables.transitions > 0), batch.offsets) > 0
         )
-    rows[is_possible & (rows == 0)] = tables.doubt / len(tables.tags)
-    totals = rows.sum(axis=1, keepdims=True)
-    np.divide(rows, totals, out=rows, where=totals > 0)
+    floor, unknown = tables.doubt / len(tables.tags), tables.emissions.floor
+    _add_floor(rows, batch.offsets, is_possible, floor, tables.transitions, unknown)
+
+
+@kernel
+def _add_floor(
+    rows: np.ndarray,
+    offsets: np.ndarray,
+    is_possible: np.ndarray,
+    floor: float,
+    transitions: np.ndarray,
+    unknown_emissions: np.ndarray,
+) -> None:
+    """The tags that were left out get up to a tenth less than ``floor``, which ranks them.
+
+    They rank as they would for an unknown word, between its neighbours' likeliest tags.
+    """
+    n_tags = edge = rows.shape[1]
+    fits = np.empty(n_tags)
+    for s in range(len(offsets) - 1):
+        before, here = edge, rows[offsets[s]].argmax() if offsets[s] < offsets[s + 1] else edge
+        for i in range(offsets[s], offsets[s + 1]):
+            after = rows[i + 1].argmax() if i + 1 < offsets[s + 1] else edge
+            best_fit, total, any_left_out = 1e-300, 0.0, False
+            for tag in range(n_tags):
+                fits[tag] = transitions[before, tag] * transitions[tag, after]
+                fits[tag] *= unknown_emissions[tag]
+                best_fit = max(best_fit, fits[tag])
+                any_left_out |= is_possible[i, tag] and rows[i, tag] == 0
+            for tag in range(n_tags):
+                if rows[i, tag] > 0 and any_left_out:
+                    rows[i, tag] = max(rows[i, tag], floor + rows[i, tag] / 2)
+                elif is_possible[i, tag] and any_left_out:
+                    rows[i, tag] = floor * (0.9 + 0.099 * fits[tag] / best_fit)
+                total += rows[i, tag]
+            for tag in range(n_tags if total > 0 else 0):
+                rows[i, tag] /= total
+            before, here = here, after
 
 
 def likeliest_tags(

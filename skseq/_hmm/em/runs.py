@@ -1,17 +1,23 @@
-"""One run of Baum-Welch, from its start until it converges."""
+"""Runs of Baum-Welch, each from its start until it converges."""
 
 from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
+from scipy.special import entr
 from tqdm.auto import tqdm
 
 from skseq._hmm.em import steps
 from skseq._hmm.em.setup import EMSetup, SoftCounts
+from skseq._hmm.em.starts import informed_starts, usual_start
 from skseq._hmm.settings import SpellingRecipe, Strengths
 from skseq._hmm.spelling.features import N_SHAPES
 from skseq._hmm.tables import HMMTables
 from skseq._hmm.training.spelling import learn_spelling
+from skseq._validation import warn_unused
+
+_TRIAL_ITERATIONS = 4
+_WELL_EXPLAINED = 0.1  # In log-likelihood per token. On text, even two states gain more.
 
 
 class Run(NamedTuple):
@@ -22,27 +28,53 @@ class Run(NamedTuple):
     transition_counts: np.ndarray
     history: tuple[float, ...]
     converged: bool
-    by_chance: bool  # Whether another run would start somewhere else.
 
 
-def iterate(
-    setup: EMSetup,
-    random: np.random.RandomState,
-    max_iter: int,
-    tol: float,
-    n_jobs: int | None,
-    verbose: int,
-) -> Run:
-    tables, by_chance = steps.start(setup, random)
+class Limits(NamedTuple):
+    """The estimator's parameters of these names."""
+
+    max_iter: int
+    tol: float
+    n_jobs: int | None
+    verbose: int
+
+
+def best_run(setup: EMSetup, n_init: int, random: np.random.RandomState, limits: Limits) -> Run:
+    """Climb from each start that is worth it, and return the run that ends highest."""
+    tables, by_chance = usual_start(setup, random)
+    best = _iterate(setup, tables, limits)
+    if n_init > 1 and not by_chance:
+        warn_unused("n_init", "when labels, a dictionary or init fix the start")
+    for _ in range(n_init - 1 if by_chance else 0):
+        best = max(best, _iterate(setup, usual_start(setup, random)[0], limits), key=_height)
+
+    trial = limits._replace(max_iter=min(limits.max_iter, _TRIAL_ITERATIONS), verbose=0)
+    to_beat, chosen = best.history[: trial.max_iter][-1:], None
+    for tables in informed_starts(setup) if limits.max_iter else ():
+        height = _height(_iterate(setup, tables, trial))
+        if height > to_beat:
+            to_beat, chosen = height, tables
+    if chosen is None:
+        return best
+    return max(best, _iterate(setup, chosen, limits), key=_height)
+
+
+def _height(run: Run) -> tuple[float, ...]:
+    return run.history[-1:]
+
+
+def _iterate(setup: EMSetup, tables: HMMTables, limits: Limits) -> Run:
+    max_iter, tol, n_jobs, verbose = limits
     history: list[float] = []
     expected, converged = SoftCounts(*map(np.zeros_like, setup.fixed)), False
     with tqdm(desc="Baum-Welch", total=max_iter, disable=not verbose) as progress:
         while len(history) < max_iter and not converged:
             del expected  # To make room for the next.
-            objective, expected = steps.expect(setup, tables, n_jobs)
+            objective, log_likelihood, expected = steps.expect(setup, tables, n_jobs)
             tables = steps.maximise(setup, tables, expected)
             gain = abs(objective - history[-1]) if history else np.inf
-            converged = gain < tol * setup.n_tokens or not len(setup.batch.words)
+            least_gain = tol * setup.n_tokens * _progress(setup, log_likelihood)
+            converged = gain < least_gain or not len(setup.batch.words)
             history.append(objective)
             progress.set_postfix(objective=f"{objective:.1f}", refresh=False)
             progress.update()
@@ -56,8 +88,19 @@ def iterate(
         transitions,
         tuple(history),
         bool(converged),
-        by_chance,
     )
+
+
+def _progress(setup: EMSetup, log_likelihood: float) -> float:
+    """Near 0 for a model that explains no more than one state would, and 1 for most others.
+
+    Gains are small on the plateau around such a model, and that does not make it a top.
+    """
+    if setup.labelled.emissions.nnz:
+        return 1.0
+    one_state = -entr(setup.frequency / setup.n_tokens).sum()
+    explained = abs(log_likelihood / setup.n_tokens - one_state)
+    return min(max(explained / _WELL_EXPLAINED, 1e-4), 1.0)
 
 
 def with_spelling(setup: EMSetup, run: Run) -> HMMTables:

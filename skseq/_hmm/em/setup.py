@@ -61,7 +61,7 @@ class EMSetup:
         self.frequency = np.bincount(given.word_ids, minlength=len(given.words))
         self.allowed = transition_outcomes(possible_transitions(given.tags, None), end_state)
         if given.init is not None:
-            self.allowed &= given.init.transitions > 0
+            self.allowed[given.rows] &= given.init.transitions[given.rows] > 0
         self.layout = _possible_entries(given)
 
         labels = given.labels.copy()

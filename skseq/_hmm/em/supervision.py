@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 
 from skseq._corpus import Vocabulary
 from skseq._hmm.dictionary import read_tag_dictionary
-from skseq._hmm.inspection.parameters import Parameters, read_parameters
+from skseq._hmm.inspection.parameters import Parameters, read_some_parameters
 from skseq._labels import UNLABELLED, as_rows, read_labels
 from skseq._tagger import Tokens, joint_tagset, refuse_tags_as_a_column
 
@@ -22,6 +22,14 @@ class Supervision(NamedTuple):
     offsets: np.ndarray
     dictionary: csr_array  # Ones at the listed pairs, as words × tags.
     init: Parameters | None
+    parts: frozenset[str]  # Those that were given. The others in ``init`` are stand-ins.
+
+    @property
+    def rows(self) -> np.ndarray:
+        """Which rows of the transitions ``init`` has. The last is the start."""
+        return np.append(
+            np.full(len(self.tags), "transitions" in self.parts), "start" in self.parts
+        )
 
 
 def read_supervision(
@@ -36,7 +44,7 @@ def read_supervision(
     seen = Vocabulary()
     label_ids = seen.add(label_corpus)
     refuse_tags_as_a_column(sentences, y or [])
-    given = _read_init(init)
+    given, parts = _read_init(init)
     tags = _choose_tags(joint_tagset(seen, listed.tags), n_states, given)
 
     words = Vocabulary() if given is None else Vocabulary.from_bytes(given.words.to_bytes())
@@ -45,19 +53,21 @@ def read_supervision(
     dictionary = listed.as_table(words, tags)
     labels = np.full(corpus.n_tokens, UNLABELLED, np.int32)
     labels[is_labelled] = tags.lookup(seen.as_corpus())[label_ids]
-    return Supervision(words, tags, word_ids, labels, corpus.offsets, dictionary, given)
+    return Supervision(words, tags, word_ids, labels, corpus.offsets, dictionary, given, parts)
 
 
-def _read_init(init: Any) -> Parameters | None:
+def _read_init(init: Any) -> tuple[Parameters | None, frozenset[str]]:
     if init is None:
-        return None
-    needed = {"start", "transitions", "emissions"}
-    if not isinstance(init, Mapping) or not needed <= set(init) <= needed | {"end"}:
+        return None, frozenset()
+    is_mapping = isinstance(init, Mapping)
+    parts = {name: part for name, part in init.items() if part is not None} if is_mapping else {}
+    known = {"start", "transitions", "emissions", *["end"] * ("transitions" in parts)}
+    if not parts or not set(parts) <= known:
         raise ValueError(
-            "init must be a dict with the keys 'start', 'transitions', 'emissions' and perhaps "
-            "'end', as a tagger's parameters() returns."
+            "init must be a dict with some of the keys 'start', 'transitions' and 'emissions', as "
+            "a tagger's parameters() returns. With 'transitions' it may have 'end' too."
         )
-    return read_parameters(**init)
+    return read_some_parameters(**parts), frozenset(parts)
 
 
 def _choose_tags(named: Vocabulary, n_states: int | None, given: Parameters | None) -> Vocabulary:

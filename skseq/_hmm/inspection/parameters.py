@@ -93,6 +93,26 @@ def read_parameters(start: Any, transitions: Any, emissions: Any, end: Any = Non
     return Parameters(tags, words, matrix, table, end is not None)
 
 
+def read_some_parameters(**parts: Any) -> Parameters:
+    """Like `read_parameters`, with uniform stand-ins for any parts that are left out."""
+    if "emissions" in parts:
+        names = list(_rows_of(parts["emissions"], "emissions", None))
+    elif "transitions" in parts:
+        names = list(_rows_of(parts["transitions"], "transitions", None))
+        if _is_array(parts["transitions"]) and "start" in parts:
+            names = _read_row(parts["start"], "start", None)[0]
+    else:
+        names = _read_row(parts["start"], "start", None)[0]
+    check_tag_count(len(names))
+    uniform = dict.fromkeys(names, 1 / max(len(names), 1))
+    stand_ins = {
+        "start": uniform,
+        "transitions": dict.fromkeys(names, uniform),
+        "emissions": {name: {} for name in names},
+    }
+    return read_parameters(**stand_ins | parts)
+
+
 def write_parameters(tables: HMMTables) -> dict[str, Any]:
     """Return the arguments from which `read_parameters` gives this model again."""
     words, tags, matrix = tables.words, tables.tags, tables.transitions

@@ -113,7 +113,7 @@ def make_trellis(decoder: Decoder, corpus: Corpus, tokens: list[Any], beam: floa
     tags, n_tokens = list(decoder.tables.tags), len(tokens)
     shape = n_tokens, len(tags) + 1
     check_dense_size((5, *shape), "Pass a shorter sentence, or use decode and predict_proba.")
-    batch, wide = decoder.batch(corpus), Beam(beam, EXACT_STATES)
+    batch, wide = decoder.batch(corpus), decoder.beam(beam, EXACT_STATES)
 
     lattice, state_tags = viterbi_table(decoder.in_logs, batch, wide)
     first_state = lattice.first_state[: n_tokens + 3]

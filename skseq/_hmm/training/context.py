@@ -100,7 +100,7 @@ def build_levels(
     tag_count = counts.times * allowed[t1, t]
     if levels.lexical:
         levels, novel_count = _add_words(
-            settings.strengths, levels, counts, tag_count, pair, emissions, unknown
+            settings, levels, counts, tag_count, pair, emissions, unknown
         )
         tag_count = novel_count if settings.smoothing == "witten_bell" else tag_count
     if levels.second_order:  # P(t | t₂, t₁)
@@ -114,7 +114,7 @@ def build_levels(
 
 
 def _add_words(
-    strengths: Strengths,
+    settings: Settings,
     levels: ContextLevels,
     counts: EventCounts,
     tag_count: np.ndarray,
@@ -124,6 +124,7 @@ def _add_words(
 ) -> tuple[ContextLevels, np.ndarray]:
     """Add the lexical levels; also return ``tag_count`` with each previous word counted once."""
     t2, t1, t, size = counts.earlier_tag, counts.previous_tag, counts.tag, len(levels.pairs)
+    strengths = settings.strengths
     root, previous_root = _number_roots(emissions, counts, levels.entries["root"])
     n_roots = max(size, int(levels.entries["root"].max()))
     after, t1_w1_t, t2_t1_w1_t = build_trie(n_roots, previous_root, t, t2)
@@ -139,15 +140,15 @@ def _add_words(
         events.smooth(strengths, after.leaves["term"], before.nodes["backoff"])
 
     # P(w | t₁, w₁, t)
-    word_count = counts.times * (root > size)
-    _Events.tally(t1_w1_t_w, t1_w1_t, word_count).smooth(
-        strengths, before.leaves["term"], after.nodes["backoff"]
-    )
+    word_count = novel_count = counts.times * (root > size)
+    if settings.word_pairs:
+        _Events.tally(t1_w1_t_w, t1_w1_t, word_count).smooth(
+            strengths, before.leaves["term"], after.nodes["backoff"]
+        )
+        novel_count = _once_each(t1_w1_t_w, word_count)
     # P(w | t₁, t), with its backoff folded into the shape's ratio.
     backoff = np.ones(pair.max() + 1)
-    _Events.tally(t1_t_w, pair, _once_each(t1_w1_t_w, word_count)).smooth(
-        strengths, before.nodes["term"], backoff
-    )
+    _Events.tally(t1_t_w, pair, novel_count).smooth(strengths, before.nodes["term"], backoff)
     weights = _shape_ratios(strengths.shape, emissions, unknown, counts, pair, word_count)
     weights *= backoff[:, None, None]
 

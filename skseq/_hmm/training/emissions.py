@@ -4,6 +4,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from skseq._corpus import Corpus
+from skseq._dependence import prior_weights
 from skseq._hmm.arrays import by_entry, divide, with_values
 from skseq._hmm.settings import SpellingRecipe
 from skseq._hmm.spelling.features import BOUNDARY_SHAPE, N_SHAPES
@@ -57,11 +58,19 @@ def _blend(
 ) -> csr_array:
     """Share each word's count between its own tags and those that its spelling suggests.
 
-    c'(word, tag) = n · (c(word, tag) + α · P(tag | spelling)) / (n + α), where n = c(word)
+    c'(word, tag) = n · (c(word, tag) + α · P(tag | spelling) + m · P(tag)) / (n + α + m)
+
+    Here n is c(word). For text, m is 0.
     """
     n = np.maximum(counts.sum(axis=1), 0)
     n[n == 0] = 1  # A word that only the tag dictionary knows.
-    weighted = recipe.guess_weight * guesses.data
+    guesses = recipe.guess_weight * guesses
+    if recipe.has_prior:
+        shares = counts.sum(axis=0) / counts.sum()
+        shares[np.argsort(-shares, kind="stable")[recipe.most_guesses :]] = 0
+        guesses += csr_array(prior_weights(counts)[:, None]) @ csr_array([shares])
+        guesses.sort_indices()
+    weighted = guesses.data
     least = recipe.least_known_odds * by_entry(guesses, counts.max(axis=1).toarray().ravel())
     likely = with_values(guesses, weighted * ((weighted >= least) | (guesses.indices == kept_tag)))
     blended = counts + likely

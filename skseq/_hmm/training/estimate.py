@@ -1,16 +1,26 @@
-"""From counts to tables, in two steps.
+"""From counts to tables, in three steps.
 
-`learn` does all that needs the whole training text: it trains the spelling model, finds each
-word's emissions, and forgets the words that ``min_count`` cuts. What it returns is what a model
-file holds. `build_tables` then smooths the transitions and the levels of context, by formulas.
+`suited_to` settles what the settings leave to the counts. `learn` does all else that needs the
+whole training text: it trains the spelling model, finds each word's emissions, and forgets the
+words that ``min_count`` cuts. What it returns is what a model file holds. `build_tables` then
+smooths the transitions and the levels of context, by formulas.
 """
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from skseq._corpus import Vocabulary
+from skseq._dependence import (
+    Events,
+    caution_for,
+    helps,
+    is_like_text,
+    word_pairs_help,
+    words_mark_changes,
+)
 from skseq._hmm.arrays import by_entry, with_unknown_row
 from skseq._hmm.settings import Settings
 from skseq._hmm.spelling.features import N_SHAPES
@@ -30,7 +40,7 @@ from skseq._hmm.training.transitions import bigram_matrix, with_lambdas
 class Learned(NamedTuple):
     """All that a tagger keeps of its training text. In ``events``, cut words are ``len(words)``."""
 
-    settings: Settings  # With any lambdas that had to be estimated.
+    settings: Settings  # Those in use: with any estimated lambdas, and perhaps less context.
     words: Vocabulary
     tags: Vocabulary
     events: EventCounts
@@ -42,6 +52,28 @@ class Learned(NamedTuple):
     @property
     def has_cut_words(self) -> bool:
         return bool((self.events.word == len(self.words)).any())
+
+
+def suited_to(counts: CorpusCounts, settings: Settings) -> Settings:
+    """Be cautious with long runs, and leave out any context that only adds noise."""
+    word, tag, previous_tag, earlier_tag, previous_word, times = counts.events
+    events, caution = (
+        Events(word, tag, previous_word, previous_tag, times),
+        caution_for(counts.tag_pairs),
+    )
+    recipe = settings.recipe._replace(min_count=settings.min_count)
+    # Without the previous words in the counts, only long runs can show that this is no text.
+    if is_like_text(events, caution) if settings.lexicalize else caution == 1:
+        return settings._replace(recipe=recipe)
+
+    settings = settings._replace(caution=caution, recipe=recipe.with_caution(caution))
+    if not settings.may_simplify:
+        return settings
+    if settings.lexicalize and not word_pairs_help(events):
+        settings = settings._replace(word_pairs=False, lexicalize=words_mark_changes(events))
+    if not helps(tag, [previous_tag], earlier_tag, times):
+        settings = settings._replace(order=1)
+    return settings
 
 
 def learn(settings: Settings, counts: CorpusCounts, dictionary: csr_array) -> Learned:
@@ -82,6 +114,8 @@ def learn(settings: Settings, counts: CorpusCounts, dictionary: csr_array) -> Le
     events = counts.events
     if not is_known.all():
         words, events = words.select(known), add_up(events.renumbered(new_ids, np.arange(n_tags)))
+        if spelling is not None and spelling.classes is not None:
+            spelling = replace(spelling, classes=spelling.classes.only(words))
     listed = np.flatnonzero(is_listed[known]).astype(np.int32)
     settings = with_lambdas(settings, events)
     return Learned(settings, words, counts.tags, events, emissions, listed, spelling, unknown)
@@ -92,6 +126,8 @@ def build_tables(learned: Learned) -> HMMTables:
     possible = possible_transitions(tags, settings.scheme)
     levels = None
     if settings.order == 2 or settings.lexicalize:
+        if settings.order == 1:  # The counts may have more context than is in use.
+            events = events._replace(earlier_tag=np.full_like(events.tag, BOUNDARY))
         same_ids = np.arange(len(words) + 1), np.arange(len(tags))
         events = events.renumbered(*same_ids, boundary=(len(words) + 1, len(tags)))
         outcomes = transition_outcomes(possible, settings.end_state)
@@ -113,6 +149,7 @@ def build_tables(learned: Learned) -> HMMTables:
         unknown,
         listed,
         doubt,
+        settings.caution,
     )
 
 

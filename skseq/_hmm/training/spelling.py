@@ -56,6 +56,8 @@ def learn_spelling(
     shares.data /= by_entry(shares, covered)
 
     keys, _ = features.describe_tokens(relatives, recipe.classes, words, rare, is_initial[rare])
+    if recipe.min_count > 1:
+        keys = _without_rare(keys, totals[rare], recipe.min_count)
     feature_rows, weights = _fit_weights(recipe, keys, shares)
     kept_column = int(np.searchsorted(tags, kept_tag)) if kept_tag >= 0 else -1
     limits = kept_column, recipe.least_odds, recipe.most_guesses
@@ -67,6 +69,14 @@ def _list_relatives(words: Corpus, commonest_first: np.ndarray, counts: csr_arra
     spellings = features.character_table(), words.text, words.starts
     features.index_relatives(*spellings, commonest_first, _usual_tags(counts), relatives)
     return relatives
+
+
+def _without_rare(keys: np.ndarray, word_counts: np.ndarray, min_count: int) -> np.ndarray:
+    """Keep in each word's row the features that so many tokens have. A zero ends a row."""
+    ids = np.unique(keys.ravel(), return_inverse=True)[1]
+    is_rare = np.bincount(ids, word_counts.repeat(keys.shape[1]))[ids] < min_count
+    kept = np.where(is_rare.reshape(keys.shape), np.uint64(0), keys)
+    return np.take_along_axis(kept, np.argsort(kept == 0, axis=1, kind="stable"), axis=1)
 
 
 def _fit_weights(

@@ -37,6 +37,11 @@ else:
             return values[self.attrname]
 
 
+def work_out(state: Any, name: str) -> None:
+    """Make a `derived` table now, and not on its first use."""
+    getattr(state, name)
+
+
 def stacked(
     stack: Sequence[Part],
     part: Part,

@@ -18,7 +18,7 @@ See Tjong Kim Sang and Veenstra (1999), "Representing text chunks", and Ratinov 
 """
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from functools import cache, lru_cache
 from itertools import product
 from numbers import Integral
@@ -34,6 +34,11 @@ OUTSIDE, BEGIN, INSIDE, END, SINGLE = ROLES = range(5)
 _ROLE_OF = {"O": OUTSIDE, "B": BEGIN, "I": INSIDE, "M": INSIDE}
 _ROLE_OF |= {"E": END, "L": END, "S": SINGLE, "U": SINGLE}
 _SPAN_TAG = re.compile(r"O|[BIMELSU](-.*)?", re.DOTALL)
+# Real corpora have a few slips. With more than this share, the tags follow some other rule.
+_MOST_SLIPS = 0.01
+# The cost of a forbidden step. It is finite, so that a sentence with no valid tagging (one word,
+# where every known tag needs a neighbour) still gets its best one.
+FORBIDDEN = -1e12
 
 
 class _Letters(NamedTuple):
@@ -287,3 +292,48 @@ def convert_spans(y: Any, scheme: str = "bio") -> Ragged:
     names = [f"{letter}-{name}" if name else letter for name in tags.types for letter in letters]
     name_ids = np.where(type_ids < 0, len(names), type_ids * len(letters) + places)
     return split_labels(np.array([*names, "O"], object), name_ids, corpus.offsets)
+
+
+def choose_scheme(
+    constraints: Any, tags: Collection[Any], pair_counts: Callable[[], Any]
+) -> str | None:
+    """Return the scheme that a tagger's ``constraints`` ask for, given its training tags.
+
+    ``"auto"`` takes the scheme that the tags keep to, if there is one. ``"bio"`` insists on the
+    nearest scheme of the BIO family, and any other name on that very scheme.
+    """
+    check_choice("constraints", constraints, ("auto", None, *SCHEMES))
+    if constraints is None or constraints == "auto" and not marks_spans(tags):
+        return None
+    try:
+        check_span_tags(tags)
+    except ValueError as error:
+        raise ValueError(f"{error} For such tags, set constraints=None.") from None
+    pairs = pair_counts()
+    scheme = find_scheme(tags, pairs) if constraints in ("auto", "bio") else str(constraints)
+    share = share_broken(tags, pairs, scheme)
+    if constraints == "auto":
+        return scheme if share <= _MOST_SLIPS else None
+    if share > 0.5:
+        raise ValueError(
+            f"Under constraints={constraints!r}, most spans so far break the scheme "
+            f"{scheme.upper()}. Rewrite the tags with skseq.datasets.convert_spans, or set "
+            "constraints='auto'."
+        )
+    return scheme
+
+
+def constrained(transitions: np.ndarray, tags: Vocabulary, scheme: str | None) -> np.ndarray:
+    """Return the transitions with ``FORBIDDEN`` in place of each step that the scheme forbids."""
+    if scheme is None:
+        return transitions
+    return np.where(allowed_transitions(tags, scheme), transitions, FORBIDDEN)
+
+
+def stored_scheme(state: dict[str, Any], tags: Vocabulary) -> str | None:
+    """The checked ``scheme`` of a loaded model."""
+    scheme = state.get("scheme", "missing")
+    check_choice("its 'scheme'", scheme, (None, *SCHEMES))
+    if scheme is not None:
+        check_span_tags(tags)
+    return scheme

@@ -94,6 +94,17 @@ def check_n_jobs(n_jobs: Any) -> None:
         )
 
 
+def random_source(random_state: Any) -> np.random.RandomState:
+    """The random numbers of a seed, a ``RandomState``, a ``Generator``, or NumPy's own for None."""
+    from sklearn.utils import check_random_state  # Here, so that reading a file need not load it.
+
+    if isinstance(random_state, np.random.Generator):
+        return np.random.RandomState(random_state.bit_generator)
+    if not isinstance(random_state, np.random.RandomState):
+        check_number("random_state", random_state, 0, 2**32 - 1, integer=True, optional=True)
+    return check_random_state(random_state)
+
+
 def check_choice(name: str, value: Any, choices: Collection[Any]) -> None:
     """Refuse a parameter unless it is one of ``choices``."""
     if not (value is None or np.isscalar(value)) or value not in choices:
@@ -112,17 +123,6 @@ def check_lambdas(lambdas: Any, n: int) -> np.ndarray:
             f"not {lambdas!r}. skseq.lambda_grid({n}, step) lists such weights."
         )
     return weights / weights.sum()
-
-
-def check_best_score(score: float) -> None:
-    """Refuse the result of a search in which no candidate has a score."""
-    if np.isnan(score):
-        raise ValueError(
-            "Every candidate of this search scored NaN, so there is no best one. scikit-learn's "
-            "own scorers, such as scoring='accuracy', cannot read sentences: leave scoring out, or "
-            "pass skseq.metrics.get_scorer(name). If y has None, pass cv=skseq.LabeledFolds(). "
-            "Otherwise, error_score='raise' shows why scoring failed."
-        )
 
 
 def warn(message: str, category: type[Warning] = UserWarning) -> None:

@@ -1,8 +1,7 @@
 """Several taggers that vote on each token."""
 
-import copy
 import reprlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import compress
 from typing import Any, Self
@@ -15,21 +14,22 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import Bunch
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 
-from skseq._base import fit_method, refuse_fitted_members
+from skseq._base import Composite, fit_method, handed_out
 from skseq._chain import best_tags
 from skseq._corpus import UNKNOWN, Vocabulary, as_sentences, read_tokens
 from skseq._crf.tagger import CRFTagger
 from skseq._hmm.tagger import HMMTagger
 from skseq._immutable import derived
-from skseq._labels import as_rows
 from skseq._persistence.checks import check_stored, stored_vocabulary
-from skseq._spans import marks_spans
+from skseq._spans import choose_scheme, constrained, stored_scheme
 from skseq._tagger import Tagger, Tokens, joint_tagset, read_tagged_corpus
-from skseq._valid_paths import choose_scheme, constrained, stored_scheme
+from skseq._tagger.labels import as_rows
 
 # Added to each probability, so that one member's certainty cannot overrule all the others.
 _FLOOR = 1e-3
 _SCORES_AT_ONCE = 1 << 22
+
+Decode = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,25 +52,40 @@ class _Vote:
         columns = (self.tags.lookup(read_tokens(member.classes_)) for _, member in self.members)
         return [None if np.array_equal(ids, range(len(self.tags))) else ids for ids in columns]
 
-    def scores(self, tokens: Tokens) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """For each batch of sentences, their offsets and their tags' mean log probabilities."""
-        for first, stop in tokens.batches(_SCORES_AT_ONCE // len(self.tags)):
+    def decode(
+        self, tokens: Tokens, decode: Decode, result: np.ndarray, n_jobs: int | None
+    ) -> np.ndarray:
+        """Fill ``result`` with ``decode(scores, offsets)``, for a bounded batch at a time."""
+
+        def run(first: int, stop: int) -> None:
             offsets = tokens.offsets[first : stop + 1]
-            scores = np.zeros((offsets[-1] - offsets[0], len(self.tags)))
-            for (_, member), columns, weight in zip(self.members, self._columns, self.weights):
-                rows = member.predict_proba(tokens.sentences[first:stop])
-                votes = np.concatenate(list(rows), dtype=float)
-                if columns is not None:
-                    theirs, votes = votes, np.zeros(scores.shape)
-                    votes[:, columns] = theirs
-                votes += self.floor
-                np.log(votes, out=votes)
-                votes *= weight
-                scores += votes
-            yield offsets, scores
+            scores = self.scores(tokens.sentences[first:stop], offsets[-1] - offsets[0])
+            result[offsets[0] : offsets[-1]] = decode(scores, offsets - offsets[0])
+
+        tokens.in_batches(run, _SCORES_AT_ONCE // len(self.tags), n_jobs)
+        return result
+
+    def scores(self, sentences: list[Any], n_tokens: int) -> np.ndarray:
+        """Tokens × tags of mean log probabilities."""
+        scores = np.zeros((n_tokens, len(self.tags)))
+        for votes in self.votes(sentences):
+            scores += votes
+        return scores
+
+    def votes(self, sentences: list[Any]) -> Iterator[np.ndarray]:
+        """Each member's part of the `scores`."""
+        for (_, member), columns, weight in zip(self.members, self._columns, self.weights):
+            votes = np.concatenate(list(member.predict_proba(sentences)), dtype=float)
+            if columns is not None:
+                theirs, votes = votes, np.zeros((len(votes), len(self.tags)))
+                votes[:, columns] = theirs
+            votes += self.floor
+            np.log(votes, out=votes)
+            votes *= weight
+            yield votes
 
 
-class VotingTagger(Tagger):
+class VotingTagger(Composite, Tagger):
     """Tag by the weighted mean of several taggers' log probabilities.
 
     An HMM and a CRF make different mistakes, so together they beat either one. This way to join
@@ -86,6 +101,10 @@ class VotingTagger(Tagger):
     weights : sequence of floats, optional
         How much each member counts. By default they count equally, except that a `CRFTagger` counts
         twice if the tags mark spans, where it is the stronger model.
+    constraints : "auto", None or the name of a span scheme, default="auto"
+        As for `CRFTagger`. It binds the vote, and each member has its own.
+    n_jobs : int, optional
+        Threads for tagging large batches.
 
     Attributes
     ----------
@@ -112,49 +131,24 @@ class VotingTagger(Tagger):
     # Under metadata routing, it is the members that ask for weights.
     __metadata_request__fit = {"sample_weight": False}
 
-    def __init__(self, estimators: Any = None, *, weights: Any = None):
+    def __init__(
+        self,
+        estimators: Any = None,
+        *,
+        weights: Any = None,
+        constraints: str | None = "auto",
+        n_jobs: int | None = None,
+    ):
         self.estimators = estimators
         self.weights = weights
+        self.constraints = constraints
+        self.n_jobs = n_jobs
 
-    def _members(self) -> dict[str, Any]:
-        """The members by name, or none if ``estimators`` has the wrong shape: `fit` says so."""
-        if self.estimators is None:
-            members = {"hmm": HMMTagger(), "crf": CRFTagger()}
-            for member in members.values() if _is_routing() else ():
-                member.set_fit_request(sample_weight=True)
-            return members
-        if not isinstance(self.estimators, list | tuple):
-            return {}
-        are_pairs = all(
-            isinstance(pair, list | tuple) and len(pair) == 2 and isinstance(pair[0], str)
-            for pair in self.estimators
-        )
-        return dict(self.estimators) if are_pairs else {}
-
-    def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """Return the parameters. With ``deep``, add each member and its parameters by name."""
-        members = {}
-        for name, member in self._members().items() if deep else ():
-            members[name] = member
-            if hasattr(member, "get_params"):
-                members |= {f"{name}__{key}": value for key, value in member.get_params().items()}
-        return members | super().get_params(deep=False)
-
-    def set_params(self, **params: Any) -> Self:
-        """Set parameters, replace members by name, or set members' parameters."""
-        self.estimators = params.pop("estimators", self.estimators)
-        members = self._members()
-        if any(key.partition("__")[0] in members for key in params):
-            self.estimators = [(name, params.pop(name, old)) for name, old in members.items()]
-        return super().set_params(**params)
-
-    def __sklearn_clone__(self) -> Self:
-        refuse_fitted_members(self.estimators)
-        return super().__sklearn_clone__()
-
-    def _check_searched(self, chosen: Mapping[str, Any]) -> None:
-        # A search clones what its grid holds, so a fitted member there was trained again.
-        refuse_fitted_members(list(chosen.values()))
+    def _default(self) -> list[tuple[str, Any]]:
+        members = [("hmm", HMMTagger()), ("crf", CRFTagger())]
+        for _, member in members if _is_routing() else ():
+            member.set_fit_request(sample_weight=True)
+        return members
 
     def get_metadata_routing(self) -> MetadataRouter:
         """Return a router that passes each member the arguments that its ``fit`` asks for."""
@@ -183,8 +177,13 @@ class VotingTagger(Tagger):
         options = self._fit_options(sample_weight, params)
         members = tuple((name, clone(voter).fit(X, y, **options[name])) for name, voter in voters)
         words, tags = _kept_by(members, words), _tags_of(members)
-        scheme = choose_scheme("auto", corpus) if marks_spans(tags) else None
-        if self.weights is None and scheme is not None:
+        # A member that was given may have other tags than y.
+        corpus = corpus.with_tagset(joint_tagset(tags, corpus.tagset))
+        scheme, usual = (
+            choose_scheme(choice, corpus.tagset, corpus.tag_pairs)
+            for choice in (self.constraints, "auto")
+        )
+        if self.weights is None and (scheme or usual):
             weights = np.array([2 if isinstance(m, CRFTagger) else 1 for _, m in members])
         self._state = _Vote(words, tags, members, weights / weights.sum(), _FLOOR, scheme)
         return self
@@ -200,18 +199,17 @@ class VotingTagger(Tagger):
                 f"fit got the unexpected argument {min(params)!r}. To pass it to a member, call "
                 "sklearn.set_config(enable_metadata_routing=True)."
             )
-        return dict.fromkeys(self._members(), given)
+        return {name: given for name, _ in self._entries()}
 
     def _voters(self) -> tuple[list[tuple[str, Any]], np.ndarray]:
         """Check the parameters. Return the members that count, and their weights."""
-        members = self._members()
-        are_unique = self.estimators is None or members and len(members) == len(self.estimators)
-        if not are_unique or any("__" in n or n in ("estimators", "weights") for n in members):
+        members = dict(self._entries())
+        if not members or "" in members:
             raise ValueError(
                 "estimators must be a list of (name, tagger) pairs, such as [('hmm', HMMTagger()), "
-                "('crf', CRFTagger())]. The names must differ, hold no '__', and be neither "
-                "'estimators' nor 'weights'."
+                "('crf', CRFTagger())]."
             )
+        self._check_names()
         try:
             weights = np.array([1] * len(members) if self.weights is None else self.weights, float)
         except (TypeError, ValueError):
@@ -236,7 +234,7 @@ class VotingTagger(Tagger):
     @property
     def named_estimators_(self) -> Bunch:
         """The fitted members by name. Fitting one of them again does not change the vote."""
-        return Bunch(**{name: _copy_of(member) for name, member in self._fitted.members})
+        return Bunch(**{name: handed_out(member) for name, member in self._fitted.members})
 
     @property
     def estimators_(self) -> list[Any]:
@@ -252,21 +250,18 @@ class VotingTagger(Tagger):
         return Tokens.read(X)
 
     def _best_tags(self, tokens: Tokens) -> np.ndarray:
-        vote, tags = self._state, np.empty(tokens.words.n_tokens, np.int32)
-        for offsets, scores in vote.scores(tokens):
+        vote = self._state
+
+        def best(scores: np.ndarray, offsets: np.ndarray) -> np.ndarray:
             if vote.scheme is None:
-                found = scores.argmax(axis=1)
-            else:
-                found = best_tags(scores, vote.steps, offsets - offsets[0])
-            tags[offsets[0] : offsets[-1]] = found
-        return tags
+                return scores.argmax(axis=1)
+            return best_tags(scores, vote.steps, offsets)
+
+        return vote.decode(tokens, best, np.empty(tokens.words.n_tokens, np.int32), self.n_jobs)
 
     def _posteriors(self, tokens: Tokens) -> np.ndarray:
-        vote = self._state
-        posteriors = np.empty((tokens.words.n_tokens, len(vote.tags)))
-        for offsets, scores in vote.scores(tokens):
-            posteriors[offsets[0] : offsets[-1]] = softmax(scores, axis=1)
-        return posteriors
+        result = np.empty((tokens.words.n_tokens, len(self._tagset)))
+        return self._state.decode(tokens, lambda s, _: softmax(s, axis=1), result, self.n_jobs)
 
     def _stored_state(self, counts: bool | str) -> dict[str, Any]:
         vote = self._state
@@ -306,8 +301,3 @@ def _kept_by(members: tuple[tuple[str, Any], ...], words: Vocabulary) -> Vocabul
 
 def _is_routing() -> bool:
     return get_config()["enable_metadata_routing"]
-
-
-def _copy_of(member: Any) -> Any:
-    """Our taggers never change their state, so a copy may share it. Other members may."""
-    return copy.copy(member) if isinstance(member, Tagger) else copy.deepcopy(member)

@@ -12,11 +12,11 @@ import skseq
 ROOT = Path(skseq.__file__).parent
 # A part may import only from the layers above its own.
 LAYERS = [
-    "_dependence _immutable _io _native _validation _word",
+    "_immutable _io _native _validation _word",
     "_base _chain _corpus _grid _matrix",
-    "_labels _persistence _spans preprocessing",
-    "_tagger _clusters datasets metrics",
-    "_valid_paths _word_classes",
+    "_persistence _spans preprocessing",
+    "_tagger _clusters",
+    "datasets metrics",
     "_crf _hmm _most_frequent _ngram",
     "_compare _text _voting",
     "_command plot",

@@ -350,3 +350,27 @@ class TestTaggers:
         X, y = [["<s>", "<unk>", "</s>"]] * 3, [["A", "B", "C"]] * 3
         assert tagger.fit(X, y).predict(X) == y
         assert set(tagger.vocabulary_) == set(X[0])
+
+
+@pytest.mark.parametrize("name", ["CRFTagger", "BaumWelchTagger", "WordClusterer"])
+def test_a_generator_may_be_the_random_state(name, tmp_path):
+    words, tags = (part[:30] for part in skseq.datasets.load_sample("es"))
+    options = {"BaumWelchTagger": {"n_states": 5, "tol": 0.1}, "WordClusterer": {"n_clusters": 5}}
+
+    def result(seed):
+        model = getattr(skseq, name)(**options.get(name, {}))
+        model.set_params(random_state=np.random.default_rng(seed))
+        skseq.save(model.fit(words, tags if name == "CRFTagger" else None), tmp_path / "model")
+        loaded = skseq.load(tmp_path / "model")
+        assert loaded.random_state.random() == model.random_state.random()
+        return np.concatenate(
+            list(getattr(loaded, "predict_proba", loaded.predict)(words))
+        ).tolist()
+
+    assert result(0) == result(0) != result(1)
+
+
+def test_a_generator_may_drive_sampling():
+    tagger = skseq.HMMTagger().fit(*skseq.datasets.load_sample("es"))
+    one, same, other = (tagger.sample(3, np.random.default_rng(seed)) for seed in (0, 0, 1))
+    assert one == same != other

@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
+from skseq import CRFTagger, HMMTagger, VotingTagger
 from skseq._spans import (
     SCHEMES,
     allowed_transitions,
@@ -97,3 +98,20 @@ def test_io_refuses_to_join_two_spans():
 def test_bare_letters_mark_spans_only_in_a_known_set():
     assert all(map(marks_spans, ["BIO", "BMES", "BILOU", ["M-X", "O"]]))
     assert not any(map(marks_spans, ["O", "SML", "BM", [0, 1], ["B-X", "NOUN"]]))
+
+
+ALIKE = [HMMTagger, CRFTagger, VotingTagger]
+
+
+@pytest.mark.parametrize("tagger", ALIKE)
+def test_the_taggers_take_the_same_constraints(tagger):
+    words, tags = [["Mira", "Sol", "sings"], ["Oslo"]], [["B-X", "E-X", "O"], ["S-X"]]
+    for constraints in "auto", "bio", "iobes":
+        fitted = tagger(constraints=constraints).fit(words, tags)
+        assert fitted.scheme_ == "iobes" and fitted.predict([["Mira"]]) in ([["S-X"]], [["O"]])
+    assert tagger(constraints=None).fit(words, tags).scheme_ is None
+    assert tagger(constraints="auto").fit(words, [["N", "N", "V"], ["N"]]).scheme_ is None
+    with pytest.raises(ValueError, match="constraints='iob1', most spans"):
+        tagger(constraints="iob1").fit(words, tags)
+    with pytest.raises(ValueError, match="constraints must be one of"):
+        tagger(constraints="yes").fit(words, tags)

@@ -3,8 +3,8 @@
     word ids and offsets → bigram counts → a class for each word
                            `bigrams`       `exchange`
 
-Read `exchange` first. `estimator` is the `WordClusterer` that users see. Taggers and language
-models call the two plain functions, and may cluster the same counts more than once:
+Read `exchange` first. `estimator` is the `WordClusterer` that users see, and `features` is what
+taggers make of classes. The two plain functions may cluster the same counts more than once:
 
 >>> import numpy as np
 >>> bigrams = count_bigrams(np.array([0, 1, 2, 3, 0, 3]), np.array([0, 2, 4, 6]), n_words=4)

@@ -10,7 +10,7 @@ from sklearn.pipeline import Pipeline
 
 from skseq._compare.folds import over_labelled
 from skseq._corpus import as_sentences, read_arrow, read_corpus, read_words, take_sentences
-from skseq._labels import as_rows, is_labelled, keep_labelled
+from skseq._tagger.labels import as_rows, is_labelled, keep_labelled
 from skseq._validation import check_parallel, warn_unused
 from skseq.metrics._alignment import align_all, read_truth
 from skseq.preprocessing import Tokenizer

@@ -9,9 +9,8 @@ from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
-from skseq._base import check_winner
+from skseq._base import check_best_score, check_winner
 from skseq._compare.folds import over_labelled
-from skseq._validation import check_best_score
 
 Pair = tuple[Any, Any]
 Chosen = dict[str, Any] | None

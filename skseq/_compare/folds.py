@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.model_selection import PredefinedSplit, check_cv
 from sklearn.utils.metadata_routing import get_routing_for_object
 
-from skseq._labels import as_rows, is_labelled
+from skseq._tagger.labels import as_rows, is_labelled
 
 
 class LabeledFolds:

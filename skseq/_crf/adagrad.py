@@ -23,7 +23,7 @@ from tqdm.auto import tqdm
 
 from skseq._corpus import offsets_of, ranges
 from skseq._crf.counted import counted_transitions
-from skseq._crf.gradient import Examples, Parameters, Step, learn, room_for
+from skseq._crf.gradient import Examples, Step, WeightTables, learn, room_for
 
 # These were chosen on development data in five languages. Both rates fall to 0 as training goes on.
 _RATE, _TRANSITION_RATE, _FIRST_SQUARES = 0.5, 0.3, 1.0
@@ -144,14 +144,14 @@ def _examples(
 
 def _zero_weights(
     features: csr_array, counts: np.ndarray, tags: np.ndarray, n_tags: int
-) -> Parameters:
+) -> WeightTables:
     """A feature that is rare has weights only for the tags that it was seen with."""
     n_features = features.shape[1]
     n_dense = min((counts > 1).sum(), _MOST_DENSE_WEIGHTS // n_tags)
     rare = np.flatnonzero(features.indices >= n_dense)
     cells = features.indices[rare], tags[features.indptr.searchsorted(rare, "right") - 1]
     seen = csr_array((np.ones(len(rare), bool), cells), (n_features, n_tags))
-    return Parameters(
+    return WeightTables(
         np.zeros((n_dense, n_tags), np.float32),
         seen.indptr.astype(np.int64),
         seen.indices.astype(np.uint32),
@@ -160,7 +160,7 @@ def _zero_weights(
     )
 
 
-def _large_weights(weights: Parameters, scale: float, smallest: float) -> csr_array:
+def _large_weights(weights: WeightTables, scale: float, smallest: float) -> csr_array:
     """All the weights times ``scale`` as one sparse table, without the smallest."""
     n_dense, n_tags = weights.dense.shape
     is_large = np.abs(weights.dense) >= smallest / scale

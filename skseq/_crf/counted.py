@@ -19,12 +19,12 @@ from scipy.sparse import csr_array
 
 from skseq._chain import marginals
 from skseq._corpus import offsets_of
-from skseq._dependence import prior_weights
 from skseq._spans import count_pairs
+from skseq._tagger.dependence import prior_weights
 
 # The weights of features × tags, and the transitions as `skseq._chain` takes them.
 Tables = tuple[csr_array, np.ndarray]
-Solver = Callable[..., Tables]  # It takes the fields of `Data`.
+Solver = Callable[..., Tables]  # It takes the fields of `TrainingSet`.
 
 _N_BLOCKS, _ONE_HELD_OUT_IN = 20, 4
 # Counting takes features for independent. Those that repeat each other must count for less.
@@ -33,7 +33,7 @@ _SOLVERS_SHARES = (0, 0.25, 0.5, 0.75, 1)
 _MOST_WEIGHTS = 1 << 22
 
 
-class Data(NamedTuple):
+class TrainingSet(NamedTuple):
     """What a solver learns from. ``features`` is tokens × features."""
 
     features: csr_array
@@ -42,13 +42,13 @@ class Data(NamedTuple):
     n_tags: int
     sentence_weights: np.ndarray
 
-    def only(self, keep: np.ndarray) -> "Data":
+    def only(self, keep: np.ndarray) -> "TrainingSet":
         """The tokens for which ``keep`` is true. A gap ends a sentence."""
         cuts = np.union1d(self.offsets, np.flatnonzero(np.diff(keep)) + 1)
         is_kept = keep[cuts[:-1]]
         sentences = self.offsets.searchsorted(cuts[:-1][is_kept], "right") - 1
         offsets, weights = offsets_of(np.diff(cuts)[is_kept]), self.sentence_weights[sentences]
-        return Data(self.features[keep], self.tags[keep], offsets, self.n_tags, weights)
+        return TrainingSet(self.features[keep], self.tags[keep], offsets, self.n_tags, weights)
 
     @property
     def token_weights(self) -> np.ndarray:
@@ -57,7 +57,7 @@ class Data(NamedTuple):
         )
 
 
-def blended(data: Data, countable: np.ndarray, solve: Solver) -> Tables:
+def blended(data: TrainingSet, countable: np.ndarray, solve: Solver) -> Tables:
     """Return the best mean of the solver's weights and those counted for these features."""
     blocks = np.arange(len(data.tags)) * _N_BLOCKS // len(data.tags)
     is_held_out = blocks % _ONE_HELD_OUT_IN == 1
@@ -81,7 +81,7 @@ def counted_transitions(tags: np.ndarray, offsets: np.ndarray, n_tags: int) -> n
     return np.pad(logs, ((0, 0), (0, 1)))  # A sentence may end after any tag.
 
 
-def _counted(data: Data, countable: np.ndarray) -> Tables:
+def _counted(data: TrainingSet, countable: np.ndarray) -> Tables:
     """Only the commonest features get weights, and none that has values other than 0 and 1."""
     features, (n_tokens, n_features) = data.features, data.features.shape
     transitions = counted_transitions(data.tags, data.offsets, data.n_tags)
@@ -107,7 +107,7 @@ def _mean(first: Tables, second: Tables, share: float) -> Tables:
     return table, transitions
 
 
-def _loss(tables: Tables, data: Data) -> float:
+def _loss(tables: Tables, data: TrainingSet) -> float:
     """The squared error of the tags' probabilities."""
     errors = marginals((data.features @ tables[0]).toarray(), tables[1], data.offsets)
     errors[np.arange(len(errors)), data.tags] -= 1

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from skseq._clusters.features import WordClasses
 from skseq._corpus import (
     UNKNOWN,
     Corpus,
@@ -23,9 +24,7 @@ from skseq._corpus import (
     text_of,
     tokens_of,
 )
-from skseq._crf.feature_ids import FeatureIds
-from skseq._crf.templates import N_PADS, Numbering, Templates
-from skseq._word_classes import WordClasses
+from skseq._crf.templates import N_PADS, FeatureIds, Numbering, Templates
 
 _WORD_TEMPLATES = (
     "bias",
@@ -111,11 +110,6 @@ def crf_features(sentence: Iterable[Any]) -> list[dict[str, float]]:
     ids = built_in_ids([read_words(sentences), *columns], names.add).by_token()
     spelled = names.tokens.tolist()
     return [{spelled[i]: 1.0 for i in row if i != UNKNOWN} for row in ids.tolist()]
-
-
-def is_own_value(name: str) -> bool:
-    """Whether a built-in feature is just the token's word, or its value in an extra column."""
-    return re.match(r"(word|column\d+)=", name) is not None
 
 
 def extra_columns(sentences: list[Sequence[Any]]) -> tuple[Any, ...]:

@@ -23,7 +23,7 @@ class Examples(NamedTuple):
     sentence_weights: np.ndarray
 
 
-class Parameters(NamedTuple):
+class WeightTables(NamedTuple):
     """The first features have a row of ``dense``. The rest have weights for a few tags only.
 
     Those of feature ``f`` are ``values[starts[f] : starts[f + 1]]``, for those ``tags``.
@@ -83,7 +83,7 @@ def room_for(examples: Examples, dense: np.ndarray) -> Room:
 def learn(
     examples: Examples,
     batch: np.ndarray,
-    weights: Parameters,
+    weights: WeightTables,
     moves: np.ndarray,
     gradient: np.ndarray,
     room: Room,
@@ -135,7 +135,7 @@ def _hide_features(
 
 @helper(fastmath=_ANY_ORDER)
 def _score_tokens(
-    examples: Examples, first: int, stop: int, weights: Parameters, margin: float, room: Room
+    examples: Examples, first: int, stop: int, weights: WeightTables, margin: float, room: Room
 ) -> float:
     """Fill ``factors`` with exponentiated scores, and return the true tags' total score."""
     dense, scores = weights.dense, room.scores
@@ -204,7 +204,7 @@ def _move_weights(
     weight: float,
     step: Step,
     room: Room,
-    weights: Parameters,
+    weights: WeightTables,
 ) -> None:
     """Move the weights of each token's features in the direction of its errors."""
     dense, errors, wrong_tags = weights.dense, room.errors, room.wrong_tags

@@ -6,7 +6,7 @@ import reprlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -17,6 +17,19 @@ from skseq._crf.templates import Numbering
 FeatureFunction = Callable[[list[Any]], Iterable[Any]]
 
 _TOKENS_AT_ONCE = 4096
+
+
+class FeatureValues(NamedTuple):
+    """Token ``i`` has the features ``ids[starts[i] : starts[i + 1]]``, with those ``values``."""
+
+    values: np.ndarray
+    ids: np.ndarray
+    starts: np.ndarray
+
+    def matrix(self, n_features: int) -> csr_array:
+        """Return tokens × features."""
+        matrix = csr_array(tuple(self), (len(self.starts) - 1, max(n_features, 1)))
+        return matrix if n_features else matrix[:, :0]
 
 
 def check_function(function: Any) -> None:
@@ -40,10 +53,10 @@ def check_function(function: Any) -> None:
         ) from None
 
 
-def own_matrix(
+def own_features(
     function: FeatureFunction, sentences: list[Sequence[Any]], number: Numbering, first: int = 0
-) -> csr_array:
-    """Return tokens × features, as wide as its highest id needs. Errors count from ``first``."""
+) -> FeatureValues:
+    """Call the function on each sentence. Errors count the sentences from ``first``."""
     items = chain.from_iterable(
         _features_of(list(sentence), function, index)
         for index, sentence in enumerate(sentences, first)
@@ -56,8 +69,7 @@ def own_matrix(
             values = np.fromiter(chain.from_iterable(map(dict.values, batch)), float)
             parts.append((number(names), values, np.diff(names.offsets)))
     ids, values, lengths = map(np.concatenate, zip(*parts))
-    shape = len(lengths), ids.max(initial=0) + 1
-    return csr_array((values * (ids != UNKNOWN), ids.clip(0), offsets_of(lengths)), shape)
+    return FeatureValues(values * (ids != UNKNOWN), ids.clip(0), offsets_of(lengths))
 
 
 def _features_of(

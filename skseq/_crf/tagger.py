@@ -5,12 +5,16 @@ from typing import Any, Self
 
 import numpy as np
 from scipy.sparse import csr_array
-from sklearn.utils import check_random_state
 
 from skseq._base import fit_method
+from skseq._clusters.features import (
+    learn_word_classes,
+)
 from skseq._corpus import as_sentences
 from skseq._crf import adagrad, crfsuite
+from skseq._crf.blocks import blocks_for, stored_blocks
 from skseq._crf.counted import Solver
+from skseq._crf.features import extra_columns
 from skseq._crf.model import CRFModel, Weights
 from skseq._crf.own_features import FeatureFunction, check_function
 from skseq._crf.span_ends import tags_of_states
@@ -24,14 +28,9 @@ from skseq._persistence.checks import (
     stored_tagset,
     stored_vocabulary,
 )
+from skseq._spans import choose_scheme, stored_scheme
 from skseq._tagger import TaggedCorpus, Tagger, Tokens, read_tagged_corpus
-from skseq._valid_paths import choose_scheme, stored_scheme
-from skseq._validation import check_choice, check_number, warn_unused
-from skseq._word_classes import (
-    learn_word_classes,
-    stored_word_classes,
-    word_classes_state,
-)
+from skseq._validation import check_choice, check_number, random_source, warn_unused
 
 _DEFAULTS = {"dropout": 0.25, "c1": 0.01, "c2": 0.02}
 # The regularisers that each algorithm has.
@@ -75,9 +74,13 @@ class CRFTagger(Tagger):
         corpus to 25 on a small one, and CRFsuite up to 100.
     constraints : {"auto", None, "bio", "iobes", "bilou", "bilo", "bmes", "iob1", "io"}
         The span scheme that every prediction follows. ``"auto"``, the default, takes the scheme
-        that at least 99% of the training spans follow, if there is one.
-    random_state : int, RandomState or None, default=0
+        that at least 99% of the training spans follow, if there is one. ``"bio"`` insists on the
+        nearest of all these schemes, and any other name on that one. Tags that mostly break it
+        are refused.
+    random_state : int, RandomState, Generator or None, default=0
         The seed of ``"adagrad"``, for the order of the sentences and for dropout.
+    n_jobs : int, optional
+        Threads for tagging large batches. Training takes one.
     verbose : int, default=0
         Whether to show progress.
 
@@ -111,6 +114,7 @@ class CRFTagger(Tagger):
         max_iter: int | None = None,
         constraints: str | None = "auto",
         random_state: Any = 0,
+        n_jobs: int | None = None,
         verbose: int = 0,
     ):
         self.features = features
@@ -121,6 +125,7 @@ class CRFTagger(Tagger):
         self.max_iter = max_iter
         self.constraints = constraints
         self.random_state = random_state
+        self.n_jobs = n_jobs
         self.verbose = verbose
 
     @fit_method
@@ -142,10 +147,12 @@ class CRFTagger(Tagger):
             check_function(self.features)
         sentences = as_sentences(X)
         corpus = read_tagged_corpus(sentences, y, sample_weight)
-        solve, scheme = self._solver(corpus), choose_scheme(self.constraints, corpus)
+        solve = self._solver(corpus)
+        scheme = choose_scheme(self.constraints, corpus.tagset, corpus.tag_pairs)
+        columns = extra_columns(sentences) if self.features is None else ()
         classes = learn_word_classes(corpus.words) if corpus.has_gaps else None
         is_ours = self._algorithm == "adagrad"
-        trainer = Trainer(self.features, classes, scheme, solve, is_ours)
+        trainer = Trainer(blocks_for(self.features, columns, classes), scheme, solve, is_ours)
         train = trainer.self_train if corpus.has_gaps and is_ours else trainer.train
         self._state = train(sentences, corpus)
         return self
@@ -169,7 +176,7 @@ class CRFTagger(Tagger):
         algorithm = self._algorithm
         options = {"verbose": bool(self.verbose), **self._regularisers(algorithm)}
         if algorithm == "adagrad":
-            random = check_random_state(self.random_state)
+            random = random_source(self.random_state)
             options |= {"n_passes": self.max_iter, "random": random}
             return partial(adagrad.train, **options)
 
@@ -215,24 +222,22 @@ class CRFTagger(Tagger):
         return Tokens.read(X, self._state.words)
 
     def _best_tags(self, tokens: Tokens) -> np.ndarray:
-        return self._state.best_tags(tokens)
+        return self._state.best_tags(tokens, self.n_jobs)
 
     def _posteriors(self, tokens: Tokens) -> np.ndarray:
-        return self._state.marginals(tokens)
+        return self._state.marginals(tokens, self.n_jobs)
 
     def _stored_state(self, counts: bool | str) -> dict[str, Any]:
         model = self._state
         return {
             "words": model.words.to_bytes(),
             "tags": model.tags.to_bytes(),
-            "features": model.function,  # None, or a function, which save refuses.
-            "columns": list(model.columns),
             "feature_names": model.weights.names.to_bytes(),
             **sparse_state("weights", model.weights.features),
             "transitions": model.weights.transitions,
             "scheme": model.scheme,
             "has_span_ends": model.has_span_ends,
-            **word_classes_state(model.classes),
+            **{key: value for block in model.blocks for key, value in block.state().items()},
         }
 
     def _restore_state(self, state: dict[str, Any], version: int) -> None:
@@ -246,14 +251,8 @@ class CRFTagger(Tagger):
         table = stored_sparse(state, "weights", (len(names), n_states), -_LARGEST, _LARGEST)
         square = n_states + 1, n_states + 1
         transitions = check_stored(state, "transitions", np.float64, square, -_LARGEST, _LARGEST)
-        columns = state.get("columns")
-        if not (isinstance(columns, list) and all(isinstance(c, str | int) for c in columns)):
-            raise ValueError("its 'columns' are not a list of places or keys")
         weights, words = Weights(names, table, transitions), stored_vocabulary(state, "words")
-        classes = stored_word_classes(state)
-        self._state = CRFModel(
-            words, tags, None, tuple(columns), weights, scheme, has_ends, classes
-        )
+        self._state = CRFModel(words, tags, stored_blocks(state), weights, scheme, has_ends)
 
 
 def _from_version_1(state: dict[str, Any], shape: tuple[int, int]) -> dict[str, Any]:

@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-from sklearn.utils import check_random_state
 
 from skseq._corpus import (
     UNKNOWN,
@@ -24,10 +23,10 @@ from skseq._hmm.decoding.posteriors import posteriors
 from skseq._hmm.inspection.parameters import write_parameters
 from skseq._hmm.inspection.sampling import Sampler
 from skseq._hmm.inspection.trellis import Trellis, make_trellis
-from skseq._labels import UNLABELLED, read_labels
 from skseq._matrix import Matrix
 from skseq._tagger import Tagger
-from skseq._validation import check_dense_size, check_number
+from skseq._tagger.labels import UNLABELLED, read_labels
+from skseq._validation import check_dense_size, check_number, random_source
 
 
 class HiddenMarkovModel(Tagger):
@@ -193,7 +192,7 @@ class HiddenMarkovModel(Tagger):
         Parameters
         ----------
         n : int, default=1
-        random_state : int, RandomState or None
+        random_state : int, RandomState, Generator or None
         max_length : int, optional
             Where a sentence is cut: by default after 1,000 tokens. A model with no end state
             never stops by itself, and its default is 20.
@@ -205,7 +204,7 @@ class HiddenMarkovModel(Tagger):
         self._check_fitted()
         check_number("n", n, integer=True)
         check_number("max_length", max_length, 1, integer=True, optional=True)
-        tables, random = self._decoder.tables, check_random_state(random_state)
+        tables, random = self._decoder.tables, random_source(random_state)
         sampler, words = Sampler(tables), np.append(tables.words.tokens, np.array("<unk>", object))
         max_length = max_length or (1000 if tables.end_state else 20)
         X, y, can_stop = Ragged(), Ragged(), self._may_stop()

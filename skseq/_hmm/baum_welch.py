@@ -6,7 +6,7 @@ import numpy as np
 from joblib import effective_n_jobs
 from scipy.sparse import csr_array
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import Tags, check_random_state
+from sklearn.utils import Tags
 
 from skseq._base import fit_method
 from skseq._hmm import stored
@@ -17,13 +17,14 @@ from skseq._hmm.em.setup import EMSetup
 from skseq._hmm.em.supervision import Supervision, read_supervision
 from skseq._hmm.fitted import EMReport, TabledModel
 from skseq._hmm.settings import DEFAULT_K, check_k
-from skseq._labels import read_labels
+from skseq._tagger.labels import read_labels
 from skseq._validation import (
     MAX_DENSE_BYTES,
     MAX_TAGS,
     check_choice,
     check_number,
     check_sample_weight,
+    random_source,
     warn,
     warn_unused,
 )
@@ -64,7 +65,7 @@ class BaumWelchTagger(HiddenMarkovModel):
     n_init : int, default=1
         How many random starts to try; the run with the highest objective is kept. Data that is
         not like text also gets a start that is worked out from it.
-    random_state : int, RandomState or None
+    random_state : int, RandomState, Generator or None
     n_jobs : int, optional
         Threads for the E-step and for decoding. They change the order of sums, and so last digits.
     verbose : int, default=0
@@ -137,7 +138,7 @@ class BaumWelchTagger(HiddenMarkovModel):
         """
         setup = self._set_up(X, y)
         limits = Limits(self.max_iter, self.tol, self.n_jobs, self.verbose)
-        run = best_run(setup, self.n_init, check_random_state(self.random_state), limits)
+        run = best_run(setup, self.n_init, random_source(self.random_state), limits)
         del setup.fixed  # The spelling model needs the room.
         if self.max_iter and not run.converged:
             warn(

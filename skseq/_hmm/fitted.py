@@ -1,7 +1,7 @@
 """The fitted states of the HMM estimators. Each has ``words``, ``tags`` and a ``decoder``."""
 
 from dataclasses import dataclass, fields
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from scipy.sparse import csr_array
 
@@ -11,7 +11,7 @@ from skseq._hmm.dictionary import TagDictionary
 from skseq._hmm.settings import Settings
 from skseq._hmm.training.counts import NO_EVENTS, CorpusCounts, merge
 from skseq._hmm.training.estimate import Learned, build_tables, learn, suited_to
-from skseq._immutable import derived
+from skseq._immutable import derived, work_out
 
 
 @dataclass(frozen=True)
@@ -48,6 +48,11 @@ class CountedModel:
     @derived
     def decoder(self) -> Decoder:
         return Decoder(build_tables(self.learned))
+
+    def finished(self) -> Self:
+        """Take every step now, so that counts which make no model are refused here."""
+        work_out(self, "decoder")
+        return self
 
     @property
     def words(self) -> Vocabulary:

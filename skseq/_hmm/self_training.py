@@ -9,11 +9,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from skseq._clusters.features import learn_word_classes
 from skseq._hmm.fitted import CountedModel
 from skseq._hmm.training.counts import count_events
-from skseq._labels import UNLABELLED
 from skseq._tagger import TaggedCorpus
-from skseq._word_classes import learn_word_classes
+from skseq._tagger.labels import UNLABELLED
 
 # What a guessed tag counts for, and the most that all of them count for together. Without that
 # limit, a large text from another domain would outweigh a treebank.

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from skseq._clusters.features import WordClasses
 from skseq._validation import check_choice, check_lambdas, check_number, warn_unused
-from skseq._word_classes import WordClasses
 
 DEFAULT_K = 0.01
 
@@ -69,7 +69,7 @@ class Settings(NamedTuple):
     word_pairs: bool = (
         True  # Whether lexicalised emissions see the previous word, not just its tag.
     )
-    caution: float = 1.0  # What the beam is divided by. See ``skseq._dependence``.
+    caution: float = 1.0  # What the beam is divided by. See ``skseq._tagger.dependence``.
 
     def self_trained(self, classes: WordClasses | None) -> "Settings":
         """The settings for counts that include guessed tags."""

@@ -11,18 +11,18 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
+from skseq._clusters.features import stored_word_classes, word_classes_state
 from skseq._corpus import Vocabulary
-from skseq._dependence import caution_for
 from skseq._hmm.decoding.decoder import Decoder
 from skseq._hmm.dictionary import read_tag_dictionary
 from skseq._hmm.fitted import CountedModel, EMReport, TabledModel
 from skseq._hmm.settings import Settings, SpellingRecipe, Strengths, read_settings
 from skseq._hmm.spelling.features import BOUNDARY_SHAPE, N_SHAPES
 from skseq._hmm.spelling.model import SpellingModel
+from skseq._hmm.spelling.training import learn_spelling
 from skseq._hmm.tables import BOUNDARY, EmissionTable, HMMTables
 from skseq._hmm.training.counts import CorpusCounts, EventCounts
 from skseq._hmm.training.estimate import Learned, learn
-from skseq._hmm.training.spelling import learn_spelling
 from skseq._persistence.checks import (
     LARGEST,
     State,
@@ -34,8 +34,8 @@ from skseq._persistence.checks import (
     stored_vocabulary,
 )
 from skseq._spans import SCHEMES
+from skseq._tagger.dependence import caution_for
 from skseq._validation import check_choice, check_number
-from skseq._word_classes import stored_word_classes, word_classes_state
 
 _VERSION_1_RECIPE = SpellingRecipe(
     rare_count=40,

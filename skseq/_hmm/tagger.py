@@ -17,10 +17,11 @@ from skseq._hmm.inspection.parameters import read_parameters
 from skseq._hmm.self_training import self_train
 from skseq._hmm.settings import read_settings
 from skseq._hmm.tables import BOUNDARY
-from skseq._hmm.training.constraints import choose_scheme, possible_transitions
 from skseq._hmm.training.counts import count_events, count_tag_pairs, merge
 from skseq._hmm.training.estimate import Learned, first_order_transitions
+from skseq._hmm.training.transitions import possible_transitions
 from skseq._immutable import stacked
+from skseq._spans import choose_scheme
 from skseq._tagger import TaggedCorpus, joint_tagset, read_tagged_corpus
 from skseq._validation import check_choice, check_number
 
@@ -61,10 +62,9 @@ class HMMTagger(HiddenMarkovModel):
         if the training tags come in long runs. 0 is exact.
     decoder : {"viterbi", "posterior"}, default="viterbi"
         Whether `predict` gives the likeliest sequence, or each token's likeliest tag.
-    constraints : {None, "bio"}, default=None
-        ``"bio"`` rules out every transition that would make an invalid span, in the scheme of
-        the training tags: BIO, IOB1, IO, IOBES, BILOU, BILO or BMES. Stray invalid transitions
-        in training are not counted, and tags that are mostly invalid are refused.
+    constraints : None, "auto" or the name of a span scheme, default=None
+        As for `CRFTagger`. It rules out every transition that would make an invalid span. Stray
+        invalid transitions in training are not counted.
     tag_dictionary : dict, optional
         For some words, the only tags that they may have. It overrides the training data, and its
         words and tags join ``vocabulary_`` and ``classes_``.
@@ -82,6 +82,8 @@ class HMMTagger(HiddenMarkovModel):
         Tag bigram counts, laid out as `transition_matrix` is.
     lambdas_ : tuple or None
         The interpolation weights in use.
+    scheme_ : str or None
+        The span scheme that predictions follow.
 
     Examples
     --------
@@ -202,8 +204,7 @@ class HMMTagger(HiddenMarkovModel):
         model = self._with_counts(None, corpus)
         if corpus.has_gaps:
             model = self_train(model, corpus, self._beam(), self.n_jobs)
-        _ = model.decoder  # A fit does all its work now.
-        self._state = model
+        self._state = model.finished()
         return self
 
     @fit_method
@@ -238,7 +239,6 @@ class HMMTagger(HiddenMarkovModel):
     def _with_counts(self, old: CountedModel | None, corpus: TaggedCorpus) -> CountedModel:
         """Count the tagged tokens, and refuse all that could stop the tables from being derived."""
         settings = read_settings(vars(self))
-        check_choice("constraints", self.constraints, (None, "bio"))
         if old is not None:
             if (settings.order, settings.lexicalize) != (
                 old.settings.order,
@@ -255,12 +255,13 @@ class HMMTagger(HiddenMarkovModel):
             old.parts if old else (), counts, lambda part: len(part.events.times), merge
         )
         tags = joint_tagset(counts.tags, dictionary.tags) if len(dictionary.tags) else counts.tags
-        if self.constraints is not None and corpus.has_gaps:  # A run may start inside a span.
-            settings = settings._replace(
-                scheme=choose_scheme(tags, corpus.with_tagset(tags).tag_pairs())
-            )
-        elif self.constraints is not None:
-            settings = settings._replace(scheme=choose_scheme(tags, count_tag_pairs(parts, tags)))
+
+        def tag_pairs() -> Any:
+            if corpus.has_gaps:  # A run may start inside a span.
+                return corpus.with_tagset(tags).tag_pairs()
+            return count_tag_pairs(parts, tags)
+
+        settings = settings._replace(scheme=choose_scheme(self.constraints, tags, tag_pairs))
         return CountedModel(settings, tags, parts, dictionary)
 
     @property
@@ -291,7 +292,8 @@ class HMMTagger(HiddenMarkovModel):
         return isinstance(getattr(self, "_state", None), TabledModel)
 
     @property
-    def _scheme(self) -> str | None:
+    def scheme_(self) -> str | None:
+        """The span scheme that predictions follow, or None."""
         return None if self._is_given else self._fitted.settings.scheme
 
     def _check_live_parameters(self) -> None:
@@ -318,7 +320,7 @@ class HMMTagger(HiddenMarkovModel):
         if self.decoder == "viterbi":
             return super()._best_tags(corpus)
         self._check_live_parameters()
-        as_path = self._scheme is not None
+        as_path = self.scheme_ is not None
         tags, log_likelihoods = likeliest_tags(
             self._decoder, corpus, self._beam(), self.n_jobs, as_path
         )
@@ -333,7 +335,7 @@ class HMMTagger(HiddenMarkovModel):
         return "Loosen the tag_dictionary, constraints or lambdas that rule it out."
 
     def _may_stop(self) -> np.ndarray:
-        return possible_transitions(self._tagset, self._scheme)[:-1, BOUNDARY]
+        return possible_transitions(self._tagset, self.scheme_)[:-1, BOUNDARY]
 
     def _first_order_transitions(self) -> np.ndarray:
         if self._decoder.tables.levels is None:
@@ -349,6 +351,4 @@ class HMMTagger(HiddenMarkovModel):
         if "transitions" in state:
             self._state = stored.restore_tabled(state, version, with_report=False)
             return
-        model = stored.restore_counted(state, version)
-        _ = model.decoder  # So that counts which make no model are refused now.
-        self._state = model
+        self._state = stored.restore_counted(state, version).finished()

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from skseq._immutable import derived
+from skseq._immutable import derived, work_out
 from skseq._ngram.querying.tables import BackoffTables
 from skseq._ngram.settings import Settings
 from skseq._ngram.training.counts import NGramCounts, merge
@@ -35,7 +35,7 @@ class FittedNGrams:
 
     def smoothed(self) -> "FittedNGrams":
         """Smooth now, so that an error comes before the model is replaced."""
-        _ = self.tables
+        work_out(self, "tables")
         return self
 
     @property

@@ -13,7 +13,7 @@ from sklearn.pipeline import Pipeline
 
 import skseq
 from skseq._io.files import atomic_write, is_compressed, name_of, open_binary
-from skseq._persistence.values import Decoder, Encoder, is_fitted, is_ours
+from skseq._persistence.values import Packer, Unpacker, is_fitted, is_ours
 from skseq._validation import check_choice
 
 FORMAT_VERSION = 3
@@ -63,13 +63,13 @@ def save(estimator: Any, path: str | os.PathLike[str], *, counts: bool | str = "
     check_choice("counts", counts, ("auto", True, False))
     if not is_fitted(estimator):
         raise NotFittedError(f"This {type(estimator).__name__} is not fitted yet. Call fit first.")
-    encoder = Encoder(counts)
+    packer = Packer(counts)
     manifest = {
         "format_version": FORMAT_VERSION,
         "written_by": f"skseq {skseq.__version__}",
-        "model": encoder.encode(estimator, "the estimator"),
+        "model": packer.encode(estimator, "the estimator"),
     }
-    members = {_MANIFEST: json.dumps(manifest).encode(), **encoder.buffers}
+    members = {_MANIFEST: json.dumps(manifest).encode(), **packer.buffers}
     _check_readable(members)
     with atomic_write(path) as file:
         # Shown no seek, zipfile writes straight through, as gzip needs.
@@ -88,9 +88,9 @@ def _is_model(value: Any) -> bool:
 
 def _check_readable(members: dict[str, Any]) -> None:
     """Read the model back from memory, so that no file is replaced by one that `load` refuses."""
-    decoder = Decoder(lambda name: np.frombuffer(members[name], np.uint8).copy(), FORMAT_VERSION)
+    unpacker = Unpacker(lambda name: np.frombuffer(members[name], np.uint8).copy(), FORMAT_VERSION)
     try:
-        decoder.decode(json.loads(members[_MANIFEST])["model"])
+        unpacker.decode(json.loads(members[_MANIFEST])["model"])
     except ValueError as error:
         raise ValueError(
             f"Cannot save this model, as it would not load again: {str(error).rstrip('.')}. "
@@ -154,7 +154,7 @@ def _read(file: IO[bytes]) -> Any:
                 f"it has format version {version}, which is newer than the {FORMAT_VERSION} that "
                 f"skseq {skseq.__version__} reads. Upgrade skseq."
             )
-        estimator = Decoder(read_member, version).decode(manifest["model"])
+        estimator = Unpacker(read_member, version).decode(manifest["model"])
     if not (_is_model(estimator) and is_fitted(estimator)):
         raise ValueError("it holds no fitted estimator")
     return estimator

@@ -59,7 +59,7 @@ def _is_step(value: Any) -> bool:
     return name in _STEPS and type(value) is getattr(skseq.preprocessing, name)
 
 
-class Encoder:
+class Packer:
     """Turns values into JSON, collecting in ``buffers`` the bytes that it refers to by name."""
 
     def __init__(self, counts: bool | str) -> None:
@@ -109,6 +109,8 @@ class Encoder:
             state: Any = value.get_state()
             if isinstance(state, tuple):  # Only the Mersenne Twister's is.
                 return {"type": "random_state", "items": self.encode([*state[1:]], place)}
+        if isinstance(value, np.random.Generator) and type(value.bit_generator) is np.random.PCG64:
+            return {"type": "generator", "state": self.encode(value.bit_generator.state, place)}
         if isinstance(value, FrozenEstimator):
             return {"type": "frozen", "value": self.encode(value.estimator, place)}
         if type(value) is Pipeline:
@@ -136,8 +138,8 @@ class Encoder:
         return name
 
 
-class Decoder:
-    """Undoes `Encoder`, given a function from a buffer's name to its bytes as an array."""
+class Unpacker:
+    """Undoes `Packer`, given a function from a buffer's name to its bytes as an array."""
 
     def __init__(self, read_buffer: Callable[[str], np.ndarray], version: int) -> None:
         self._read_buffer, self._version = read_buffer, version
@@ -166,6 +168,10 @@ class Decoder:
                 return np.fromiter(self.decode(items), object, len(items)).reshape(shape)
             case {"type": "random_state", "items": list(items)}:
                 return _random_state(*self.decode(items))
+            case {"type": "generator", "state": state}:
+                generator = np.random.default_rng()
+                generator.bit_generator.state = self.decode(state)
+                return generator
             case {"type": "frozen", "value": estimator}:
                 return FrozenEstimator(self.decode(estimator))
             case {"type": "pipeline", "steps": list(steps)}:

@@ -1,4 +1,4 @@
-"""Tokens that stand for other words than they spell, as ``del`` stands for ``de el``.
+"""TokenRows that stand for other words than they spell, as ``del`` stands for ``de el``.
 
 A token that was seen has the readings that it was seen with. A new token has those that follow by
 analogy: after ``dándole`` and ``hablándole``, ``cantándole`` may be ``cantando le``. Where there
@@ -18,7 +18,7 @@ import numpy as np
 from skseq._immutable import derived
 from skseq._text.decider import Decider
 from skseq._text.keys import joined
-from skseq._text.lexicon import Neighbours, Tokens
+from skseq._text.lexicon import Neighbours, TokenRows
 from skseq._text.spelling import Spelling
 
 Words = tuple[str, ...]
@@ -105,7 +105,7 @@ class Contractions:
 
     @classmethod
     def learn(
-        cls, text: Spelling, tokens: Tokens, forms: list[str], contracted: dict[int, Words]
+        cls, text: Spelling, tokens: TokenRows, forms: list[str], contracted: dict[int, Words]
     ) -> "Contractions":
         """``contracted`` has the words of each token that is a contraction."""
         readings = Readings.learn(forms, contracted, text.min_count)
@@ -121,7 +121,7 @@ class Contractions:
         decider = Decider.learn(features, answers, _DROPOUT, text.min_count, chained=False)
         return cls(readings, decider)
 
-    def find(self, text: Spelling, tokens: Tokens, forms: list[str]) -> dict[int, Words]:
+    def find(self, text: Spelling, tokens: TokenRows, forms: list[str]) -> dict[int, Words]:
         """The words of each token that is a contraction."""
         found, least_odds, choices = dict[int, Words](), dict[int, float](), list[Reading]()
         is_new = tokens.classes == 0
@@ -186,7 +186,7 @@ def _choices(token: int, options: tuple[Words, ...]) -> list[Reading]:
     return [Reading(token, words, "\t".join(words).lower()) for words in options if len(words) > 1]
 
 
-def _features(text: Spelling, tokens: Tokens, choices: list[Reading]) -> Iterator[np.ndarray]:
+def _features(text: Spelling, tokens: TokenRows, choices: list[Reading]) -> Iterator[np.ndarray]:
     rows = np.array([choice.token for choice in choices])
     spelled = (choice.name.encode(errors="surrogatepass") for choice in choices)
     names = np.fromiter(map(zlib.crc32, spelled), np.uint64)

@@ -17,7 +17,7 @@ _N_PARTS = 10
 _REACH = 3
 
 
-class Tokens(NamedTuple):
+class TokenRows(NamedTuple):
     """Each token's span in the characters, the key of its letters, and its class in the lexicon."""
 
     starts: np.ndarray
@@ -29,7 +29,7 @@ class Tokens(NamedTuple):
 class Neighbours:
     """Reads the values of the tokens near some ``rows``. Past the paragraph's edge they are 0."""
 
-    def __init__(self, text: Spelling, tokens: Tokens, rows: np.ndarray) -> None:
+    def __init__(self, text: Spelling, tokens: TokenRows, rows: np.ndarray) -> None:
         paragraphs = np.append(text.paragraphs.of[tokens.starts], [-1] * _REACH)
         self._places = {
             step: np.where(paragraphs[rows + step] == paragraphs[rows], rows + step, -1)
@@ -76,11 +76,11 @@ class Lexicon:
         """The class of each span of the text, which is 0 unless it is a known token."""
         return self._classes(text, text.key(starts, stops), stops)
 
-    def look_up(self, text: Spelling, ends: np.ndarray) -> Tokens:
+    def look_up(self, text: Spelling, ends: np.ndarray) -> TokenRows:
         """Describe the tokens that end at these cuts."""
         starts = text.characters.starts(ends)
         keys = text.key(starts, ends)
-        return Tokens(starts, ends, keys, self._classes(text, keys, ends))
+        return TokenRows(starts, ends, keys, self._classes(text, keys, ends))
 
     def _classes(self, text: Spelling, keys: np.ndarray, stops: np.ndarray) -> np.ndarray:
         ids = self.tokens.lookup(as_tokens(keys))

@@ -10,7 +10,7 @@ from skseq._corpus import Vocabulary
 from skseq._text.characters import PARAGRAPH, PROPERTIES
 from skseq._text.decider import Decider
 from skseq._text.keys import are_in, joined, keys_state, quiet_keys, stored_keys
-from skseq._text.lexicon import Neighbours, Tokens
+from skseq._text.lexicon import Neighbours, TokenRows
 from skseq._text.spelling import Spelling
 
 # Between two shapes, such as two small letters, a sentence may end too seldom to be worth asking.
@@ -24,14 +24,14 @@ class SentenceSplitter:
     decider: Decider
 
     @classmethod
-    def learn(cls, text: Spelling, tokens: Tokens, is_last: np.ndarray) -> "SentenceSplitter":
+    def learn(cls, text: Spelling, tokens: TokenRows, is_last: np.ndarray) -> "SentenceSplitter":
         shapes = _shapes_around(text, tokens.ends)
         quiet = quiet_keys(shapes, is_last, _FEWEST_CASES, _NEGLIGIBLE_SHARE)
         rows = np.flatnonzero(~are_in(shapes, quiet))
         features = _features(text, tokens, rows)
         return cls(quiet, Decider.learn(features, is_last[rows], _DROPOUT, text.min_count))
 
-    def are_last(self, text: Spelling, tokens: Tokens) -> np.ndarray:
+    def are_last(self, text: Spelling, tokens: TokenRows) -> np.ndarray:
         """Whether each token ends a sentence."""
         is_last = text.characters.codes[tokens.ends] == PARAGRAPH
         rows = np.flatnonzero(is_last | ~are_in(_shapes_around(text, tokens.ends), self.quiet))
@@ -55,7 +55,7 @@ def _shapes_around(text: Spelling, ends: np.ndarray) -> np.ndarray:
     return joined(text.shapes[ends - 1], is_spaced, text.shapes[ends + is_spaced])
 
 
-def _features(text: Spelling, tokens: Tokens, rows: np.ndarray) -> Iterator[np.ndarray]:
+def _features(text: Spelling, tokens: TokenRows, rows: np.ndarray) -> Iterator[np.ndarray]:
     """The features of the place after each of these tokens. Neighbour 1 is the token after it."""
     starts, ends = tokens.starts, tokens.ends
     near = Neighbours(text, tokens, rows)

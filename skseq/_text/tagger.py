@@ -1,6 +1,5 @@
 """The estimator that tags raw text."""
 
-import copy
 import reprlib
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -11,7 +10,7 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.utils import Tags
 
-from skseq._base import SequenceEstimator, fit_method
+from skseq._base import Composite, SequenceEstimator, fit_method, handed_out
 from skseq._corpus import Ragged, gc_paused
 from skseq._hmm.tagger import HMMTagger
 from skseq._tagger import Tagger
@@ -21,7 +20,7 @@ from skseq._text.stream import Piece, split_texts, tag_blocks, tag_texts
 from skseq._text.treebank import Treebank, read_texts
 
 
-class TextTagger(SequenceEstimator):
+class TextTagger(Composite):
     """Split raw text into sentences and words as a treebank does, and tag the words.
 
     A CRF learns from the treebank where words and sentences end. It has no rules for any one
@@ -50,23 +49,13 @@ class TextTagger(SequenceEstimator):
     """
 
     _state: TextModel
+    _holder = "tagger"
 
     def __init__(self, tagger: Any = None):
         self.tagger = tagger
 
-    def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """Return the parameters. With ``deep``, add those of the tagger."""
-        params = super().get_params(deep)
-        if deep and self.tagger is None:
-            params |= {f"tagger__{key}": value for key, value in HMMTagger().get_params().items()}
-        return params
-
-    def set_params(self, **params: Any) -> Self:
-        """Set the tagger, or its parameters."""
-        is_default = params.get("tagger", self.tagger) is None
-        if is_default and any(key.startswith("tagger__") for key in params):
-            params["tagger"] = HMMTagger()
-        return super().set_params(**params)
+    def _default(self) -> HMMTagger:
+        return HMMTagger()
 
     @fit_method
     def fit(self, X: Any, y: Any) -> Self:
@@ -80,7 +69,7 @@ class TextTagger(SequenceEstimator):
             For each text, its sentences. The spans are in order and cover all but whitespace.
             A text with ``None`` here is split by the model, and reaches the tagger unlabelled.
         """
-        tagger = HMMTagger() if self.tagger is None else self.tagger
+        tagger = self._held
         if not _is_tagger(tagger):
             raise ValueError(
                 "tagger must be None or a tagger of words, such as HMMTagger(), not "
@@ -100,8 +89,7 @@ class TextTagger(SequenceEstimator):
     @property
     def tagger_(self) -> Any:
         """The fitted tagger. Fitting it again does not change this model."""
-        tagger = self._fitted.tagger
-        return copy.copy(tagger) if isinstance(tagger, Tagger) else copy.deepcopy(tagger)
+        return handed_out(self._fitted.tagger)
 
     @property
     def classes_(self) -> np.ndarray:

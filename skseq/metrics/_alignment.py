@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from skseq._corpus import Corpus, Vocabulary, read_corpus, sorted_vocabulary
-from skseq._labels import Rows, as_rows, has_gaps, keep_labelled, run_offsets
+from skseq._tagger.labels import Rows, as_rows, has_gaps, keep_labelled, run_offsets
 from skseq._validation import check_parallel, check_same_kind, check_sample_weight
 
 

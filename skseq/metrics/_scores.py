@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.exceptions import UndefinedMetricWarning
 
 from skseq._corpus import UNKNOWN, Vocabulary, as_sentences, read_words
-from skseq._labels import as_rows, keep_labelled
+from skseq._tagger.labels import as_rows, keep_labelled
 from skseq.metrics import _tallies
 from skseq.metrics._alignment import align
 

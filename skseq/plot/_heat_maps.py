@@ -8,7 +8,7 @@ from matplotlib.colors import PowerNorm
 
 from skseq import metrics
 from skseq._corpus import Vocabulary
-from skseq._labels import as_rows
+from skseq._tagger.labels import as_rows
 from skseq.metrics._alignment import align
 from skseq.plot._canvas import (
     SHADES,

@@ -10,7 +10,7 @@ from scipy.special import logsumexp
 
 from skseq._chain import best_tags, marginals
 from skseq._crf import adagrad
-from skseq._crf.gradient import Examples, Parameters, Step, learn, room_for
+from skseq._crf.gradient import Examples, Step, WeightTables, learn, room_for
 
 N_FEATURES, N_DENSE, N_TAGS = 5, 3, 3
 # The last two features have weights for some tags only.
@@ -54,7 +54,7 @@ def test_likelihood_and_gradient(n_tokens, weight, margin):
         np.array([weight]),
     )
     # A rate that cancels the root of these huge squares makes the step equal to the gradient.
-    parameters = Parameters(
+    parameters = WeightTables(
         weights[:N_DENSE].copy(),
         sparse.indptr.astype(np.int64),
         sparse.indices.astype(np.uint32),

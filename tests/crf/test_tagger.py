@@ -134,8 +134,8 @@ def test_constraints(tmp_path):
     assert probabilities(tagger, words).argmax(axis=1).tolist() == [1, 0, 2]
     broken = [["B-PER"], ["B-PER", "I-LOC"]]
     assert CRFTagger().fit(words, broken).predict(words) == broken
-    with pytest.raises(ValueError, match="break constraints='bio'"):
-        CRFTagger(constraints="bio").fit(words, broken)
+    with pytest.raises(ValueError, match="constraints='iobes', most spans"):
+        CRFTagger(constraints="iobes").fit(words, tags)
 
 
 def test_a_sentence_that_no_valid_path_fits_gets_its_best_one():

@@ -12,8 +12,8 @@ from skseq._hmm.em.setup import EMSetup, SoftCounts
 from skseq._hmm.em.starts import informed_starts, usual_start
 from skseq._hmm.settings import SpellingRecipe, Strengths
 from skseq._hmm.spelling.features import N_SHAPES
+from skseq._hmm.spelling.training import learn_spelling
 from skseq._hmm.tables import HMMTables
-from skseq._hmm.training.spelling import learn_spelling
 from skseq._validation import warn_unused
 
 _TRIAL_ITERATIONS = 4

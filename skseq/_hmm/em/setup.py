@@ -20,10 +20,10 @@ from skseq._hmm.settings import DEFAULT_K, SpellingRecipe
 from skseq._hmm.spelling.features import N_SHAPES
 from skseq._hmm.spelling.model import NO_GUESSES, SpellingModel
 from skseq._hmm.tables import EmissionTable
-from skseq._hmm.training.constraints import possible_transitions, transition_outcomes
 from skseq._hmm.training.counts import list_events
 from skseq._hmm.training.emissions import spelled_emissions
-from skseq._labels import UNLABELLED
+from skseq._hmm.training.transitions import possible_transitions, transition_outcomes
+from skseq._tagger.labels import UNLABELLED
 
 # By default all unlabelled tokens together count for this many labelled ones. Given more say, EM
 # drifts from the tags towards whatever classes fit the words best.

@@ -10,8 +10,8 @@ from scipy.sparse import csr_array
 from skseq._corpus import Vocabulary
 from skseq._hmm.dictionary import read_tag_dictionary
 from skseq._hmm.inspection.parameters import Parameters, read_some_parameters
-from skseq._labels import UNLABELLED, as_rows, read_labels
 from skseq._tagger import Tokens, joint_tagset, refuse_tags_as_a_column
+from skseq._tagger.labels import UNLABELLED, as_rows, read_labels
 
 
 class Supervision(NamedTuple):

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 from numpy import uint64
 
+from skseq._clusters.features import WordClasses
 from skseq._corpus import UNKNOWN, Corpus
 from skseq._native.jit import helper, kernel
 from skseq._native.simd import prefetch
-from skseq._word_classes import WordClasses
 
 # A character's kind, which is also the shape of a word; the last is the sentence boundary's.
 LOWER, CAPITAL, UPPER, DIGIT, OTHER, BOUNDARY_SHAPE = range(6)

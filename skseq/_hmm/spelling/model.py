@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
+from skseq._clusters.features import WordClasses
 from skseq._corpus import Corpus
 from skseq._hmm.spelling import features, regression
-from skseq._word_classes import WordClasses
 
 
 class Guesses(NamedTuple):

@@ -33,8 +33,7 @@ from skseq._hmm.tables import ENTRY, ContextLevels, EmissionTable
 from skseq._hmm.training.counts import EventCounts
 from skseq._hmm.training.smoothing import SmoothedLevel, witten_bell
 from skseq._hmm.training.transitions import smooth_tags
-from skseq._hmm.training.trie_building import build_trie, find_middles
-from skseq._hmm.trie import LEAF, NODE, ContextTrie
+from skseq._hmm.trie import LEAF, NODE, ContextTrie, build_trie, find_middles
 
 _NO_TRIE = ContextTrie(np.zeros(0, NODE), np.zeros(0, LEAF))
 

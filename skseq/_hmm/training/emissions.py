@@ -4,13 +4,13 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from skseq._corpus import Corpus
-from skseq._dependence import prior_weights
 from skseq._hmm.arrays import by_entry, divide, with_values
 from skseq._hmm.settings import SpellingRecipe
 from skseq._hmm.spelling.features import BOUNDARY_SHAPE, N_SHAPES
 from skseq._hmm.spelling.model import SpellingModel
+from skseq._hmm.spelling.training import learn_spelling
 from skseq._hmm.tables import EmissionTable
-from skseq._hmm.training.spelling import learn_spelling
+from skseq._tagger.dependence import prior_weights
 
 
 def add_k_emissions(counts: csr_array, is_open: np.ndarray, k: float) -> EmissionTable:

@@ -13,7 +13,22 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from skseq._corpus import Vocabulary
-from skseq._dependence import (
+from skseq._hmm.arrays import by_entry, with_unknown_row
+from skseq._hmm.settings import Settings
+from skseq._hmm.spelling.features import N_SHAPES
+from skseq._hmm.spelling.model import SpellingModel
+from skseq._hmm.tables import BOUNDARY, EmissionTable, HMMTables
+from skseq._hmm.training.context import build_levels
+from skseq._hmm.training.counts import CorpusCounts, EventCounts, add_up
+from skseq._hmm.training.emissions import add_k_emissions, narrowed, normalised, spelled_emissions
+from skseq._hmm.training.transitions import (
+    bigram_matrix,
+    possible_transitions,
+    standalone_tag,
+    transition_outcomes,
+    with_lambdas,
+)
+from skseq._tagger.dependence import (
     Events,
     caution_for,
     helps,
@@ -21,20 +36,6 @@ from skseq._dependence import (
     word_pairs_help,
     words_mark_changes,
 )
-from skseq._hmm.arrays import by_entry, with_unknown_row
-from skseq._hmm.settings import Settings
-from skseq._hmm.spelling.features import N_SHAPES
-from skseq._hmm.spelling.model import SpellingModel
-from skseq._hmm.tables import BOUNDARY, EmissionTable, HMMTables
-from skseq._hmm.training.constraints import (
-    possible_transitions,
-    standalone_tag,
-    transition_outcomes,
-)
-from skseq._hmm.training.context import build_levels
-from skseq._hmm.training.counts import CorpusCounts, EventCounts, add_up
-from skseq._hmm.training.emissions import add_k_emissions, narrowed, normalised, spelled_emissions
-from skseq._hmm.training.transitions import bigram_matrix, with_lambdas
 
 
 class Learned(NamedTuple):

@@ -1,12 +1,36 @@
-"""P(tag | previous tags), by the chosen smoother."""
+"""Which tag may follow which, and P(tag | previous tags) by the chosen smoother."""
 
 import numpy as np
 
+from skseq._corpus import Vocabulary
 from skseq._hmm.arrays import divide, group
 from skseq._hmm.settings import Settings
 from skseq._hmm.tables import BOUNDARY
 from skseq._hmm.training import smoothing
 from skseq._hmm.training.counts import EventCounts
+from skseq._spans import allowed_transitions
+
+
+def possible_transitions(tags: Vocabulary, scheme: str | None) -> np.ndarray:
+    """Previous tag × tag, true where possible. The last row is the start, and column the end."""
+    if scheme is not None:
+        return allowed_transitions(tags, scheme)
+    possible = np.ones((len(tags) + 1, len(tags) + 1), bool)
+    possible[BOUNDARY, BOUNDARY] = False
+    return possible
+
+
+def transition_outcomes(possible: np.ndarray, end_state: bool) -> np.ndarray:
+    """The transitions that share each row's probability: with no end state, the end does not."""
+    outcomes = possible.copy()
+    outcomes[:, BOUNDARY] &= end_state
+    return outcomes
+
+
+def standalone_tag(possible: np.ndarray, tag_counts: np.ndarray) -> int:
+    """Return the commonest tag that can fill a whole sentence validly, as ``O`` can, or -1."""
+    stands_alone = (possible.diagonal() & possible[BOUNDARY] & possible[:, BOUNDARY])[:-1]
+    return int(np.argmax((tag_counts + 1) * stands_alone)) if stands_alone.any() else -1
 
 
 def smooth_tags(

@@ -9,7 +9,7 @@ from sklearn.base import ClassifierMixin, clone
 from sklearn.utils import column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
-from skseq._base import SequenceEstimator, fit_method
+from skseq._base import Composite, fit_method
 from skseq._corpus import Vocabulary, as_sentences, offsets_of, take_sentences
 from skseq._ngram.ensemble.class_models import ClassModels, smooth_classes
 from skseq._ngram.ensemble.members import stored_weights
@@ -32,7 +32,7 @@ class FittedClassifier(NamedTuple):
     template: NGramLanguageModel  # Unfitted, with the parameters that `estimators_` are to show.
 
 
-class LanguageModelClassifier(ClassifierMixin, SequenceEstimator):
+class LanguageModelClassifier(ClassifierMixin, Composite):
     """One language model per class, and Bayes' rule: P(c | x) ∝ P(c) P_c(x).
 
     The models share one vocabulary, chosen on all classes together. With separate ones, the
@@ -69,26 +69,14 @@ class LanguageModelClassifier(ClassifierMixin, SequenceEstimator):
 
     _state: FittedClassifier
 
+    _holder = "estimator"
+
     def __init__(self, estimator: NGramLanguageModel | None = None, *, class_prior: Any = None):
         self.estimator = estimator
         self.class_prior = class_prior
 
-    def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """Return the parameters; with ``deep``, also those of the model, default or given."""
-        params = super().get_params(deep)
-        if deep and self.estimator is None:
-            params |= {f"estimator__{k}": v for k, v in NGramLanguageModel().get_params().items()}
-        return params
-
-    def set_params(self, **params: Any) -> Self:
-        """Set parameters. Changing a nested one gives the default model a place to keep it."""
-        if params.get("estimator", self.estimator) is None:
-            model = NGramLanguageModel()
-            nested = {k: params.pop(k) for k in list(params) if k.startswith("estimator__")}
-            model.set_params(**{k.removeprefix("estimator__"): v for k, v in nested.items()})
-            if repr(model) != repr(NGramLanguageModel()):
-                params["estimator"] = model
-        return super().set_params(**params)
+    def _default(self) -> NGramLanguageModel:
+        return NGramLanguageModel()
 
     @fit_method
     def fit(self, X: Any, y: Any) -> Self:
@@ -100,7 +88,7 @@ class LanguageModelClassifier(ClassifierMixin, SequenceEstimator):
         y : array of shape (n_sentences,)
             One label for each sentence.
         """
-        template = NGramLanguageModel() if self.estimator is None else self.estimator
+        template = self._held
         if not isinstance(template, NGramLanguageModel):
             raise ValueError(f"estimator must be None or an NGramLanguageModel, not {template!r}.")
         if template._is_given:

@@ -1,6 +1,6 @@
 """A weighted average of language models, with weights that make held-out text likely."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from copy import copy
 from dataclasses import replace
 from typing import Any, Self
@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 
-from skseq._base import fit_method, refuse_fitted_members
+from skseq._base import Composite, fit_method
 from skseq._corpus import as_sentences, take_sentences
 from skseq._ngram.base import Draw, LanguageModel
 from skseq._ngram.ensemble.blend import Blend
@@ -32,7 +32,7 @@ _HOLD_OUT_EVERY = 10
 _LONGEST_RUN = 300  # In sentences: several times what a cache remembers well.
 
 
-class LanguageModelMixture(LanguageModel):
+class LanguageModelMixture(Composite, LanguageModel):
     """Interpolates language models: P(w | h) = Σ_i weight_i P_i(w | h).
 
     It scores, predicts and samples as `NGramLanguageModel` does, over all its members' words.
@@ -156,11 +156,6 @@ class LanguageModelMixture(LanguageModel):
             cache = cache._replace(weights=learned(blend.cache_parts, blend.memory))
         return Blend(members, weights, cache)
 
-    def _entries(self) -> list[tuple[str, Any]]:
-        """Each member after its name, which may be empty. Nothing is checked before `fit`."""
-        given = self.estimators if isinstance(self.estimators, list | tuple) else []
-        return list(map(_name_and_model, given))
-
     def _members(self) -> list[Any]:
         members = [_thawed(model) for _, model in self._entries()]
         if not members or not all(isinstance(each, LanguageModel) for each in members):
@@ -168,41 +163,8 @@ class LanguageModelMixture(LanguageModel):
                 "estimators must be a list of language models or of (name, model) pairs, such as "
                 f"[NGramLanguageModel(order=2), NGramLanguageModel()], not {self.estimators!r}."
             )
-        names = [name for name, _ in self._entries() if name]
-        taken = [*super().get_params(deep=False), *names]
-        if clashes := [name for name in names if taken.count(name) > 1 or "__" in name]:
-            raise ValueError(
-                f"A member is named {clashes[0]!r}. Give each a name of its own, without '__', "
-                "that is no parameter of the mixture."
-            )
+        self._check_names()
         return members
-
-    def _named_members(self) -> dict[str, Any]:
-        return {name: model for name, model in self._entries() if name}
-
-    def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """Return the parameters; with ``deep``, also the named members and theirs."""
-        params = super().get_params(deep)
-        for name, model in self._named_members().items() if deep else ():
-            params[name] = model
-            params.update({f"{name}__{key}": value for key, value in model.get_params().items()})
-        return params
-
-    def set_params(self, **params: Any) -> Self:
-        """Set parameters, replace a named member, or set one of its parameters."""
-        self.estimators = params.pop("estimators", self.estimators)
-        for name in self._named_members().keys() & params.keys():
-            new = name, params.pop(name)
-            self.estimators = [new if _name_and_model(e)[0] == name else e for e in self.estimators]
-        return super().set_params(**params)
-
-    def __sklearn_clone__(self) -> Self:
-        refuse_fitted_members(self.estimators)
-        return super().__sklearn_clone__()
-
-    def _check_searched(self, chosen: Mapping[str, Any]) -> None:
-        # A search clones what its grid holds, so a fitted member there was trained again.
-        refuse_fitted_members(list(chosen.values()))
 
     @property
     def estimators_(self) -> list[LanguageModel]:
@@ -298,11 +260,6 @@ class LanguageModelMixture(LanguageModel):
         """The fitted models among ``estimators``, by their places."""
         models = (_thawed(model) for _, model in self._entries())
         return {i: model for i, model in enumerate(models) if _is_fitted_model(model)}
-
-
-def _name_and_model(entry: Any) -> tuple[str, Any]:
-    is_pair = isinstance(entry, tuple | list) and len(entry) == 2 and isinstance(entry[0], str)
-    return (entry[0], entry[1]) if is_pair else ("", entry)
 
 
 def _thawed(member: Any) -> Any:

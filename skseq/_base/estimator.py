@@ -1,6 +1,5 @@
 """What every estimator shares: one fitted state that never changes, and hooks for storing it."""
 
-import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from functools import wraps
@@ -8,12 +7,10 @@ from typing import Any, ClassVar, Self, TypeVar, cast
 
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
-from sklearn.frozen import FrozenEstimator
-from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted
 
-from skseq._validation import check_best_score, check_n_jobs, warn_unused
+from skseq._base.searches import refuse_an_empty_search
+from skseq._validation import check_n_jobs, warn_unused
 
 Fit = TypeVar("Fit", bound=Callable[..., Any])
 
@@ -77,13 +74,15 @@ class SequenceEstimator(BaseEstimator, ABC):
         try:
             return self._state
         except AttributeError:
-            raise NotFittedError(
-                f"This {type(self).__name__} is not fitted yet. Call fit first."
-            ) from None
+            raise self._not_fitted() from None
 
     def _check_fitted(self) -> None:
         # check_is_fitted builds the tags on each call, which takes longer than a sentence does.
-        _ = self._fitted
+        if not hasattr(self, "_state"):
+            raise self._not_fitted()
+
+    def _not_fitted(self) -> NotFittedError:
+        return NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_state")
@@ -103,47 +102,6 @@ class SequenceEstimator(BaseEstimator, ABC):
         return tags
 
 
-def refuse_fitted_members(estimators: Any) -> None:
-    """Refuse to clone a fitted member, given alone or in a list of members or of named pairs.
-
-    Kept, it may have seen the test folds. Trained again, it would lose the text that it came with.
-    """
-    if isinstance(estimators, list | tuple):
-        for entry in estimators:
-            refuse_fitted_members(entry)
-    elif isinstance(estimators, Pipeline):
-        refuse_fitted_members(estimators.steps[-1:])
-    elif _loses_training_in_a_clone(estimators):
-        raise ValueError(
-            f"The member {type(estimators).__name__} is already fitted, so a search, "
-            "cross-validation or compare cannot tell what to do with it. If it never saw the text "
-            "to be tested, keep it with sklearn.frozen.FrozenEstimator(member). To have it trained "
-            "again on each fold, pass sklearn.clone(member)."
-        )
-
-
-def _loses_training_in_a_clone(model: Any) -> bool:
-    if isinstance(model, FrozenEstimator) or getattr(model, "_is_given", False):
-        return False
-    try:
-        check_is_fitted(model)
-    except (NotFittedError, TypeError, AttributeError):  # The last two: it is no estimator.
-        return False
-    return True
-
-
-def check_winner(winner: Any, chosen: Mapping[str, Any]) -> None:
-    """Let each estimator inside a search's winner check the parameters that were chosen for it."""
-    parts = {"": winner, **winner.get_params()}
-    by_part: dict[str, dict[str, Any]] = {}
-    for key, value in chosen.items():
-        path, _, name = key.rpartition("__")
-        by_part.setdefault(path, {})[name] = value
-    for path, own in by_part.items():
-        if isinstance(parts.get(path), SequenceEstimator):
-            parts[path]._check_searched(own)
-
-
 def fit_method(fit: Fit) -> Fit:
     """Wrap a method that trains a `SequenceEstimator` in the checks that all such methods share."""
 
@@ -151,7 +109,7 @@ def fit_method(fit: Fit) -> Fit:
     def checked_fit(self: SequenceEstimator, *args: Any, **kwargs: Any) -> Any:
         self._check_live_parameters()
         self._check_given_parameters()
-        _refuse_an_empty_search()
+        refuse_an_empty_search()
         if self._kept_parameters is None:
             return fit(self, *args, **kwargs)
         if fit.__name__ == "partial_fit":
@@ -162,23 +120,3 @@ def fit_method(fit: Fit) -> Fit:
         return self
 
     return cast(Fit, checked_fit)
-
-
-def _refuse_an_empty_search() -> None:
-    """Stop a search from naming a winner when all its candidates scored NaN, or were one model.
-
-    scikit-learn has no hook for this. But it ends by fitting the winner, and that fit can find
-    the search among its callers.
-    """
-    frame, being_fitted = inspect.currentframe(), list[Any]()
-    while frame is not None:
-        if frame.f_code.co_name in ("fit", "checked_fit"):
-            caller = frame.f_locals.get("self")
-            results = getattr(caller, "__dict__", {})
-            winner = results.get("best_estimator_")
-            is_refit = winner is not None and any(winner is each for each in being_fitted)
-            if is_refit:
-                check_best_score(results.get("best_score_", 0))
-                check_winner(winner, results.get("best_params_", {}))
-            being_fitted.append(caller)
-        frame = frame.f_back

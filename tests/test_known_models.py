@@ -68,6 +68,7 @@ def test_islands_are_found(tagger, tmp_path):
     [
         {"n_states": 2},
         {"init": {"start": [0.5, 0.5]}},
+        {"init": {"transitions": [[0.5, 0.5], [0.5, 0.5]]}},
         {"init": {"emissions": [[0.6, 0.4], [0.4, 0.6]]}},
         {"init": {"transitions": {"a": {"a": 0.99, "b": 0.01}, "b": {"a": 0.1, "b": 0.9}}}},
     ],
@@ -117,6 +118,22 @@ def test_baum_welch_is_near_the_true_model(n_states, n_symbols, run_length, evid
     tagger = BaumWelchTagger(n_states=n_states, random_state=0).fit(train)
     best = HMMTagger.from_parameters(**model).score(X, y)
     assert many_to_one_accuracy(y, tagger.predict(X)) > best - 0.015
+
+
+@pytest.mark.parametrize("tagger", [HMMTagger, CRFTagger, BaumWelchTagger])
+@pytest.mark.parametrize("step", [2, 100])
+def test_a_label_here_and_there_is_enough(tagger, step):
+    [x], [z] = islands(0)
+    labels = [state if i % step == 0 else None for i, state in enumerate(z[:58_000])]
+    assert tagger().fit([x[:58_000]], [labels]).score(*islands(1)) > 0.99
+
+
+@pytest.mark.parametrize("tagger", [HMMTagger(), BaumWelchTagger(n_states=2, random_state=0)])
+def test_a_stretch_of_unknown_symbols_is_no_run(tagger):
+    X, y = islands(0)
+    tagger.fit(X, y if isinstance(tagger, HMMTagger) else None)
+    gappy = ["N" if 1000 < i % 5800 < 2000 else symbol for i, symbol in enumerate(islands(1)[0][0])]
+    assert n_runs(tagger.predict([gappy])) == 40
 
 
 def test_a_plateau_is_not_convergence():

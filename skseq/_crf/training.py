@@ -61,6 +61,7 @@ class Trainer(NamedTuple):
 
     def self_train(self, sentences: Sentences, corpus: TaggedCorpus) -> CRFModel:
         """Let a first model fill in the missing tags, and learn again with those counting less."""
+        corpus = corpus.bridged()
         first_model = self.train(sentences, corpus)
         lengths, n_missing = (
             np.diff(corpus.words.offsets),

@@ -200,7 +200,7 @@ class HMMTagger(HiddenMarkovModel):
         sample_weight : array of shape (n_sentences,), optional
             A weight of 2 counts as the sentence given twice.
         """
-        corpus = read_tagged_corpus(X, y, sample_weight)
+        corpus = read_tagged_corpus(X, y, sample_weight).bridged()
         model = self._with_counts(None, corpus)
         if corpus.has_gaps:
             model = self_train(model, corpus, self._beam(), self.n_jobs)

@@ -18,6 +18,7 @@ from skseq._corpus import (
 )
 from skseq._native.threads import in_threads
 from skseq._spans import count_pairs
+from skseq._tagger.dependence import bridged
 from skseq._tagger.labels import UNLABELLED, Rows, as_rows, read_labels
 from skseq._validation import (
     check_sample_weight,
@@ -50,6 +51,10 @@ class TaggedCorpus(NamedTuple):
         return TaggedCorpus(
             self.words.select(keep), tags, self.tagset, self.weights[keep], self.numbers[keep]
         )
+
+    def bridged(self) -> "TaggedCorpus":
+        """The same, with tags for the gaps that lie inside long runs."""
+        return self._replace(tags=bridged(self.tags, self.words.offsets)) if self.has_gaps else self
 
     def labelled_runs(self) -> "TaggedCorpus":
         """The labelled tokens alone, with each unbroken run of them as a sentence."""

@@ -11,10 +11,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
+from skseq._corpus import ranges
+
 # Parts of speech are remembered for one or two tokens, and entities and chunks for up to four.
 _TEXT_MEMORY = 8
 # Less than this cannot show that a context is useless.
 _FEWEST_TOKENS, _FEWEST_TOKENS_PER_WORD = 1000, 5
+_FEWEST_GAPS, _FEWEST_RARE_WORDS, _RARE_COUNT = 30, 10, 40
 _EVENTS_IN_A_SAMPLE = 3000
 _LEAST_GAIN = 10  # In log-likelihood. A few lucky repeats can gain less.
 
@@ -59,6 +62,44 @@ def _memory(pairs: csr_array) -> float:
             return 1.0
     fading = np.log(spreads[-2] / spreads[-1]) / n_steps
     return float(1 / max(fading, 2 * shares[-1], 1e-9))  # On average, half a sentence is left.
+
+
+def bridged(tags: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """If tags come in long runs, give each gap between two equal labels that label.
+
+    A gap is a stretch of negative ids. A label on every hundredth symbol would otherwise say
+    nothing of how long the runs are, since no two labels are neighbours.
+
+    Examples
+    --------
+    >>> tags = np.repeat([0, 1] * 3, 100)
+    >>> sparse = np.where(np.arange(600) % 10 == 0, tags, -2)
+    >>> int((bridged(sparse, np.array([0, 600])) == tags).sum())
+    546
+    """
+    labelled = np.flatnonzero(tags >= 0)
+    sentences = offsets.searchsorted(labelled, "right")
+    is_gap = (np.diff(labelled) > 1) & (np.diff(sentences) == 0)
+    before, after = labelled[:-1][is_gap], labelled[1:][is_gap]
+    if len(before) < _FEWEST_GAPS:
+        return tags
+    lengths, agree = after - before - 1, tags[before] == tags[after]
+    by_chance = 1 - ((np.bincount(tags[before]) / len(before)) ** 2).sum()
+    # Across a gap, two labels differ as often as the gap is long beside the memory.
+    fading = ((~agree).sum() + 2 * np.sqrt((~agree).sum() + 1)) / len(before)
+    memory = lengths.mean() * by_chance / fading
+    if memory < 2 * max(lengths.mean(), _TEXT_MEMORY):
+        return tags
+    chosen, filled = agree & (lengths < memory), tags.copy()
+    filled[ranges(before[chosen] + 1, lengths[chosen])] = tags[before[chosen]].repeat(
+        lengths[chosen]
+    )
+    return filled
+
+
+def is_alphabet(word_counts: np.ndarray) -> bool:
+    """Whether nearly all the words are common, so that none shows what a new one would be like."""
+    return bool(np.count_nonzero(word_counts <= _RARE_COUNT) < _FEWEST_RARE_WORDS)
 
 
 def prior_weights(counts: csr_array) -> np.ndarray:

@@ -14,6 +14,7 @@ from skseq._hmm.settings import SpellingRecipe, Strengths
 from skseq._hmm.spelling.features import N_SHAPES
 from skseq._hmm.spelling.training import learn_spelling
 from skseq._hmm.tables import HMMTables
+from skseq._tagger.dependence import caution_for, is_alphabet
 from skseq._validation import warn_unused
 
 _TRIAL_ITERATIONS = 4
@@ -105,6 +106,10 @@ def _progress(setup: EMSetup, log_likelihood: float) -> float:
 
 def with_spelling(setup: EMSetup, run: Run) -> HMMTables:
     """The run's tables with a spelling model: that of the labels, or one of the expected counts."""
+    if is_alphabet(setup.frequency) and caution_for(run.transition_counts) > 1:
+        # As in `alphabet_emissions`, an unknown symbol must favour no state.
+        floor = np.minimum(run.tables.emissions.floor, run.tables.emissions.floor[:-1].min())
+        return run.tables._replace(emissions=run.tables.emissions._replace(floor=floor))
     doubt = Strengths().doubt if setup.k else 0.0
     if setup.spelling is not None:
         return run.tables.with_spelling(setup.spelling, setup.unknown, doubt)

@@ -65,9 +65,11 @@ def _start(setup: EMSetup, counts: csr_array, run_length: int) -> HMMTables:
     """Tables from counts of words × states, but for the parts that ``init`` has."""
     (transitions, entries), unknown = _first_counts(setup)
     states = np.arange(counts.shape[1])
-    if "transitions" not in setup.given.parts:
+    # Rows that are all the same are no start, but the very plateau.
+    is_flat = (transitions[:-1] == transitions[0]).all()
+    if is_flat or "transitions" not in setup.given.parts:
         transitions[:-1] = setup.allowed[:-1] / len(states)
-        transitions[states, states] += run_length
+        transitions[states, states] += run_length * setup.allowed[states, states]
     if "emissions" not in setup.given.parts:
         entries *= _SHARED * counts.sum() / setup.n_tokens
         setup.add_at_entries(entries, counts)

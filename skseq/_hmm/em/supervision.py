@@ -11,6 +11,7 @@ from skseq._corpus import Vocabulary
 from skseq._hmm.dictionary import read_tag_dictionary
 from skseq._hmm.inspection.parameters import Parameters, read_some_parameters
 from skseq._tagger import Tokens, joint_tagset, refuse_tags_as_a_column
+from skseq._tagger.dependence import bridged
 from skseq._tagger.labels import UNLABELLED, as_rows, read_labels
 
 
@@ -53,7 +54,16 @@ def read_supervision(
     dictionary = listed.as_table(words, tags)
     labels = np.full(corpus.n_tokens, UNLABELLED, np.int32)
     labels[is_labelled] = tags.lookup(seen.as_corpus())[label_ids]
-    return Supervision(words, tags, word_ids, labels, corpus.offsets, dictionary, given, parts)
+    return Supervision(
+        words,
+        tags,
+        word_ids,
+        bridged(labels, corpus.offsets),
+        corpus.offsets,
+        dictionary,
+        given,
+        parts,
+    )
 
 
 def _read_init(init: Any) -> tuple[Parameters | None, frozenset[str]]:

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from skseq._corpus import Corpus
-from skseq._hmm.arrays import by_entry, divide, with_values
+from skseq._hmm.arrays import by_entry, divide, with_unknown_row, with_values
 from skseq._hmm.settings import SpellingRecipe
 from skseq._hmm.spelling.features import BOUNDARY_SHAPE, N_SHAPES
 from skseq._hmm.spelling.model import SpellingModel
@@ -53,6 +53,19 @@ def spelled_emissions(
     return spelling, blended, shapes, _unknown_counts(recipe, counts, shapes, is_cut, prior)
 
 
+def alphabet_emissions(
+    recipe: SpellingRecipe, counts: csr_array, dictionary: csr_array
+) -> EmissionTable:
+    """P(symbol | tag), where every tag emits an unknown symbol equally often.
+
+    The least bias would add up over a stretch of unknown symbols, and make a run of its own.
+    """
+    blended = _blend(recipe, counts, csr_array(counts.shape), -1)
+    blended = narrowed(blended, dictionary, recipe.listed_count)
+    unknown = 0.5 * blended.sum(axis=0) / blended.sum()
+    return normalised(EmissionTable.from_rows(with_unknown_row(blended), unknown))
+
+
 def _blend(
     recipe: SpellingRecipe, counts: csr_array, guesses: csr_array, kept_tag: int
 ) -> csr_array:
@@ -67,7 +80,8 @@ def _blend(
     guesses = recipe.guess_weight * guesses
     if recipe.has_prior:
         shares = counts.sum(axis=0) / counts.sum()
-        shares[np.argsort(-shares, kind="stable")[recipe.most_guesses :]] = 0
+        n_kept = len(shares) if not guesses.nnz else recipe.most_guesses
+        shares[np.argsort(-shares, kind="stable")[n_kept:]] = 0
         guesses += csr_array(prior_weights(counts)[:, None]) @ csr_array([shares])
         guesses.sort_indices()
     weighted = guesses.data

@@ -20,7 +20,13 @@ from skseq._hmm.spelling.model import SpellingModel
 from skseq._hmm.tables import BOUNDARY, EmissionTable, HMMTables
 from skseq._hmm.training.context import build_levels
 from skseq._hmm.training.counts import CorpusCounts, EventCounts, add_up
-from skseq._hmm.training.emissions import add_k_emissions, narrowed, normalised, spelled_emissions
+from skseq._hmm.training.emissions import (
+    add_k_emissions,
+    alphabet_emissions,
+    narrowed,
+    normalised,
+    spelled_emissions,
+)
 from skseq._hmm.training.transitions import (
     bigram_matrix,
     possible_transitions,
@@ -32,6 +38,7 @@ from skseq._tagger.dependence import (
     Events,
     caution_for,
     helps,
+    is_alphabet,
     is_like_text,
     word_pairs_help,
     words_mark_changes,
@@ -90,7 +97,15 @@ def learn(settings: Settings, counts: CorpusCounts, dictionary: csr_array) -> Le
     word_tag = counts.events.emissions(len(words), n_tags)
 
     spelling, unknown = None, np.zeros((N_SHAPES, n_tags))
-    if settings.spelling:
+    is_unlike_text = settings.recipe.has_prior
+    if (
+        settings.spelling
+        and is_unlike_text
+        and is_known.all()
+        and is_alphabet(word_tag.sum(axis=1))
+    ):
+        emissions = alphabet_emissions(settings.recipe, word_tag, dictionary)
+    elif settings.spelling:
         kept_tag = -1
         if settings.scheme is not None:  # So that every sentence has a valid path.
             possible = possible_transitions(counts.tags, settings.scheme)

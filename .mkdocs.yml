@@ -19,6 +19,7 @@ nav:
   - migrating.md
   - benchmarks.md
   - architecture.md
+  - internals.md
   - api.md
   - changelog.md
 theme: readthedocs

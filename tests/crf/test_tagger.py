@@ -1,4 +1,6 @@
 import copy
+import signal
+import time
 import tracemalloc
 import zlib
 from itertools import product
@@ -221,23 +223,22 @@ def test_a_huge_token_has_short_features(tmp_path):
     assert tagger.predict([["El", huge]]) == [["DET", "X"]]
 
 
-def test_thousands_of_tags_are_learned_in_short_steps(monkeypatch):
-    """Ctrl-C is heard between calls of the kernel, so the work of each must be small."""
-    steps, learn = [], adagrad.learn
-
-    def watched(examples, batch, weights, moves, gradient, room, *others):
-        result = learn(examples, batch, weights, moves, gradient, room, *others)
-        lengths = np.diff(examples.offsets)[batch]
-        n_alive = np.count_nonzero(room.alpha[: lengths[-1]], axis=1).max()
-        steps.append(lengths.sum() * n_alive * len(moves))
-        return result
-
-    monkeypatch.setattr(adagrad, "learn", watched)
+@pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="It needs a timer that sends signals.")
+def test_signals_are_heard_while_thousands_of_tags_are_learned():
+    """Python hears a signal, such as Ctrl-C, only between calls of a kernel."""
     words = X + load_sample("en")[0]
     tags = [[zlib.crc32(word.encode()) % 4000 for word in row] for row in words]
-    tagger = CRFTagger(max_iter=2).fit(words, tags)
-    assert len(tagger.classes_) > 1500 and max(steps) < 1e8
-    assert tagger.score(words[:50], tags[:50]) > 0.9
+    CRFTagger(max_iter=1).fit(words[:2], tags[:2])  # So that nothing is left to compile.
+    heard = [time.process_time()]
+    old_handler = signal.signal(signal.SIGPROF, lambda *_: heard.append(time.process_time()))
+    signal.setitimer(signal.ITIMER_PROF, 0.01, 0.01)
+    try:
+        tagger = CRFTagger(max_iter=2).fit(words, tags)
+    finally:
+        signal.setitimer(signal.ITIMER_PROF, 0)
+        signal.signal(signal.SIGPROF, old_handler)
+    assert np.diff(heard).max() < 1
+    assert len(tagger.classes_) > 1500 and tagger.score(words[:50], tags[:50]) > 0.9
 
 
 def test_a_function_of_one_token_is_refused_with_the_remedy():

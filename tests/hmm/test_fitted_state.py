@@ -14,7 +14,6 @@ from sklearn.model_selection import GridSearchCV, cross_val_score
 
 import skseq
 from skseq import BaumWelchTagger, HMMTagger, load, save
-from skseq._hmm import fitted
 from skseq._hmm.settings import Settings, SpellingRecipe, Strengths
 from skseq.datasets import load_sample
 
@@ -98,12 +97,11 @@ def test_partial_fit_reads_a_dictionary_that_has_changed_in_place():
     assert answers(tagger) == answers(clone(tagger).fit(X, y))
 
 
-def test_tables_are_derived_once_however_many_threads_ask(monkeypatch):
-    tagger, calls, learn = pickle.loads(pickle.dumps(HMMTagger().fit(X, y))), [], fitted.learn
-    monkeypatch.setattr(fitted, "learn", lambda *arguments: calls.append(1) or learn(*arguments))
+def test_threads_that_ask_at_once_share_one_set_of_tables():
+    tagger = pickle.loads(pickle.dumps(HMMTagger(min_count=2).fit(X, y)))
     with ThreadPoolExecutor(8) as pool:
-        list(pool.map(tagger.predict, [X[:1]] * 8))
-    assert len(calls) == 1
+        vocabularies = list(pool.map(lambda _: tagger.vocabulary_, range(8)))
+    assert len(set(map(id, vocabularies))) == 1
 
 
 @pytest.mark.parametrize("tagger", [HMMTagger(), HMMTagger.textbook(), BaumWelchTagger()])

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from skseq import MostFrequentTagBaseline, _most_frequent
 from skseq.datasets import from_pairs, load_sample, read_conllu
+from tests.ngram.corpora import peak_memory
 
 pairs = st.tuples(st.sampled_from(["a", "A", "ba", "cb", 7]), st.sampled_from(["N", "V", "D", 3]))
 corpora = st.lists(st.lists(pairs, min_size=1, max_size=5), min_size=1, max_size=6)
@@ -96,13 +97,12 @@ def test_treebank_accuracy(data, name, accuracy):
     assert MostFrequentTagBaseline().fit(*train).score(*test) == pytest.approx(accuracy, abs=5e-5)
 
 
-def test_many_small_batches_take_linear_work(monkeypatch):
-    sizes, summed = [], _most_frequent._summed
-    monkeypatch.setattr(_most_frequent, "_summed", lambda e: sizes.append(len(e.rows)) or summed(e))
-    model = MostFrequentTagBaseline()
-    for i in range(1000):
-        model.partial_fit([[f"w{i}"]], [[i % 3]])
-    assert model.predict([["w4", "w998"]]) == [[1, 2]] and sum(sizes) < 15 * 1000
+def test_a_small_batch_does_not_copy_the_counts_so_far():
+    model = MostFrequentTagBaseline().fit([[f"w{i}" for i in range(200_000)]], [[0] * 200_000])
+    batches = [([[f"v{i}"]], [[i % 3]]) for i in range(100)]
+    model.partial_fit(*batches[0]).partial_fit(*batches[0]).partial_fit(*batches[0])
+    assert peak_memory(lambda: [model.partial_fit(*batch) for batch in batches]) < 400_000
+    assert model.predict([["v4", "v98", "w7"]]) == [[1, 2, 0]]
 
 
 def test_an_interrupt_at_any_line_leaves_the_old_model_or_the_new():

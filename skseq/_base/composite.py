@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from copy import copy, deepcopy
 from typing import Any, ClassVar, Self
 
+from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
@@ -71,6 +72,12 @@ class Composite(SequenceEstimator):
         if given is None and keeps_members and repr(self._held) == repr(self._default()):
             setattr(self, self._holder, None)
         return self
+
+    def _stored_parameters(self) -> dict[str, Any]:
+        parameters = super()._stored_parameters()
+        if self._holder != "estimators":  # It is only a template, so its own text stays out.
+            parameters[self._holder] = clone(parameters[self._holder], safe=False)
+        return parameters
 
     def __sklearn_clone__(self) -> Self:
         if self._holder == "estimators":

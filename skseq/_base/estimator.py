@@ -37,6 +37,10 @@ class SequenceEstimator(BaseEstimator, ABC):
     def _restore_state(self, state: dict[str, Any], version: int) -> None:
         """Check all that a file of this format version holds, and make it the fitted state."""
 
+    def _stored_parameters(self) -> dict[str, Any]:
+        """Return the parameters that a file is to hold."""
+        return self.get_params(deep=False)
+
     def _check_live_parameters(self) -> None:
         """Refuse a value that would make predicting fail. Fitting and loading call this."""
         check_n_jobs(getattr(self, "n_jobs", None))

@@ -1,7 +1,6 @@
 """Word classes: untagged sentences go in, and a class for each word comes out.
 
     word ids and offsets → bigram counts → a class for each word
-                           `bigrams`       `exchange`
 
 Read `exchange` first. `estimator` is the `WordClusterer` that users see, and `features` is what
 taggers make of classes. The two plain functions may cluster the same counts more than once:
@@ -12,7 +11,6 @@ taggers make of classes. The two plain functions may cluster the same counts mor
 [0, 1, 0, 1]
 """
 
-from skseq._clusters.bigrams import count_bigrams
-from skseq._clusters.exchange import MAX_CLASSES, check_seed, find_classes
+from skseq._clusters.exchange import MAX_CLASSES, count_bigrams, find_classes
 
-__all__ = ["MAX_CLASSES", "check_seed", "count_bigrams", "find_classes"]
+__all__ = ["MAX_CLASSES", "count_bigrams", "find_classes"]

@@ -7,20 +7,28 @@ from scipy.sparse import csr_array
 from sklearn.utils import Tags, TransformerTags
 
 from skseq._base import SequenceEstimator, fit_method
-from skseq._clusters.bigrams import EDGE, N_FIXED, class_bigrams, count_text, with_edges
-from skseq._clusters.exchange import MAX_CLASSES, MAX_PASSES, check_seed, find_classes
+from skseq._clusters.exchange import (
+    EDGE,
+    MAX_CLASSES,
+    MAX_PASSES,
+    N_FIXED,
+    class_bigrams,
+    count_text,
+    find_classes,
+    with_edges,
+)
 from skseq._corpus import UNKNOWN, Ragged, Vocabulary, as_sentences, read_corpus, split_arrays
 from skseq._corpus.batches import batches
 from skseq._corpus.ragged import RaggedOutput
 from skseq._persistence.checks import check_stored, sparse_state, stored_sparse, stored_vocabulary
-from skseq._validation import check_number, check_sample_weight
+from skseq._validation import check_number, check_sample_weight, random_source
 
 
-class WordClasses(NamedTuple):
+class FittedClusters(NamedTuple):
     words: Vocabulary
     classes: np.ndarray
     counts: np.ndarray  # Of each word.
-    pairs: csr_array  # Of classes, numbered as in `bigrams`.
+    pairs: csr_array  # Of classes, numbered as in `exchange`.
 
 
 class WordClusterer(RaggedOutput, SequenceEstimator):
@@ -59,7 +67,7 @@ class WordClusterer(RaggedOutput, SequenceEstimator):
     [[0, 2, -1]]
     """
 
-    _state: WordClasses
+    _state: FittedClusters
 
     def __init__(
         self,
@@ -86,14 +94,13 @@ class WordClusterer(RaggedOutput, SequenceEstimator):
         """
         check_number("n_clusters", self.n_clusters, 1, MAX_CLASSES, integer=True)
         check_number("max_iter", self.max_iter, 1, integer=True)
-        check_seed(self.random_state)
+        random = random_source(self.random_state)
         words, bigrams = count_text(batches(X, self.verbose))
         if not words:
             raise ValueError("X has no tokens to learn from. Give a non-empty sentence.")
-        options = self.random_state, self.max_iter, self.verbose
-        classes = find_classes(bigrams, self.n_clusters, *options)
+        classes = find_classes(bigrams, self.n_clusters, random, self.max_iter, self.verbose)
         pairs = class_bigrams(bigrams, classes, classes.max() + 1).astype(np.float64)
-        self._state = WordClasses(words, classes, bigrams.sum(axis=1)[N_FIXED:], pairs)
+        self._state = FittedClusters(words, classes, bigrams.sum(axis=1)[N_FIXED:], pairs)
         return self
 
     def transform(self, X: Any) -> Ragged:
@@ -179,7 +186,7 @@ class WordClusterer(RaggedOutput, SequenceEstimator):
         counts = check_stored(state, "counts", np.int64, (len(words),), 1)
         size = int(classes.max()) + 1 + N_FIXED
         pairs = stored_sparse(state, "pairs", (size, size), 1)
-        self._state = WordClasses(words, classes, counts, pairs)
+        self._state = FittedClusters(words, classes, counts, pairs)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

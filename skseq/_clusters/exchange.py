@@ -9,29 +9,79 @@ term that no move changes, the log-likelihood of the text is
 A word touches only the cells of the classes that stand next to it, so trying it in every class is
 cheap. Kneser and Ney (1993), "Improved Clustering Techniques for Class-Based Statistical Language
 Modelling"; Martin, Liermann and Ney (1998), "Algorithms for Bigram and Trigram Word Clustering".
+
+The counts of pairs are a sparse square table. Row and column 0 are the edge of a sentence, 1 is any
+unknown word, and word ``w`` is ``w + 2``.
 """
 
 import math
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy import uint64
-from scipy.sparse import csr_array
+from scipy.sparse import coo_array, csr_array
 from scipy.special import xlogy
 from tqdm.auto import tqdm
 
-from skseq._clusters.bigrams import N_FIXED, class_bigrams, table_classes
-from skseq._corpus import offsets_of
+from skseq._corpus import Corpus, Vocabulary, offsets_of
 from skseq._native.jit import helper, kernel
 from skseq._native.threads import in_threads
-from skseq._validation import check_number
+from skseq._validation import random_source
 
+EDGE = 0
+N_FIXED = 2  # The edge and the unknown word keep a class each, which no word joins.
+_TOKENS_PER_PART = 1 << 22
 MAX_CLASSES = 10_000  # The table of pairs of classes is dense.
 MAX_PASSES = 20
 _FOUNDERS = 3
 _SETTLED = 0.01  # A pass that moves no more than this share of the words is the last.
 _TABLE_SIZE = 1 << 20
 _ROUNDING = 1e-12  # A smaller gain, as a share of the largest term, may be no gain at all.
+
+
+def with_edges(ids: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """The table's index for each token, with ``EDGE`` before, between and after the sentences."""
+    return np.insert(ids.astype(np.int32) + N_FIXED, offsets, EDGE)
+
+
+def count_bigrams(ids: np.ndarray, offsets: np.ndarray, n_words: int) -> csr_array:
+    """Count the pairs in sentences of word ids. An id of -1 is a word that is to get no class."""
+    stream, size = with_edges(ids, offsets), n_words + N_FIXED
+    ones = np.ones(len(stream) - 1, np.int64)
+    return coo_array((ones, (stream[:-1], stream[1:])), (size, size)).tocsr()
+
+
+def count_text(corpora: Iterable[Corpus]) -> tuple[Vocabulary, csr_array]:
+    """Number the words of a text of any length, and count its pairs a part at a time."""
+    words, total = Vocabulary(), csr_array((N_FIXED, N_FIXED), dtype=np.int64)
+    ids, lengths, n_tokens = [np.empty(0, np.int32)], [np.empty(0, np.int64)], 0
+
+    def with_this_part() -> csr_array:
+        part = count_bigrams(np.concatenate(ids), offsets_of(np.concatenate(lengths)), len(words))
+        total.resize(part.shape)
+        return total + part
+
+    for corpus in corpora:
+        # Adding takes as long as the total is large, so the parts grow with it.
+        if n_tokens >= max(_TOKENS_PER_PART, total.nnz // 4):
+            total, ids, lengths, n_tokens = with_this_part(), [], [], 0
+        ids.append(words.add(corpus))
+        lengths.append(np.diff(corpus.offsets))
+        n_tokens += corpus.n_tokens
+    return words, with_this_part()
+
+
+def class_bigrams(bigrams: csr_array, classes: np.ndarray, n_classes: int) -> csr_array:
+    """The same table, with each word replaced by its class."""
+    rows, pairs = table_classes(classes), bigrams.tocoo()
+    size = n_classes + N_FIXED
+    return coo_array((pairs.data, (rows[pairs.row], rows[pairs.col])), (size, size)).tocsr()
+
+
+def table_classes(classes: np.ndarray) -> np.ndarray:
+    """For each row of a table of words, its row in the table of their classes."""
+    return np.concatenate([np.arange(N_FIXED), classes + N_FIXED], dtype=np.int32)
 
 
 class Side(NamedTuple):
@@ -47,7 +97,7 @@ class Side(NamedTuple):
 
 
 class Exchange:
-    """A clustering that is being improved. Words and classes are numbered as in `bigrams`."""
+    """A clustering that is being improved. Words and classes are numbered as in the table."""
 
     def __init__(self, bigrams: csr_array, classes: np.ndarray, n_classes: int) -> None:
         pairs = class_bigrams(bigrams, classes, n_classes).toarray()
@@ -72,7 +122,7 @@ class Exchange:
 def find_classes(
     bigrams: csr_array,
     n_classes: int,
-    random_state: int | np.random.RandomState | np.random.Generator | None = 0,
+    random_state: Any = 0,
     max_passes: int = MAX_PASSES,
     verbose: int = 0,
 ) -> np.ndarray:
@@ -87,7 +137,7 @@ def find_classes(
         return np.argsort(commonest).astype(np.int32)
     # A few common words are dealt to each class, and the rest wait in class 0, which ends better
     # than dealing them all. Taking a class's last word cannot raise the likelihood: none empties.
-    founders = _generator(random_state).permutation(commonest[: _FOUNDERS * n_classes])
+    founders = random_source(random_state).permutation(commonest[: _FOUNDERS * n_classes])
     classes = np.zeros(n_words, np.int32)
     classes[founders] = np.arange(len(founders)) % n_classes
     exchange = Exchange(bigrams, classes, n_classes)
@@ -100,17 +150,6 @@ def find_classes(
                 break
     _, best_ranks = np.unique(exchange.classes[commonest], return_index=True)
     return best_ranks.argsort().argsort().astype(np.int32)[exchange.classes]
-
-
-def check_seed(seed: Any) -> None:
-    """Refuse a bad ``random_state`` before the text is read."""
-    if not isinstance(seed, np.random.RandomState | np.random.Generator):
-        check_number("random_state", seed, 0, 2**32 - 1, integer=True, optional=True)
-
-
-def _generator(seed: Any) -> Any:
-    is_generator = isinstance(seed, np.random.RandomState | np.random.Generator)
-    return seed if is_generator else np.random.RandomState(seed)
 
 
 def _side(words: csr_array, pairs: np.ndarray) -> Side:

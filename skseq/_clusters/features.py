@@ -9,8 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from skseq._clusters.bigrams import count_bigrams
-from skseq._clusters.exchange import find_classes
+from skseq._clusters.exchange import count_bigrams, find_classes
 from skseq._corpus import UNKNOWN, Corpus, Vocabulary, read_tokens, tokens_of
 from skseq._persistence.checks import State, check_stored, stored_vocabulary
 

@@ -4,13 +4,13 @@ import reprlib
 from collections.abc import Iterator, Mapping
 from itertools import groupby, product
 from math import nan
+from numbers import Integral
 from operator import itemgetter
 from typing import Any
 
 from sklearn.utils.parallel import Parallel, delayed
 
 from skseq._compare.data import Data, read_data, read_predictions
-from skseq._compare.fitting import ends_in_search
 from skseq._compare.measures import (
     Scoring,
     count_foreign_words,
@@ -20,9 +20,9 @@ from skseq._compare.measures import (
 )
 from skseq._compare.progress import with_progress
 from skseq._compare.result import Comparison
-from skseq._compare.trial import Outcome, Trial
+from skseq._compare.trial import Outcome, Trial, ends_in_search
 from skseq._io.text_table import visible
-from skseq._validation import check_n_jobs, check_number, warn_unused
+from skseq._validation import check_n_jobs, check_number, random_source, warn_unused
 
 # For each fold and name of an estimator, the `Trial`'s number of foreign words.
 Jobs = dict[tuple[int, str], int]
@@ -41,7 +41,7 @@ def compare(
     scoring: Any = None,
     n_jobs: int | None = None,
     verbose: int = 0,
-    random_state: int = 0,
+    random_state: Any = 0,
 ) -> Comparison:
     """Fit estimators on the same folds, and say how far apart they are and how surely.
 
@@ -78,7 +78,7 @@ def compare(
         Fits to run at once, on joblib's current backend.
     verbose : int, default=0
         Progress shows after three seconds; at once if positive, and never if negative.
-    random_state : int, default=0
+    random_state : int, RandomState, Generator or None, default=0
         Seeds the intervals and tests.
 
     Returns
@@ -94,7 +94,10 @@ def compare(
     >>> result.best, result.p_values["rare", "suffix"] < 0.05
     ('suffix', True)
     """
-    check_number("random_state", random_state, integer=True)
+    # The result works out its intervals and tests when they are asked for, each from this seed.
+    is_seed = isinstance(random_state, Integral)
+    seed = random_state if is_seed else random_source(random_state).randint(2**31 - 1)
+    check_number("random_state", seed, integer=True)
     check_n_jobs(n_jobs)
     if predictions is not None and test is None:
         raise ValueError("predictions needs test=(X_test, y_test), the sentences that were tagged.")
@@ -112,7 +115,7 @@ def compare(
     outcomes = _run(named, data, scoring, n_jobs, verbose) if named else {}
     for name, y_pred in outside.items():
         outcomes[name] = [Outcome(y_pred, nan, nan, None, dict.fromkeys(scoring.scorers, nan))]
-    return Comparison(outcomes, data, scoring.measures, random_state)
+    return Comparison(outcomes, data, scoring.measures, seed)
 
 
 def _run(

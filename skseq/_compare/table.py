@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from skseq._io.text_table import Table
 
 
-class Column(NamedTuple):
+class ScoreColumn(NamedTuple):
     """A figure is multiplied by ``scale`` and written to the format ``spec``."""
 
     heading: str
@@ -19,31 +19,31 @@ class Column(NamedTuple):
 
 
 COLUMNS = {
-    "accuracy": Column("accuracy"),
-    "upos_accuracy": Column("UPOS"),
-    "features_accuracy": Column("features"),
-    "known_word_accuracy": Column("known"),
-    "unknown_word_accuracy": Column("unknown"),
-    "ambiguous_word_accuracy": Column("ambiguous"),
-    "sentence_accuracy": Column("sentence"),
-    "f1_macro": Column("macro F1"),
-    "f1_weighted": Column("weighted F1"),
-    "span_f1": Column("span F1"),
-    "strict_span_f1": Column("strict span F1"),
-    "many_to_one_accuracy": Column("many-to-one"),
-    "fair_perplexity": Column("fair perplexity", 1),
-    "perplexity": Column("perplexity", 1),
-    "known_word_perplexity": Column("without unknown", 1),
-    "unknown_rate": Column("unknown %"),
-    "vocabulary_size": Column("vocabulary", 1, ",.0f"),
-    "fit_time": Column("fit (s)", 1, ".3f"),
-    "tokens_per_second": Column("tokens/s", 1, ",.0f"),
-    "sentences_per_second": Column("sentences/s", 1, ",.0f"),
+    "accuracy": ScoreColumn("accuracy"),
+    "upos_accuracy": ScoreColumn("UPOS"),
+    "features_accuracy": ScoreColumn("features"),
+    "known_word_accuracy": ScoreColumn("known"),
+    "unknown_word_accuracy": ScoreColumn("unknown"),
+    "ambiguous_word_accuracy": ScoreColumn("ambiguous"),
+    "sentence_accuracy": ScoreColumn("sentence"),
+    "f1_macro": ScoreColumn("macro F1"),
+    "f1_weighted": ScoreColumn("weighted F1"),
+    "span_f1": ScoreColumn("span F1"),
+    "strict_span_f1": ScoreColumn("strict span F1"),
+    "many_to_one_accuracy": ScoreColumn("many-to-one"),
+    "fair_perplexity": ScoreColumn("fair perplexity", 1),
+    "perplexity": ScoreColumn("perplexity", 1),
+    "known_word_perplexity": ScoreColumn("without unknown", 1),
+    "unknown_rate": ScoreColumn("unknown %"),
+    "vocabulary_size": ScoreColumn("vocabulary", 1, ",.0f"),
+    "fit_time": ScoreColumn("fit (s)", 1, ".3f"),
+    "tokens_per_second": ScoreColumn("tokens/s", 1, ",.0f"),
+    "sentences_per_second": ScoreColumn("sentences/s", 1, ",.0f"),
 }
 
 
-def column_of(measure: str) -> Column:
-    return COLUMNS.get(measure, Column(measure, 1, ".4f"))
+def column_of(measure: str) -> ScoreColumn:
+    return COLUMNS.get(measure, ScoreColumn(measure, 1, ".4f"))
 
 
 def comparison_table(
@@ -58,10 +58,10 @@ def comparison_table(
     header = ["model", first.heading, "95% interval", "p", *(column.heading for column in others)]
     rows = []
     for name, figures in scores.items():
-        leading, *rest = map(Column.write, [first, *others], figures.values())
+        leading, *rest = map(ScoreColumn.write, [first, *others], figures.values())
         low, high = intervals[name]
         interval = "-" if math.isnan(low) else f"[{first.write(low)}, {first.write(high)}]"
-        p = "<0.001" if p_values[name] < 0.001 else Column("p", 1, ".3f").write(p_values[name])
+        p = "<0.001" if p_values[name] < 0.001 else ScoreColumn("p", 1, ".3f").write(p_values[name])
         rows.append([str(name), leading, interval, p, *rest])
     choices = [f"{name} chose {_describe(chosen)}." for name, chosen in best_params.items()]
     return Table(header, rows, [*notes, *choices])

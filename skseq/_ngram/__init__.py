@@ -3,8 +3,7 @@
     sentences → ids with markers → counts → back-off tables → lookups
                 `markers`          `training`                 `querying`
 
-Read `estimator` first. It is the n-gram model that users see, and `fitted` is what it has learned.
-`base` and `scoring` give every language model its public methods, from three hooks. `arpa` and
-`stored` write models to files. `class_based` is the same model over word classes, and `ensemble`
-builds mixtures and classifiers.
+Read `estimator` first. It is the n-gram model that users see. `base` gives every language model
+its public methods, from three hooks. `arpa` and `stored` write models to files. `class_based` is
+the same model over word classes, and `ensemble` builds mixtures and classifiers.
 """

@@ -9,21 +9,21 @@ from typing import Any, Self
 import numpy as np
 
 from skseq._base import fit_method
-from skseq._clusters import MAX_CLASSES, check_seed, count_bigrams, find_classes
+from skseq._clusters import MAX_CLASSES, count_bigrams, find_classes
 from skseq._corpus import UNKNOWN, Vocabulary, offsets_of, ranges
 from skseq._corpus.batches import batches
 from skseq._immutable import derived
 from skseq._ngram.base import Draw, LanguageModel, the_best
 from skseq._ngram.estimator import NGramLanguageModel
-from skseq._ngram.fitted import FittedNGrams
 from skseq._ngram.markers import END, MARKERS, N_MARKERS, START, UNK, new_symbols, with_markers
 from skseq._ngram.querying.sampling import pick
 from skseq._ngram.querying.trie import MAX_ORDER
 from skseq._ngram.stored import stored_symbols
 from skseq._ngram.training.counts import TOKENS_PER_PART, NGramCounts, count_stream
+from skseq._ngram.training.estimate import FittedNGrams
 from skseq._ngram.vocabulary import ModelVocabulary
 from skseq._persistence.checks import check_stored
-from skseq._validation import check_number
+from skseq._validation import check_number, random_source
 
 _PASSES = 6  # More would fit the training text better, and new text hardly at all.
 
@@ -165,7 +165,7 @@ class ClassLanguageModel(LanguageModel):
         """
         check_number("n_classes", self.n_classes, 1, MAX_CLASSES, integer=True)
         check_number("order", self.order, 1, MAX_ORDER, integer=True)
-        check_seed(self.random_state)
+        random = random_source(self.random_state)
         symbols, streams = new_symbols(), [np.empty(0, np.uint32)]
         for corpus in batches(X, self.verbose):
             streams.append(with_markers(symbols.add(corpus), corpus.offsets).stream)
@@ -175,7 +175,7 @@ class ClassLanguageModel(LanguageModel):
         tokens = stream[(stream != START) & (stream != END)].view(np.int32)
         words = np.where(tokens == UNK, UNKNOWN, tokens - N_MARKERS)
         bigrams = count_bigrams(words, offsets_of(np.diff(offsets) - 2), len(symbols) - N_MARKERS)
-        labels = find_classes(bigrams, self.n_classes, self.random_state, _PASSES, self.verbose)
+        labels = find_classes(bigrams, self.n_classes, random, _PASSES, self.verbose)
         classes = _with_marker_classes(labels)
 
         ngrams = NGramLanguageModel(order=self.order, n_jobs=self.n_jobs)

@@ -14,14 +14,11 @@ from skseq._matrix import Matrix
 from skseq._ngram.arpa.reader import read_arpa
 from skseq._ngram.arpa.writer import write_arpa
 from skseq._ngram.base import Draw, LanguageModel, as_words
-from skseq._ngram.fitted import FittedNGrams
 from skseq._ngram.markers import MARKERS, START
-from skseq._ngram.numerals import spelt_like
 from skseq._ngram.querying.lookup import ROOT, score_sentence
-from skseq._ngram.querying.matrices import count_matrix, labelled, seen_histories
 from skseq._ngram.querying.sampling import Sampler
 from skseq._ngram.querying.states import advance, checked_states
-from skseq._ngram.querying.tables import BackoffTables
+from skseq._ngram.querying.tables import BackoffTables, count_matrix, labelled, seen_histories
 from skseq._ngram.settings import Settings, check_settings, unused_parameters
 from skseq._ngram.stored import restored, state_of
 from skseq._ngram.training.counts import (
@@ -31,8 +28,9 @@ from skseq._ngram.training.counts import (
     merge,
     stack_up,
 )
+from skseq._ngram.training.estimate import FittedNGrams
 from skseq._ngram.training.files import count_files
-from skseq._ngram.vocabulary import ModelVocabulary
+from skseq._ngram.vocabulary import ModelVocabulary, spelt_as
 from skseq._validation import check_choice, check_number
 
 
@@ -169,7 +167,8 @@ class NGramLanguageModel(LanguageModel):
                 f"order is {settings.order}, but the text so far was counted at order "
                 f"{stack[0].trie.order}. Set it back, or start again with fit."
             )
-        corpora = spelt_like([part.symbols for part in stack], batches(X, self.verbose))
+        types = {kind for part in stack for kind in part.id_types}
+        corpora = (spelt_as(types, corpus) for corpus in batches(X, self.verbose))
         stack = stack_up(count(corpora, settings.order), stack)
         self._state = self._learned(settings, stack, "X")
         return self

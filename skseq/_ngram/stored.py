@@ -17,14 +17,14 @@ from numpy import uint64
 
 from skseq._corpus import Vocabulary
 from skseq._native.jit import kernel
-from skseq._ngram.fitted import FittedNGrams
 from skseq._ngram.markers import END, N_MARKERS, START, UNK, new_symbols
 from skseq._ngram.querying.lookup import ROOT
 from skseq._ngram.querying.tables import BackoffTables
 from skseq._ngram.querying.trie import MAX_COUNT, MAX_ORDER, NGramTrie
 from skseq._ngram.settings import SMOOTHERS, Settings, check_settings
 from skseq._ngram.training.counts import NGramCounts, merge
-from skseq._ngram.training.discounts import KATZ_LIMIT
+from skseq._ngram.training.estimate import FittedNGrams
+from skseq._ngram.training.tuning import KATZ_LIMIT
 from skseq._ngram.vocabulary import ModelVocabulary
 from skseq._persistence.checks import LARGEST, check_stored, stored_flag, stored_vocabulary
 

@@ -1,16 +1,25 @@
-"""What a model can predict, and how its ids appear to users."""
+"""What a model can predict, and how its ids appear to users.
 
+A text file has no integers, so a language model takes the id 7 and the word "7" for one token.
+Only a vocabulary that holds both tells them apart. In a spelling, an integer is its digits after
+a mark.
+"""
+
+import re
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from skseq._corpus import UNKNOWN, Corpus, Vocabulary, corpus_of
+from skseq._corpus.corpus import spelling_of
 from skseq._corpus.normal_forms import is_in_form
 from skseq._immutable import derived
 from skseq._ngram.lines import has_inner_spaces
 from skseq._ngram.markers import END, N_MARKERS, UNK, MarkedText, with_markers
-from skseq._ngram.numerals import has_integers, lookup_either_way
 from skseq._word import normalized
+
+_MARK = spelling_of(0).removesuffix(b"0")
+_NUMERAL = re.compile(rb"\0(?=(?:0|-?[1-9][0-9]*)\0)")  # The NUL before a word such as "7".
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,3 +132,53 @@ class ModelVocabulary:
     @derived
     def spellings(self) -> Corpus:
         return self.symbols.as_corpus()
+
+
+def has_integers(corpus: Corpus) -> bool:
+    return _MARK in _text_of(corpus)
+
+
+def _text_of(corpus: Corpus) -> bytes:
+    return corpus.text[corpus.starts[0] : corpus.starts[-1]].tobytes()
+
+
+def lookup_either_way(symbols: Vocabulary, corpus: Corpus) -> np.ndarray:
+    """Each token's id; failing that, the id of its other spelling, or else ``UNKNOWN``."""
+    ids = symbols.lookup(corpus)
+    unknown = np.flatnonzero(ids == UNKNOWN)
+    ids[unknown] = symbols.lookup(_other_spellings(corpus.spellings(unknown)))
+    return ids
+
+
+def add_either_way(symbols: Vocabulary, words: Vocabulary) -> None:
+    """Add the words that ``symbols`` has in neither spelling, and those that come in both."""
+    corpus = words.as_corpus()
+    if has_integers(corpus) or has_integers(symbols.as_corpus()):
+        others = _other_spellings(words.to_bytes())
+        is_new = (symbols.lookup(others) == UNKNOWN) | (words.lookup(others) != UNKNOWN)
+        corpus = corpus_of(corpus.spellings(np.flatnonzero(is_new)))
+    symbols.add(corpus)
+
+
+def id_types(symbols: Vocabulary) -> set[type]:
+    """Whether a text has ids as ``int``, as ``str``, or both."""
+    spellings = symbols.to_bytes()
+    found = {int: _MARK in spellings, str: _NUMERAL.search(spellings)}
+    return {kind for kind in found if found[kind]}
+
+
+def spelt_as(types: set[type], corpus: Corpus) -> Corpus:
+    """More text, with its ids spelt as in the earlier text if that had only one of `id_types`."""
+    if types == {str} and has_integers(corpus):
+        spellings = _text_of(corpus).replace(_MARK, b"")
+    elif types == {int} and _NUMERAL.search(text := b"\0" + _text_of(corpus)):
+        spellings = _NUMERAL.sub(b"\0" + _MARK, text)[1:]
+    else:
+        return corpus
+    return corpus_of(spellings)._replace(offsets=corpus.offsets)
+
+
+def _other_spellings(spellings: bytes) -> Corpus:
+    """Unmark each integer and mark each word. A marked word that is no number matches nothing."""
+    marked = (b"\0" + spellings).replace(b"\0", b"\0" + _MARK)
+    return corpus_of(marked.replace(2 * _MARK, b"")[1:-1])

@@ -126,7 +126,8 @@ class Packer:
         def fields(values: dict[str, Any]) -> dict[str, Any]:
             return {key: self.encode(value, f"{name}'s {key!r}") for key, value in values.items()}
 
-        parameters = fields(estimator.get_params(deep=False))
+        given = estimator._stored_parameters() if is_ours(estimator) else estimator.get_params()
+        parameters = fields(given)
         state = None
         if is_ours(estimator) and estimator.__sklearn_is_fitted__():
             state = fields(estimator._stored_state(self._counts))

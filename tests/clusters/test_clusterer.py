@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from sklearn.pipeline import make_pipeline
 
 from skseq import NGramLanguageModel, WordClusterer
-from skseq._clusters import bigrams, count_bigrams, find_classes
+from skseq._clusters import count_bigrams, exchange, find_classes
 from skseq._clusters.exchange import Exchange
 from skseq._corpus import batches, offsets_of
 from skseq.datasets import load_sample
@@ -71,7 +71,7 @@ def test_seeds_parts_and_iterators(monkeypatch, capsys):
     labels = WordClusterer(20).fit(TEXT).labels_.tolist()
     assert WordClusterer(20, random_state=1).fit(TEXT).labels_.tolist() != labels
     monkeypatch.setattr(batches, "_SENTENCES_PER_BATCH", 7)
-    monkeypatch.setattr(bigrams, "_TOKENS_PER_PART", 100)
+    monkeypatch.setattr(exchange, "_TOKENS_PER_PART", 100)
     assert WordClusterer(20, verbose=1).fit(iter(TEXT)).labels_.tolist() == labels
     assert "Clustering" in capsys.readouterr().err
 

@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from skseq import MostFrequentTagBaseline, compare
 from skseq._compare.statistics import holm, intervals, permutation_p_value
+from skseq.datasets import load_sample
 from skseq.metrics import macro_f1
 from skseq.metrics._alignment import align_all
 from skseq.metrics._tallies import TALLIES, ratio_of
@@ -57,3 +59,10 @@ def test_grouping_many_sentences_agrees_with_the_normal_limit():
 def test_holm():
     corrected = holm(np.array([0.04, np.nan, 0.01, 0.03, 0.6, 0.7]))
     np.testing.assert_allclose(corrected, [0.12, np.nan, 0.05, 0.12, 1, 1])
+
+
+@pytest.mark.parametrize("source", [int, np.random.default_rng, np.random.RandomState])
+def test_any_random_state_seeds_the_intervals(source):
+    taggers, data = [MostFrequentTagBaseline()], load_sample("es")
+    one, same, other = (compare(taggers, *data, random_state=source(n)) for n in (0, 0, 1))
+    assert one.intervals == same.intervals != other.intervals

@@ -1,6 +1,7 @@
 """Texts that the language-model tests share."""
 
 import gzip
+import tracemalloc
 from functools import cache
 
 import numpy as np
@@ -34,6 +35,16 @@ def zipf_text(n_sentences, seed=0, n_words=400):
 def write_text(path, sentences):
     path.write_text("".join(" ".join(s) + "\n" for s in sentences), encoding="utf-8")
     return path
+
+
+def peak_memory(job):
+    """The most bytes that a job holds at once."""
+    tracemalloc.start()
+    try:
+        job()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
 
 
 def assert_same_model(ours, theirs, X):

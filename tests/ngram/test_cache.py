@@ -11,8 +11,7 @@ from pytest import approx
 from scipy.stats import chisquare
 
 from skseq import ClassLanguageModel, LanguageModelMixture, NGramLanguageModel, WordClusterer
-from skseq._ngram import class_based, pieces
-from skseq._ngram.ensemble.mixture import _split
+from skseq._ngram import base, class_based
 from tests.ngram.corpora import ptb, zipf_text
 
 TRAIN = [*zipf_text(300, n_words=30), ["w1", "<unk>", "w2"]]
@@ -134,7 +133,7 @@ def test_the_cache_is_its_formula():
 def test_scores_do_not_depend_on_pieces_threads_or_earlier_calls(name, monkeypatch):
     text, lm = zipf_text(4000, seed=3, n_words=40), MAKERS[name]()
     whole = lm.score_samples(text)
-    monkeypatch.setattr(pieces, "_TOKENS_PER_BLOCK", 7001)
+    monkeypatch.setattr(base, "_TOKENS_PER_BLOCK", 7001)
     in_blocks = lm.score_samples(iter(text))
     np.testing.assert_allclose(in_blocks, whole, rtol=1e-9)
     assert lm.set_params(n_jobs=2).score_samples(text).tolist() == in_blocks.tolist()
@@ -169,7 +168,6 @@ def test_a_cache_checks_n_jobs_when_it_scores():
 
 
 def test_the_cache_is_weighed_on_unbroken_runs():
-    assert _split(list(range(60)), 3)[1] == [27, 28, 29, 57, 58, 59]
     bursty = LanguageModelMixture([NGramLanguageModel()], weights=[1], cache=True).fit(BURSTY)
     plain = LanguageModelMixture([NGramLanguageModel()], cache=True).fit(zipf_text(2000))
     assert bursty.cache_weight_ > 0.5 and bursty.cache_weight_ > plain.cache_weight_

@@ -12,7 +12,7 @@ from sklearn.model_selection import GridSearchCV, StratifiedKFold, cross_val_sco
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.pipeline import make_pipeline
 
-from skseq import LanguageModelClassifier, NGramLanguageModel, save
+from skseq import LanguageModelClassifier, NGramLanguageModel, load, save
 from skseq.preprocessing import Tokenizer
 from tests.ngram.corpora import zipf_text
 from tests.ngram.oracle import SMOOTHERS
@@ -150,3 +150,13 @@ def test_it_beats_naive_bayes_at_identifying_languages(data):
         for pipeline in (ours, theirs)
     )
     assert ours > theirs
+
+
+def test_the_words_of_a_fitted_template_are_not_saved(tmp_path):
+    template = NGramLanguageModel(order=2).fit([["hunter2"]])
+    classifier = LanguageModelClassifier(template).fit(X, y)
+    save(classifier, tmp_path / "model")
+    assert b"hunter2" not in (tmp_path / "model").read_bytes()
+    loaded = load(tmp_path / "model")
+    assert loaded.estimator.order == 2 and "hunter2" in template.vocabulary_
+    assert (loaded.predict_proba(X) == classifier.predict_proba(X)).all()

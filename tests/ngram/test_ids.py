@@ -13,7 +13,7 @@ from skseq import (
     save,
 )
 from skseq._command.main import main
-from tests.ngram.corpora import write_text, zipf_text
+from tests.ngram.corpora import assert_same_model, write_text, zipf_text
 
 TRAIN, TEST = (
     [[int(word[1:]) - 3 for word in sentence] for sentence in text]
@@ -93,6 +93,13 @@ def test_training_joins_the_ids_of_a_file_with_integers(tmp_path):
     classifier, labels = LanguageModelClassifier(listed), [0, 1] * 150
     expected = classifier.fit(TRAIN, labels).predict_proba(TEST)
     assert classifier.fit(as_text(TRAIN), labels).predict_proba(as_text(TEST)) == approx(expected)
+
+
+def test_more_text_follows_the_integers_of_the_first():
+    grown = NGramLanguageModel().fit(TRAIN[:200]).partial_fit(as_text(TRAIN[200:]))
+    assert_same_model(grown, NGramLanguageModel().fit(TRAIN), TEST)
+    mixed = NGramLanguageModel().fit([["a", 7]]).partial_fit([["7", "07", "-0", "-1", "7a", ""]])
+    assert list(mixed.vocabulary_) == ["a", 7, "07", "-0", -1, "7a", ""]
 
 
 def test_a_model_that_has_both_tells_them_apart():

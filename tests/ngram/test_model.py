@@ -17,7 +17,7 @@ from sklearn.pipeline import make_union
 
 from skseq import NGramLanguageModel, lambda_grid
 from skseq._ngram.training import builder, counts
-from tests.ngram.corpora import assert_same_model, brown, zipf_text
+from tests.ngram.corpora import assert_same_model, brown, peak_memory, zipf_text
 from tests.ngram.oracle import SMOOTHERS, TINY, Oracle
 
 TRAIN, TEST = zipf_text(600), zipf_text(100, seed=1, n_words=900)
@@ -38,18 +38,9 @@ def test_partial_fit_equals_one_fit(cuts, params):
     assert_same_model(lm, NGramLanguageModel(**params).fit(TRAIN[:60]), TEST)
 
 
-def test_many_small_calls_merge_each_ngram_only_a_few_times(monkeypatch):
-    merged, add_up = [], counts._add_up
-
-    def spy(parts, *arguments):
-        merged.extend(len(part.values) for part in parts)
-        return add_up(parts, *arguments)
-
-    monkeypatch.setattr(counts, "_add_up", spy)
-    lm = NGramLanguageModel()
-    for i in range(512):
-        lm.partial_fit([[f"{i}.{j}" for j in range(10)]])
-    assert sum(merged) < 10 * sum(lm.n_ngrams_)  # Merging everything each time would give 256.
+def test_a_small_call_does_not_copy_the_counts_so_far():
+    lm = NGramLanguageModel().fit(zipf_text(30_000, n_words=30_000)).partial_fit(TINY)
+    assert peak_memory(lambda: [lm.partial_fit(TINY) for _ in range(20)]) < sum(lm.n_ngrams_)
 
 
 def test_a_stream_is_counted_in_parts_with_the_same_result(monkeypatch):

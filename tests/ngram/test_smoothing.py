@@ -1,3 +1,4 @@
+import io
 import math
 
 import numpy as np
@@ -105,12 +106,14 @@ def test_textbook_interpolation_backoff_and_cut_off():
     assert np.exp(lm.score_samples(TINY[2:])) == approx([1 / 6])
 
 
-def test_both_perplexity_conventions(monkeypatch):
-    lm = NGramLanguageModel().fit(TINY)
-    probs = [1, 0.8, 0.5, 0.7, 0.6, 1, 0.9, 0.4, 0.7, 0.7]  # Sentences of 0.168 and 0.1764.
-    monkeypatch.setattr(lm, "_probabilities", lambda stream: np.array(probs))
-    assert lm.perplexity(TINY[:2], count_end=False) == approx(1.7976233)
-    assert lm.perplexity(TINY[:2]) == approx(1.5524729)
+def test_both_perplexity_conventions():
+    X = [["a", "b", "c"], ["d", "e", "f"]]  # Sentences of 0.168 and 0.1764.
+    probs = dict(zip("abcdef", [0.8, 0.5, 0.7, 0.6, 0.7, 0.7])) | {"</s>": 0.6}
+    lines = "".join(f"{np.log10(prob)} {word}\n" for word, prob in probs.items())
+    arpa = f"\\data\\\nngram 1=8\n\n\\1-grams:\n-99 <s>\n{lines}\n\\end\\\n"
+    lm = NGramLanguageModel.from_arpa(io.StringIO(arpa))
+    assert lm.perplexity(X, count_end=False) == approx(1.7976233)
+    assert lm.perplexity(X) == approx(1.5524729)
 
 
 DEGENERATE = {

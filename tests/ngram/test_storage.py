@@ -169,8 +169,8 @@ def test_later_tuning_cannot_change_a_saved_model(path, monkeypatch):
         lm = NGramLanguageModel(smoothing=name).fit(TINY * 3)
         save(lm, path)
         with monkeypatch.context() as patch:
-            patch.setattr("skseq._ngram.training.held_out._MAX_ITERATIONS", 1)
-            patch.setattr("skseq._ngram.training.discounts._FALLBACK", 0.3)
+            patch.setattr("skseq._ngram.training.tuning._MAX_ITERATIONS", 1)
+            patch.setattr("skseq._ngram.training.tuning._FALLBACK", 0.3)
             assert clone(lm).fit(TINY * 3).score(TINY) != lm.score(TINY)
             assert load(path).score(TINY) == lm.score(TINY)
 

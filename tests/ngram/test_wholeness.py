@@ -3,7 +3,6 @@
 import copy
 import gc
 import sys
-import time
 from concurrent.futures import ThreadPoolExecutor
 from itertools import count, groupby
 from pathlib import Path
@@ -15,9 +14,8 @@ from sklearn.base import clone
 
 import skseq
 from skseq import LanguageModelClassifier, LanguageModelMixture, NGramLanguageModel
-from skseq._ngram import fitted, settings
-from skseq._ngram.training import builder
-from tests.ngram.corpora import assert_same_model, zipf_text
+from skseq._immutable import derived
+from tests.ngram.corpora import assert_same_model, peak_memory, zipf_text
 from tests.ngram.oracle import TINY
 
 OTHER, LABELS = [["un", "gato"], ["un", "zorro", "come"], ["un"]], ["x", "y", "x"]
@@ -100,43 +98,28 @@ def test_editing_a_fitted_attribute_changes_nothing(model, attributes, tmp_path)
     assert state() == before
 
 
-def test_threads_smooth_a_model_once(monkeypatch):
-    calls, estimate = [], fitted.estimate
+def test_threads_that_first_use_a_model_together_share_one_smoothed_model():
+    lm, start = NGramLanguageModel().partial_fit(zipf_text(5000)), Barrier(8)
 
-    def slow_estimate(*arguments):
-        calls.append(time.sleep(0.05))
-        return estimate(*arguments)
+    def first_use(_):
+        start.wait(timeout=20)
+        return lm.vocabulary_
 
-    monkeypatch.setattr(fitted, "estimate", slow_estimate)
-    lm = NGramLanguageModel().partial_fit(TINY)
     with ThreadPoolExecutor(8) as pool:
-        assert len(set(pool.map(lm.score, [TINY] * 8))) == len(calls) == 1
+        first, *others = pool.map(first_use, range(8))
+    assert all(words is first for words in others)
 
 
-def test_one_model_does_not_wait_while_another_is_smoothed(monkeypatch):
-    both, estimate = Barrier(2), fitted.estimate
+def test_one_model_does_not_wait_while_another_works_out_a_table():
+    both = Barrier(2)
 
-    def estimate_together(*arguments):
-        both.wait(timeout=20)
-        return estimate(*arguments)
+    class State:
+        @derived
+        def table(self):
+            return both.wait(timeout=20)
 
-    monkeypatch.setattr(fitted, "estimate", estimate_together)
-    models = [NGramLanguageModel().partial_fit(TINY) for _ in range(2)]
     with ThreadPoolExecutor(2) as pool:
-        assert len(set(pool.map(lambda lm: lm.score(TINY), models))) == 1
-
-
-def test_no_kernel_is_given_a_whole_large_text(monkeypatch):
-    sizes, number_pairs = [], builder._number_pairs
-
-    def spy(*arguments):
-        sizes.append(arguments[-1] - arguments[-2])
-        return number_pairs(*arguments)
-
-    monkeypatch.setattr(builder, "_PIECE", 100)
-    monkeypatch.setattr(builder, "_number_pairs", spy)
-    NGramLanguageModel().fit(zipf_text(100))
-    assert max(sizes) == 100
+        assert set(pool.map(lambda state: state.table, [State(), State()])) == {0, 1}
 
 
 def reusing_a_list(sentences):
@@ -165,19 +148,17 @@ def test_each_sentence_is_read_once_when_it_is_yielded(name, wrap):
         assert (model.fit_transform(wrap(TINY)) == expected.transform(TINY)).all()
 
 
-def test_small_calls_read_a_given_vocabulary_once(monkeypatch):
-    readings, read_tokens = [], settings.read_tokens
+def test_a_small_call_does_not_index_a_given_vocabulary_again():
+    lm = NGramLanguageModel(vocabulary=[f"word{i}" for i in range(50_000)])
+    first, second = (peak_memory(lambda: lm.partial_fit(TINY)) for _ in range(2))
+    assert second < first / 3
 
-    def spy(words, name):
-        readings.append(len(words))
-        return read_tokens(words, name)
 
-    monkeypatch.setattr(settings, "read_tokens", spy)
+def test_partial_fit_sees_a_vocabulary_that_has_changed():
     words = ["el", "gato"]
     lm = NGramLanguageModel(vocabulary=words)
     for sentence in TINY:
         lm.partial_fit([sentence])
-    assert readings == [2]
     words.append("un")
     assert "un" in lm.partial_fit(OTHER).vocabulary_
     lm.set_params(vocabulary=["come", "el", "un"]).partial_fit([])

@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy import uint64
 
 from skseq._corpus import Corpus, Vocabulary, corpus_of
 from skseq._io.files import name_of, open_binary, read_blocks
-from skseq._ngram.arpa.kernels import read_decimals
-from skseq._ngram.arpa.spaces import with_spaces
-from skseq._ngram.arpa.writer import LOG_ZERO
+from skseq._native.jit import kernel
+from skseq._ngram.arpa.writer import LOG_ZERO, with_spaces
 from skseq._ngram.lines import split_lines
 from skseq._ngram.markers import END, N_MARKERS, START, UNK, new_symbols
 from skseq._ngram.querying.tables import BackoffTables
@@ -22,6 +22,7 @@ from skseq._ngram.querying.trie import MAX_ORDER, NGramTrie
 from skseq._ngram.training.builder import TrieBuilder
 from skseq._ngram.vocabulary import ModelVocabulary
 
+_MINUS, _POINT, _ZERO = b"-.0"
 _KENLM_BINARY = b"mmap lm "  # What the files of KenLM's build_binary open with.
 _COUNT = re.compile(r"ngram (\d{1,9}) ?= ?(\d{1,19})", re.ASCII)
 # Rounding leaves some toolkits' log probabilities just over zero; SRILM's weights reach 99.999.
@@ -248,3 +249,24 @@ def _trie_of(n_words: int, sections: list[np.ndarray]) -> tuple[NGramTrie, list[
             words = np.concatenate([longer[:, n] for longer in sections[n:]])
             indices, _ = builder.add_order(indices[len(ngrams) :], words)
     return builder.build(), places
+
+
+@kernel
+def read_decimals(text: np.ndarray, starts: np.ndarray, out: np.ndarray) -> None:
+    """Read the fields at ``starts`` as numbers such as -1.25. Any other form gives NaN."""
+    for i in range(len(starts)):
+        is_negative = text[starts[i]] == _MINUS
+        place = uint64(starts[i] + is_negative)
+        digits, n_digits, divisor, step = 0.0, 0, 1.0, 1.0
+        while True:
+            if _ZERO <= text[place] <= _ZERO + 9:
+                digits = 10 * digits + (text[place] - _ZERO)
+                n_digits += 1
+                divisor *= step
+            elif text[place] == _POINT and step == 1:
+                step = 10.0
+            else:
+                break
+            place += uint64(1)
+        is_plain = text[place] == 0 and 0 < n_digits < 100
+        out[i] = (-digits if is_negative else digits) / divisor if is_plain else np.nan

@@ -17,12 +17,12 @@ import numpy as np
 
 from skseq._corpus import Vocabulary, corpus_of
 from skseq._ngram.ensemble.members import union_of
-from skseq._ngram.fitted import FittedNGrams
 from skseq._ngram.markers import UNK, translation
 from skseq._ngram.querying.tables import BackoffTables
 from skseq._ngram.querying.trie import NGramTrie
 from skseq._ngram.settings import Settings
 from skseq._ngram.training.counts import NGramCounts
+from skseq._ngram.training.estimate import FittedNGrams
 from skseq._ngram.vocabulary import ModelVocabulary
 
 

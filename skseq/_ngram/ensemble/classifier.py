@@ -11,11 +11,11 @@ from sklearn.utils.multiclass import check_classification_targets
 
 from skseq._base import Composite, fit_method
 from skseq._corpus import Vocabulary, as_sentences, offsets_of, take_sentences
+from skseq._ngram.base import in_batches
 from skseq._ngram.ensemble.class_models import ClassModels, smooth_classes
 from skseq._ngram.ensemble.members import stored_weights
 from skseq._ngram.estimator import NGramLanguageModel
 from skseq._ngram.markers import MarkedText
-from skseq._ngram.pieces import in_batches
 from skseq._ngram.settings import check_settings, check_weights
 from skseq._ngram.stored import restored, state_of, stored_count, stored_symbols
 from skseq._ngram.training.counts import count_sentences

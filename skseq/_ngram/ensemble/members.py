@@ -16,10 +16,9 @@ from skseq._corpus import offsets_of, ranges
 from skseq._immutable import derived
 from skseq._ngram.base import LanguageModel
 from skseq._ngram.markers import START, UNK, new_symbols
-from skseq._ngram.numerals import add_either_way
 from skseq._ngram.querying.sampling import pick
 from skseq._ngram.querying.trie import MAX_ORDER
-from skseq._ngram.vocabulary import ModelVocabulary
+from skseq._ngram.vocabulary import ModelVocabulary, add_either_way
 from skseq._persistence.checks import check_stored
 
 

@@ -11,16 +11,15 @@ from sklearn.frozen import FrozenEstimator
 
 from skseq._base import Composite, fit_method
 from skseq._corpus import as_sentences, take_sentences
-from skseq._ngram.base import Draw, LanguageModel
+from skseq._ngram.base import Draw, LanguageModel, in_blocks, running_text
 from skseq._ngram.ensemble.blend import Blend
 from skseq._ngram.ensemble.cache import cache_state, new_cache, stored_cache
 from skseq._ngram.ensemble.members import AlignedMembers, stored_weights
-from skseq._ngram.pieces import in_blocks, running_text
 from skseq._ngram.querying.trie import MAX_COUNT
 from skseq._ngram.settings import check_weights
 from skseq._ngram.stored import stored_count
 from skseq._ngram.training.counts import count_sentences
-from skseq._ngram.training.held_out import mixture_weights
+from skseq._ngram.training.tuning import mixture_weights
 from skseq._ngram.vocabulary import ModelVocabulary
 from skseq._persistence.checks import check_stored
 from skseq._validation import check_choice

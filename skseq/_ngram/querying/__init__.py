@@ -1,5 +1,5 @@
 """Querying: back-off tables and word ids go in, and probabilities or likely words come out.
 
-Read `trie` first, for how n-grams are laid out, and then `tables`. The kernels are in `lookup` and
-`top_k`. Nothing here knows how the tables were made, so it serves every smoother and ARPA files.
+Read `trie` first, for how n-grams are laid out, and then `tables`. The kernels are in `lookup`.
+Nothing here knows how the tables were made, so it serves every smoother and ARPA files.
 """

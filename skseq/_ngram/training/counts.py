@@ -1,23 +1,25 @@
 """Counting n-grams, and adding counts together."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from skseq._corpus import Corpus, Vocabulary
 from skseq._corpus.batches import batches
-from skseq._immutable import stacked
+from skseq._immutable import derived, stacked
 from skseq._ngram.markers import END, START, UNK, new_symbols, with_markers
-from skseq._ngram.numerals import lookup_either_way
 from skseq._ngram.querying.lookup import ROOT
 from skseq._ngram.querying.trie import MAX_COUNT, NGramTrie
 from skseq._ngram.training.builder import TrieBuilder, add_at
+from skseq._ngram.vocabulary import id_types, lookup_either_way
 
 TOKENS_PER_PART = 1 << 23
 
 
-class NGramCounts(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class NGramCounts:
     """How often each n-gram of a trie occurs.
 
     The root counts every event of the text. The unigram ``<s>`` is no event, and has zero.
@@ -34,6 +36,10 @@ class NGramCounts(NamedTuple):
     @property
     def n_tokens(self) -> int:
         return int(self.values[ROOT]) - int(self.unigrams[END])
+
+    @derived
+    def id_types(self) -> set[type]:
+        return id_types(self.symbols)
 
     def select(self, keep: np.ndarray) -> "NGramCounts":
         """The n-grams for which ``keep`` is true. A word goes when its unigram does."""

@@ -13,8 +13,8 @@ Four ideas make this quick and accurate:
   word alone, so it learns from endings and neighbours too, which it needs for unknown words.
 - The true tag's score is lowered by a margin while training (Gimpel and Smith, 2010). So the model
   goes on learning from a token until it is clearly right, and not only just right.
-- A beam drops the tags that are already very unlikely, so the time grows with the number of tags
-  and not with its square.
+- A beam drops the tags that are already very unlikely, so once the model has learned a little, the
+  time grows with the number of tags and not with its square.
 """
 
 import numpy as np
@@ -37,6 +37,7 @@ _MOST_DENSE_WEIGHTS = 1 << 25
 _SCORES_IN_ALL, _FEWEST_PASSES, _MOST_PASSES = 40_000_000, 12, 25
 # A longer sentence is learned in pieces, as it would give too few steps.
 _LONGEST = 256
+_MANY_TAGS, _MOST_STEPS_PER_TOKEN = 1000, 400_000
 _TOKENS_PER_BATCH, _STEPS_PER_CALL = 500, 200_000_000
 
 
@@ -73,7 +74,9 @@ def train(
         transitions = (1 - 1 / caution) * counted_transitions(tags, offsets, n_tags)
     # No token of a long run can be clearly right by itself, and its errors all point one way.
     rate, margin = _RATE / np.sqrt(caution), _MARGIN / caution
-    step = Step(rate, float(dropout), margin, beam / caution, beam / 8, _LEAST_ERROR)
+    # Until some tags stand out, the beam drops none. With thousands, that would take too long.
+    least_share = n_tags / _MOST_STEPS_PER_TOKEN if n_tags > _MANY_TAGS else 0.0
+    step = Step(rate, float(dropout), margin, beam / caution, least_share, _LEAST_ERROR)
 
     # Transitions change once per batch. That costs tags² steps, so many tags need larger batches.
     n_sentences = len(examples.offsets) - 1

@@ -212,7 +212,9 @@ def _move_weights(
     for i in range(stop - first):
         n_wrong, square = 0, 0.0
         for tag in range(n_tags):
-            error = (tag == examples.tags[first + i]) - room.alpha[i, tag] * room.beta[i, tag]
+            # A tag that went on only because none stood out is no likelier for that.
+            onward = room.beta[i, tag] if room.alpha[i, tag] >= step.least_share else 1.0
+            error = (tag == examples.tags[first + i]) - room.alpha[i, tag] * onward
             errors[tag] = weight * error
             if abs(error) > step.least_error:
                 wrong_tags[n_wrong] = tag

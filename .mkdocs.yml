@@ -9,6 +9,7 @@ nav:
   - language-models.md
   - language-model-mixtures.md
   - comparisons.md
+  - explaining.md
   - pipelines.md
   - files.md
   - storing.md

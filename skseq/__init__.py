@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from skseq._compare.running import compare
     from skseq._crf.features import crf_features
     from skseq._crf.tagger import CRFTagger
+    from skseq._explain.result import Explanation
     from skseq._grid import lambda_grid
     from skseq._hmm.baum_welch import BaumWelchTagger
     from skseq._hmm.inspection.trellis import Trellis
@@ -33,6 +34,7 @@ __all__ = [
     "CRFTagger",
     "ClassLanguageModel",
     "Comparison",
+    "Explanation",
     "HMMTagger",
     "LabeledFolds",
     "LanguageModelClassifier",
@@ -60,6 +62,7 @@ _HOMES = {
     "CRFTagger": "_crf.tagger",
     "ClassLanguageModel": "_ngram.class_based",
     "Comparison": "_compare.result",
+    "Explanation": "_explain.result",
     "HMMTagger": "_hmm.tagger",
     "LanguageModelClassifier": "_ngram.ensemble.classifier",
     "LanguageModelMixture": "_ngram.ensemble.mixture",

@@ -18,11 +18,12 @@ from skseq._base import Composite, fit_method, handed_out
 from skseq._chain import best_tags
 from skseq._corpus import UNKNOWN, Vocabulary, as_sentences, read_tokens
 from skseq._crf.tagger import CRFTagger
+from skseq._explain import ChainScoring, ExplainingTagger, Parts, leads
 from skseq._hmm.tagger import HMMTagger
 from skseq._immutable import derived
 from skseq._persistence.checks import check_stored, stored_vocabulary
 from skseq._spans import choose_scheme, constrained, stored_scheme
-from skseq._tagger import Tagger, Tokens, joint_tagset, read_tagged_corpus
+from skseq._tagger import Tokens, joint_tagset, read_tagged_corpus
 from skseq._tagger.labels import as_rows
 
 # Added to each probability, so that one member's certainty cannot overrule all the others.
@@ -85,7 +86,21 @@ class _Vote:
             yield votes
 
 
-class VotingTagger(Composite, Tagger):
+class _VoteScoring(ChainScoring):
+    """The score is the weighted sum of the members' log probabilities of each token's tag."""
+
+    def __init__(self, vote: _Vote, tokens: Tokens) -> None:
+        self._votes = dict(zip(dict(vote.members), vote.votes(tokens.sentences)))
+        self.order = 0 if vote.scheme is None else 1
+        super().__init__(np.sum(list(self._votes.values()), axis=0), vote.steps)
+
+    def parts(self, token: int, changed: slice, ours: np.ndarray, theirs: np.ndarray) -> Parts:
+        for name, votes in self._votes.items():
+            yield name, leads(votes, changed, ours, theirs).sum()
+        yield "span scheme", self.lead_in_steps(changed, ours, theirs)
+
+
+class VotingTagger(Composite, ExplainingTagger):
     """Tag by the weighted mean of several taggers' log probabilities.
 
     An HMM and a CRF make different mistakes, so together they beat either one. This way to join
@@ -262,6 +277,9 @@ class VotingTagger(Composite, Tagger):
     def _posteriors(self, tokens: Tokens) -> np.ndarray:
         result = np.empty((tokens.words.n_tokens, len(self._tagset)))
         return self._state.decode(tokens, lambda s, _: softmax(s, axis=1), result, self.n_jobs)
+
+    def _scoring(self, tokens: Tokens, tags: np.ndarray) -> _VoteScoring:
+        return _VoteScoring(self._state, tokens)
 
     def _stored_state(self, counts: bool | str) -> dict[str, Any]:
         vote = self._state

@@ -16,7 +16,7 @@ LAYERS = [
     "_base _chain _corpus _grid _matrix",
     "_persistence _spans preprocessing",
     "_tagger _clusters",
-    "datasets metrics",
+    "_explain datasets metrics",
     "_crf _hmm _most_frequent _ngram",
     "_compare _text _voting",
     "_command plot",

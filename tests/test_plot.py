@@ -10,6 +10,7 @@ from sklearn.pipeline import make_pipeline
 
 from skseq import (
     BaumWelchTagger,
+    CRFTagger,
     HMMTagger,
     MostFrequentTagBaseline,
     NGramLanguageModel,
@@ -75,6 +76,17 @@ def test_transitions_keep_their_labels_when_narrowed():
     np.testing.assert_array_equal(ax.images[0].get_array(), values[list(down)][:, list(across)])
     assert ticks(ax.yaxis)[0] == "<s>"
     assert ticks(ax.xaxis)[5:] == ["</s>"]
+
+
+def test_a_crfs_transitions_are_signed_weights_with_the_forbidden_ones_masked():
+    spans = [["B-X", "I-X", "O", "O"], ["O", "B-X", "O", "O"]]
+    tagger = CRFTagger().fit([list("abcd"), list("cadd")], spans)
+    values, image = tagger.transition_matrix().values, plot.transition_matrix(tagger).images[0]
+    is_allowed = np.isfinite(values)
+    assert values[is_allowed].min() < 0 and not is_allowed.all()
+    np.testing.assert_array_equal(image.get_array().mask, ~is_allowed)
+    np.testing.assert_array_equal(image.get_array()[is_allowed], values[is_allowed])
+    assert image.norm(0) == 0.5 and image.colorbar.ax.get_ylabel() == "weight"
 
 
 def test_confusions_are_shares_of_all_tokens_when_narrowed():

@@ -12,7 +12,15 @@ from typing import Any
 
 from skseq._clusters.features import WordClasses, stored_word_classes, word_classes_state
 from skseq._corpus import Vocabulary
-from skseq._crf.features import KnownWords, built_in_ids, class_ids, extra_columns, read_columns
+from skseq._crf.features import (
+    KnownWords,
+    built_in_ids,
+    built_in_words,
+    class_ids,
+    class_in_words,
+    extra_columns,
+    read_columns,
+)
 from skseq._crf.own_features import FeatureFunction, FeatureValues, own_features
 from skseq._crf.templates import FeatureIds, Numbering
 from skseq._persistence.checks import State
@@ -34,6 +42,10 @@ class Block(ABC):
     def is_countable(self, name: str) -> bool:
         """Whether a feature of this block may serve as an HMM's emission. See ``counted``."""
         return False
+
+    def in_words(self, name: str) -> str | None:
+        """Say what a feature means, if it is this block's and its name is hard to read."""
+        return None
 
     @abstractmethod
     def state(self) -> dict[str, Any]:
@@ -65,6 +77,9 @@ class BuiltIn(Block):
     def is_countable(self, name: str) -> bool:
         return re.match(r"(word|column\d+)=", name) is not None
 
+    def in_words(self, name: str) -> str | None:
+        return built_in_words(name, self.columns)
+
     def state(self) -> dict[str, Any]:
         return {"columns": list(self.columns)}
 
@@ -94,6 +109,9 @@ class Classes(Block):
 
     def finder(self, tokens: Tokens, number: Numbering) -> Finder:
         return lambda first, stop: class_ids(self.classes, tokens.words.part(first, stop), number)
+
+    def in_words(self, name: str) -> str | None:
+        return class_in_words(name, self.classes)
 
     def state(self) -> dict[str, Any]:
         return word_classes_state(self.classes)

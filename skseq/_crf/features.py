@@ -26,59 +26,60 @@ from skseq._corpus import (
 )
 from skseq._crf.templates import N_PADS, FeatureIds, Numbering, Templates
 
-_WORD_TEMPLATES = (
-    "bias",
-    "word={word}",
-    "lower={lower}",
-    "shape={shape}",
-    "length={length}",
-    *(f"suffix={{lower[-{n}:]!}}" for n in range(1, 6)),
-    *(f"prefix={{lower[:{n}]!}}" for n in range(1, 6)),
-    "long suffix={lower[-6:]!}",
-    "long suffix={lower[-7:]!}",
-    "long prefix={lower[:6]!}",
-    "cased prefix={word[:3]}",
-    "ends={lower[:3]} {lower[-2:]}",
-    "pattern={pattern[:6]}",
-    "shape suffix={shape} {lower[-2:]}",
-    "prefix length={lower[:1]} {length}",
-    "suffix length={lower[-1:]} {length}",
-    "first={is_start-1} {shape}",
-    "shape-2={shape-2}",
-    "shape-1={shape-1}",
-    "shape+1={shape+1}",
-    "shape+2={shape+2}",
-    "shapes={shape-1} {shape} {shape+1}",
-    "word-2={lower-2}",
-    "word-1={lower-1}",
-    "word+1={lower+1}",
-    "word+2={lower+2}",
-    "suffix-1={lower-1[-3:]}",
-    "suffix+1={lower+1[-3:]}",
-    "pair-1={lower-1} {lower}",
-    "pair+1={lower} {lower+1}",
-    "pair-2={lower-2} {lower-1}",
-    "pair+2={lower+1} {lower+2}",
-    "around={lower-1} {lower+1}",
-    "word-1 shape={lower-1} {shape}",
-    "shape word+1={shape} {lower+1}",
-)
+# Each template, with the words in which users see it.
+_WORD_TEMPLATES = {
+    "bias": "any word",
+    "word={word}": "word",
+    "lower={lower}": "lowercased word",
+    "shape={shape}": "shape",
+    "length={length}": "length (up to 8)",
+    **{f"suffix={{lower[-{n}:]!}}": "ends in" for n in range(1, 6)},
+    **{f"prefix={{lower[:{n}]!}}": "starts with" for n in range(1, 6)},
+    "long suffix={lower[-6:]!}": "ends in",
+    "long suffix={lower[-7:]!}": "ends in",
+    "long prefix={lower[:6]!}": "starts with",
+    "cased prefix={word[:3]}": "starts exactly with",
+    "ends={lower[:3]} {lower[-2:]}": "start and ending",
+    "pattern={pattern[:6]}": "letter pattern",
+    "shape suffix={shape} {lower[-2:]}": "shape and ending",
+    "prefix length={lower[:1]} {length}": "first letter and length",
+    "suffix length={lower[-1:]} {length}": "last letter and length",
+    "first={is_start-1} {shape}": "first word, with shape",
+    "shape-2={shape-2}": "shape two before",
+    "shape-1={shape-1}": "previous shape",
+    "shape+1={shape+1}": "next shape",
+    "shape+2={shape+2}": "shape two after",
+    "shapes={shape-1} {shape} {shape+1}": "previous, own and next shape",
+    "word-2={lower-2}": "word two before",
+    "word-1={lower-1}": "previous word",
+    "word+1={lower+1}": "next word",
+    "word+2={lower+2}": "word two after",
+    "suffix-1={lower-1[-3:]}": "previous word ends in",
+    "suffix+1={lower+1[-3:]}": "next word ends in",
+    "pair-1={lower-1} {lower}": "previous and own word",
+    "pair+1={lower} {lower+1}": "own and next word",
+    "pair-2={lower-2} {lower-1}": "previous two words",
+    "pair+2={lower+1} {lower+2}": "next two words",
+    "around={lower-1} {lower+1}": "previous and next word",
+    "word-1 shape={lower-1} {shape}": "previous word and own shape",
+    "shape word+1={shape} {lower+1}": "own shape and next word",
+}
 # Each extra column has these, with its own aspect in place of C: column1, column2 and so on.
-_COLUMN_TEMPLATES = (
-    "C={C}",
-    "C-2={C-2}",
-    "C-1={C-1}",
-    "C+1={C+1}",
-    "C+2={C+2}",
-    "C word={C} {lower}",
-    "C pair-2={C-2} {C-1}",
-    "C pair-1={C-1} {C}",
-    "C pair+1={C} {C+1}",
-    "C pair+2={C+1} {C+2}",
-    "C triple-1={C-2} {C-1} {C}",
-    "C triple={C-1} {C} {C+1}",
-    "C triple+1={C} {C+1} {C+2}",
-)
+_COLUMN_TEMPLATES = {
+    "C={C}": "C",
+    "C-2={C-2}": "C two before",
+    "C-1={C-1}": "previous C",
+    "C+1={C+1}": "next C",
+    "C+2={C+2}": "C two after",
+    "C word={C} {lower}": "C and word",
+    "C pair-2={C-2} {C-1}": "previous two of C",
+    "C pair-1={C-1} {C}": "previous and own C",
+    "C pair+1={C} {C+1}": "own and next C",
+    "C pair+2={C+1} {C+2}": "next two of C",
+    "C triple-1={C-2} {C-1} {C}": "previous two and own C",
+    "C triple={C-1} {C} {C+1}": "previous, own and next C",
+    "C triple+1={C} {C+1} {C+2}": "own and next two of C",
+}
 _PADS = ["<s>", "</s>"]
 # Among so few, finding the equal tokens takes longer than describing each one.
 _FEW_TOKENS = 40
@@ -174,6 +175,40 @@ def class_ids(classes: WordClasses, words: Corpus, number: Numbering) -> Feature
     return _class_templates(len(columns)).feature_ids(
         aspects, types + N_PADS, words.offsets, number
     )
+
+
+def built_in_words(name: str, columns: tuple[Any, ...]) -> str | None:
+    """Say what a built-in feature means: ``word-1=el`` is "previous word 'el'"."""
+    kind, has_value, value = name.partition("=")
+    words = _words_by_kind(columns).get(kind)
+    if kind == "first":
+        is_first, _, value = value.partition(" ")
+        words = words if is_first == "True" else "later word, with shape"
+    return f"{words} {value!r}" if words and has_value else words
+
+
+@lru_cache(16)
+def _words_by_kind(columns: tuple[Any, ...]) -> dict[str, str]:
+    templates = _WORD_TEMPLATES | {
+        template.replace("C", f"column{n}"): words.replace("C", f"column {column!r}")
+        for n, column in enumerate(columns, 1)
+        for template, words in _COLUMN_TEMPLATES.items()
+    }
+    return {template.partition("=")[0]: words for template, words in templates.items()}
+
+
+def class_in_words(name: str, classes: WordClasses) -> str | None:
+    """Say what a feature of `class_ids` means, by the first few words of its class."""
+    match = re.fullmatch(r"class(\d)(-1|\+1|)=(-?\d+|</?s>)", name)
+    if not match or int(match[1]) >= classes.classes.shape[1]:
+        return None
+    n, value = int(match[1]), match[3]
+    word = {"-1": "previous word", "": "word", "+1": "next word"}[match[2]]
+    fact = f"is {value!r}" if value in _PADS else "has no class"
+    if value.isdigit():
+        members = classes.words.tokens[np.flatnonzero(classes.classes[:, n] == int(value))[:3]]
+        fact = f"is like {', '.join(map(repr, members))}"
+    return f"{word} {fact} (clustering {n + 1})"
 
 
 @lru_cache(16)

@@ -47,7 +47,7 @@ class CRFModel:
         """Return the best tags that agree with ``labels``, wherever those are not negative."""
 
         def decode(scores: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-            return self._tags_of_states[best_tags(scores, self._valid_transitions, offsets)]
+            return self.tags_of_states[best_tags(scores, self._valid_transitions, offsets)]
 
         return self._decode(
             tokens, decode, np.empty(tokens.words.n_tokens, np.int32), n_jobs, labels
@@ -57,17 +57,29 @@ class CRFModel:
         free, n_tags = self.weights.transitions, len(self.tags)
 
         def decode(scores: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-            found = marginals(scores, self._strict_transitions, offsets)
+            found = marginals(scores, self.strict_transitions, offsets)
             if (has_no_path := ~found.any(axis=1)).any():
                 found[has_no_path] = marginals(scores, free, offsets)[has_no_path]
             if self.has_span_ends:
-                found[:, self._tags_of_states[n_tags:]] += found[:, n_tags:]
+                found[:, self.tags_of_states[n_tags:]] += found[:, n_tags:]
             return found[:, :n_tags]
 
         return self._decode(tokens, decode, np.empty((tokens.words.n_tokens, n_tags)), n_jobs)
 
+    def feature_matrix(self, tokens: Tokens) -> csr_array:
+        """Return tokens × features."""
+        names, n_sentences = self.weights.names, len(tokens.sentences)
+        found = (block.finder(tokens, names.lookup) for block in self._prepared_blocks)
+        first, *others = (find(0, n_sentences).matrix(len(names)) for find in found)
+        return sum(others, first).astype(float)
+
+    def in_words(self, feature: int) -> str:
+        """Say what a feature means. One that no block can put better keeps its name."""
+        name = self.weights.names.tokens[feature]
+        return next(filter(None, (block.in_words(name) for block in self.blocks)), name)
+
     @derived
-    def _tags_of_states(self) -> np.ndarray:
+    def tags_of_states(self) -> np.ndarray:
         return tags_of_states(self.tags) if self.has_span_ends else np.arange(len(self.tags))
 
     @derived
@@ -77,7 +89,7 @@ class CRFModel:
         return constrained(self.weights.transitions, self.tags, self.scheme)
 
     @derived
-    def _strict_transitions(self) -> np.ndarray:
+    def strict_transitions(self) -> np.ndarray:
         """A forbidden step is impossible here, and not just costly."""
         return np.where(self._valid_transitions == FORBIDDEN, -np.inf, self._valid_transitions)
 
@@ -116,7 +128,7 @@ class CRFModel:
             rows = slice(offsets[0], offsets[-1])
             if labels is not None:
                 given = labels[rows, np.newaxis]
-                scores[(given >= 0) & (given != self._tags_of_states)] = -np.inf
+                scores[(given >= 0) & (given != self.tags_of_states)] = -np.inf
             result[rows] = decode(scores, offsets - offsets[0])
 
         tokens.in_batches(run, min(_TOKENS_AT_ONCE, _SCORES_AT_ONCE // len(self.tags)), n_jobs)

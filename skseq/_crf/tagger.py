@@ -15,10 +15,13 @@ from skseq._crf import adagrad, crfsuite
 from skseq._crf.blocks import blocks_for, stored_blocks
 from skseq._crf.counted import Solver
 from skseq._crf.features import extra_columns
+from skseq._crf.inspection import CRFScoring, TopFeatures, top_features, transition_weights
 from skseq._crf.model import CRFModel, Weights
 from skseq._crf.own_features import FeatureFunction, check_function
 from skseq._crf.span_ends import tags_of_states
 from skseq._crf.training import MAX_TAGS, Trainer
+from skseq._explain import ExplainingTagger
+from skseq._matrix import Matrix
 from skseq._persistence.checks import (
     check_stored,
     sparse_state,
@@ -29,7 +32,7 @@ from skseq._persistence.checks import (
     stored_vocabulary,
 )
 from skseq._spans import choose_scheme, stored_scheme
-from skseq._tagger import TaggedCorpus, Tagger, Tokens, read_tagged_corpus
+from skseq._tagger import TaggedCorpus, Tokens, read_tagged_corpus
 from skseq._validation import check_choice, check_number, random_source, warn_unused
 
 _DEFAULTS = {"dropout": 0.25, "c1": 0.01, "c2": 0.02}
@@ -47,7 +50,7 @@ _CRFSUITE_ITERATIONS = 100
 _LARGEST = 1e30
 
 
-class CRFTagger(Tagger):
+class CRFTagger(ExplainingTagger):
     """A linear-chain conditional random field (Lafferty, McCallum and Pereira, 2001).
 
     It learns a weight for each feature and tag, and for each pair of neighbouring tags. Of equally
@@ -217,6 +220,42 @@ class CRFTagger(Tagger):
     def scheme_(self) -> str | None:
         """The span scheme that predictions follow, or None."""
         return self._fitted.scheme
+
+    def top_features(self, n: int | None = 10) -> TopFeatures:
+        """Return the features that speak most strongly for each tag.
+
+        Parameters
+        ----------
+        n : int or None, default=10
+            How many for each tag. ``None`` gives all, down to those that speak against it.
+
+        Returns
+        -------
+        dict
+            From each tag to its (feature, weight) pairs, highest weight first. It prints as a
+            table, and has ``to_frame()``. Built-in features are put in words, and your own keep
+            their names. A model of chunks weighs a feature apart where a span ends and goes on.
+        """
+        self._check_fitted()
+        check_number("n", n, 1, integer=True, optional=True)
+        return top_features(self._state, n)
+
+    def transition_matrix(self) -> Matrix:
+        """Return the weight of each tag after each tag, or ``-inf`` where ``scheme_`` forbids it.
+
+        A model of chunks has one weight for where the second tag ends its span, and one for where
+        the span goes on. This is their mean. CRFsuite learns no weight for the start and the end.
+
+        Returns
+        -------
+        Matrix
+            The rows are ``"<s>"`` and the tags; the columns are the tags and ``"</s>"``.
+        """
+        tags, weights = list(self._tagset), transition_weights(self._fitted)
+        return Matrix(np.roll(weights, 1, axis=0), ["<s>", *tags], [*tags, "</s>"])
+
+    def _scoring(self, tokens: Tokens, tags: np.ndarray) -> CRFScoring:
+        return CRFScoring(self._state, tokens)
 
     def _read(self, X: Any) -> Tokens:
         return Tokens.read(X, self._state.words)

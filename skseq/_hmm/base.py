@@ -1,7 +1,6 @@
 """What both HMM estimators can do once fitted."""
 
 from abc import abstractmethod
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,6 @@ from skseq._corpus import (
     UNKNOWN,
     Corpus,
     Ragged,
-    as_sentences,
     gc_paused,
     offsets_of,
     ranges,
@@ -18,18 +16,19 @@ from skseq._corpus import (
     split_labels,
     tokens_of,
 )
+from skseq._explain import ExplainingTagger, one_sentence
 from skseq._hmm.decoding.decoder import Decoder
 from skseq._hmm.decoding.posteriors import posteriors
 from skseq._hmm.inspection.parameters import write_parameters
+from skseq._hmm.inspection.reasons import HMMScoring
 from skseq._hmm.inspection.sampling import Sampler
 from skseq._hmm.inspection.trellis import Trellis, make_trellis
 from skseq._matrix import Matrix
-from skseq._tagger import Tagger
 from skseq._tagger.labels import UNLABELLED, read_labels
 from skseq._validation import check_dense_size, check_number, random_source
 
 
-class HiddenMarkovModel(Tagger):
+class HiddenMarkovModel(ExplainingTagger):
     """A variant supplies ``fit``, and a fitted state that has a ``decoder``."""
 
     n_jobs: int | None
@@ -62,6 +61,9 @@ class HiddenMarkovModel(Tagger):
         rows, log_likelihoods = posteriors(self._decoder, corpus, self._beam(), self.n_jobs)
         self._check_possible(corpus, log_likelihoods)
         return rows
+
+    def _scoring(self, corpus: Corpus, tags: np.ndarray) -> HMMScoring:
+        return HMMScoring(self._decoder, corpus, self._beam(), tags)
 
     def _check_possible(self, corpus: Corpus, log_probabilities: np.ndarray) -> None:
         if not len(log_probabilities) or log_probabilities[log_probabilities.argmin()] > -np.inf:
@@ -168,13 +170,7 @@ class HiddenMarkovModel(Tagger):
             It prints as a table; ``to_frames()`` gives data frames.
         """
         self._check_fitted()
-        is_flat = isinstance(sentence, Iterable) and not isinstance(sentence, str)
-        tokens = as_sentences([sentence])[0] if is_flat else ()
-        if not is_flat or any(isinstance(token, list) for token in tokens):
-            raise ValueError(
-                "trellis takes one sentence as a flat list of tokens, such as ['el', 'gato']. "
-                "Split a string with str.split or skseq.preprocessing.Tokenizer."
-            )
+        tokens = one_sentence(sentence, "trellis")
         if not tokens:
             raise ValueError(
                 "The sentence is empty, so it has no trellis. Give at least one token."

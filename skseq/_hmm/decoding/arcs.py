@@ -107,3 +107,21 @@ def emission_row(
         root = uint64(roots[i])
         row[i] = emission_in_context(levels, history, uint64(tag), root, shapes[i], given_tag[i])
     return row
+
+
+@kernel
+def path_arcs(
+    levels: ContextLevels,
+    tags: np.ndarray,
+    roots: np.ndarray,
+    shapes: np.ndarray,
+    given_tag: np.ndarray,
+) -> np.ndarray:
+    """Transition times emission, for each step along a path that starts at the boundary."""
+    arcs = np.empty(len(given_tag))
+    for i in range(len(arcs)):
+        history = history_of(levels, tags[max(i - 1, 0)], tags[i], roots[i], shapes[i])
+        tag, root = uint64(tags[i + 1]), uint64(roots[i + 1])
+        emission = emission_in_context(levels, history, tag, root, shapes[i + 1], given_tag[i])
+        arcs[i] = transition_in_context(levels, history, tag) * emission
+    return arcs

@@ -1,4 +1,4 @@
-"""TokenRows that stand for other words than they spell, as ``del`` stands for ``de el``.
+"""Tokens that stand for other words than they spell, as ``del`` stands for ``de el``.
 
 A token that was seen has the readings that it was seen with. A new token has those that follow by
 analogy: after ``dándole`` and ``hablándole``, ``cantándole`` may be ``cantando le``. Where there

@@ -26,7 +26,7 @@ from skseq._native.threads import in_threads
 # Sums and n-best lists are exact unless a position has more states than this.
 EXACT_STATES = 400
 # The emission of a tag that the spelling model left out: possible, but too small to search for.
-_UNLIKELY = 1e-20
+UNLIKELY = 1e-20
 
 Arrays = tuple[np.ndarray, ...]
 
@@ -104,7 +104,7 @@ class Decoder:
             tokens = slice(offsets[first], offsets[stop])
             batch = self.batch(corpus.part(first, stop))
             if labels is not None:
-                batch = batch._replace(labels=labels[tokens], least_emission=_UNLIKELY)
+                batch = batch._replace(labels=labels[tokens], least_emission=UNLIKELY)
             self._viterbi(batch, narrow, tags[tokens], log_joints[first:stop])
 
         in_threads(run, offsets, n_jobs)
@@ -145,7 +145,7 @@ class Decoder:
 
     def _log_joints(self, batch: Batch, beam: float, labels: np.ndarray) -> np.ndarray:
         tables = self.tables
-        least = _UNLIKELY if tables.doubt and tables.spelling is not None else 0.0
+        least = UNLIKELY if tables.doubt and tables.spelling is not None else 0.0
         log_joints = self.sum_paths(batch._replace(labels=labels, least_emission=least), beam)
         # What a dictionary rules out is not merely unlikely.
         listed = np.flatnonzero(np.isin(batch.words, tables.listed_words) & (labels >= 0))

@@ -8,7 +8,7 @@ from skseq._corpus import Corpus
 from skseq._explain import Parts, Paths, Scoring, difference
 from skseq._hmm.decoding import steps
 from skseq._hmm.decoding.arcs import path_arcs
-from skseq._hmm.decoding.decoder import _UNLIKELY, Decoder
+from skseq._hmm.decoding.decoder import UNLIKELY, Decoder
 from skseq._hmm.decoding.lattice import Beam, Lattice
 from skseq._hmm.decoding.viterbi import viterbi_table
 from skseq._hmm.tables import BOUNDARY
@@ -28,7 +28,7 @@ class HMMScoring(Scoring):
         self.order = 2 if tables.levels is not None and tables.levels.second_order else 1
         # As in score_samples, a tag that the spelling model left out is only very unlikely.
         has_doubt = bool(tables.doubt) and tables.spelling is not None
-        self._least = _UNLIKELY * (has_doubt & ~np.isin(self._batch.words, tables.listed_words))
+        self._least = UNLIKELY * (has_doubt & ~np.isin(self._batch.words, tables.listed_words))
         self._our_logs = self._logs(tags, slice(0, len(tags)))
 
     def paths(self) -> Paths:

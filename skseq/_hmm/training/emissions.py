@@ -60,7 +60,8 @@ def alphabet_emissions(
 
     The least bias would add up over a stretch of unknown symbols, and make a run of its own.
     """
-    blended = _blend(recipe, counts, csr_array(counts.shape), -1)
+    every_tag = recipe._replace(least_known_odds=0, most_guesses=counts.shape[1])
+    blended = _blend(every_tag, counts, csr_array(counts.shape), -1)
     blended = narrowed(blended, dictionary, recipe.listed_count)
     unknown = 0.5 * blended.sum(axis=0) / blended.sum()
     return normalised(EmissionTable.from_rows(with_unknown_row(blended), unknown))
@@ -80,8 +81,7 @@ def _blend(
     guesses = recipe.guess_weight * guesses
     if recipe.has_prior:
         shares = counts.sum(axis=0) / counts.sum()
-        n_kept = len(shares) if not guesses.nnz else recipe.most_guesses
-        shares[np.argsort(-shares, kind="stable")[n_kept:]] = 0
+        shares[np.argsort(-shares, kind="stable")[recipe.most_guesses :]] = 0
         guesses += csr_array(prior_weights(counts)[:, None]) @ csr_array([shares])
         guesses.sort_indices()
     weighted = guesses.data

@@ -44,6 +44,8 @@ from skseq._tagger.dependence import (
     words_mark_changes,
 )
 
+_FEW_TAGS = 20  # With context, a token costs up to the cube of its number of tags.
+
 
 class Learned(NamedTuple):
     """All that a tagger keeps of its training text. In ``events``, cut words are ``len(words)``."""
@@ -97,13 +99,7 @@ def learn(settings: Settings, counts: CorpusCounts, dictionary: csr_array) -> Le
     word_tag = counts.events.emissions(len(words), n_tags)
 
     spelling, unknown = None, np.zeros((N_SHAPES, n_tags))
-    is_unlike_text = settings.recipe.has_prior
-    if (
-        settings.spelling
-        and is_unlike_text
-        and is_known.all()
-        and is_alphabet(word_tag.sum(axis=1))
-    ):
+    if settings.spelling and is_known.all() and _has_plain_symbols(settings, word_tag):
         emissions = alphabet_emissions(settings.recipe, word_tag, dictionary)
     elif settings.spelling:
         kept_tag = -1
@@ -135,6 +131,14 @@ def learn(settings: Settings, counts: CorpusCounts, dictionary: csr_array) -> Le
     listed = np.flatnonzero(is_listed[known]).astype(np.int32)
     settings = with_lambdas(settings, events)
     return Learned(settings, words, counts.tags, events, emissions, listed, spelling, unknown)
+
+
+def _has_plain_symbols(settings: Settings, word_tag: csr_array) -> bool:
+    """Whether there is no spelling to learn, and each word can afford to have every tag."""
+    has_context = settings.order == 2 or settings.lexicalize
+    if not settings.recipe.has_prior or (has_context and word_tag.shape[1] > _FEW_TAGS):
+        return False
+    return is_alphabet(word_tag.sum(axis=1))
 
 
 def build_tables(learned: Learned) -> HMMTables:

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from skseq._io import files as _files
-from skseq._io.files import atomic_write, read_blocks
+from skseq._io.files import TextFile, atomic_write, read_blocks
 
 
 def text_of(source, *args, **options):
@@ -37,7 +37,9 @@ def test_blocks_are_numbered_whole_lines(lines, end, mark, last_end, encoding, s
             assert line == len(read) + 1 and text.endswith("\n")
             read += text.split("\n")[:-1]
         assert read == lines
-        assert text_of(opened(), encoding or "utf-8", verbatim=True) == saved
+        stretches = list(TextFile(opened(), encoding or "utf-8").stretches())
+        assert "".join(text for _, text, _ in stretches) == "\n".join(lines) + "\n" * last_end
+        assert max(len(text) for _, text, _ in stretches) <= 3 * size + 4
 
 
 def test_an_open_file_stays_open_and_an_empty_one_has_no_blocks():

@@ -16,16 +16,16 @@ import numpy as np
 import skseq
 from skseq import datasets
 from skseq._chain import marginals
-from skseq._command.console import say, working
+from skseq._command.main import say, working
 from skseq._corpus import read_tokens
 from skseq._corpus.corpus import pack
+from skseq._corpus.kernels import copy_tokens
 from skseq._native.stopwatch import is_kept_on_disk
-from skseq.datasets._kernels import copy_cells
-from skseq.datasets._text_file import Sentences
+from skseq.datasets._records import Sentences
 
 
-def run(args: Namespace) -> None:
-    if not is_kept_on_disk(copy_cells):
+def compile(args: Namespace) -> None:
+    if not is_kept_on_disk(copy_tokens):
         raise ValueError(
             "There is no folder to keep compiled code in. Set NUMBA_CACHE_DIR to one that can be "
             "written to."

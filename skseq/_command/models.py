@@ -1,17 +1,31 @@
-"""Making a model by its name, and opening one that was saved, on its own or in a pipeline."""
+"""Making a model by its name, opening one that was saved, and finding the tokens that it reads."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
+from functools import cache, partial
+from itertools import chain
 from typing import Any, NamedTuple
 
+import numpy as np
+import regex
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
 import skseq
+from skseq._command.inputs import composed
 from skseq._io.files import format_suffix, open_binary
+from skseq._io.formats import UPOS
 from skseq._spans import marks_spans
 from skseq._tagger import Tagger
-from skseq.datasets._text_file import UPOS, Sentences
+from skseq.datasets._records import Excerpt, Sentences
 from skseq.preprocessing import Tokenizer
+
+_MARKS = r"[\p{P}\p{Sc}]"
+_ENDS_IN_A_LONE_MARK = regex.compile(rf"(?r)\s{_MARKS}+\s*$")
+# One mark, or the same mark several times as in "...".
+_FIRST_MARK = regex.compile(rf"({_MARKS})\1*")
+_LAST_MARK = regex.compile(rf"(?r)\1*({_MARKS})")
+_LONGEST_WORD = 200
+_SENTENCES_AT_ONCE = 200  # Each word has a probability for every tag.
 
 
 def new_tagger(name: str) -> Any:
@@ -60,10 +74,24 @@ class Model(NamedTuple):
     def tags(self) -> set[str]:
         return set(map(str, self.last.classes_))
 
+    @property
+    def column(self) -> str:
+        """Where the tags belong in CoNLL-U. A tagger knows if they mark spans, but no more."""
+        if getattr(self.last, "scheme_", None) or marks_spans(self.tags - {"_"}):
+            return "misc"
+        tags = self.tags - {"_"}
+        heads, features = {t.partition("|")[0] for t in tags}, [t for t in tags if "|" in t]
+        # Other tag sets share a few names with the universal one, such as ADJ and X.
+        if sum(bool(UPOS.fullmatch(head)) for head in heads) < 0.7 * len(heads):
+            return "xpos"
+        if not features:
+            return "upos"
+        return "upos+feats" if all("=" in tag for tag in features) else "xpos"
+
     def split(self, lines: list[str]) -> Sentences:
-        """The tokens of each line, as they are written."""
+        """The tokens of each line, as the tokenizer or else the language model finds them."""
         if self.tokenizer is None:
-            return list(map(str.split, lines))
+            return self.last._split_lines(lines)
         return clone(self.tokenizer).set_params(lowercase=False).transform(lines)
 
     def prepared(self, X: Sentences) -> Sentences:
@@ -77,25 +105,63 @@ class Model(NamedTuple):
     def predict(self, X: Sentences) -> Sentences:
         return self.last.predict(self.prepared(X))
 
+    def tagged(self, excerpt: Excerpt) -> Excerpt:
+        """The same words, with the model's tags."""
+        y = self.predict(excerpt.X) if excerpt.words else []
+        return excerpt.with_column("tag", chain.from_iterable(y))
 
-def column_for(tags: Iterable[str]) -> str:
-    """Where these tags belong in CoNLL-U. A model does not record what its tags mean.
+    def with_probabilities(self, excerpt: Excerpt) -> Excerpt:
+        """The same words, with a column that says how likely the model finds each one's tag."""
+        column_of = {tag: column for column, tag in enumerate(self.last.classes_.tolist())}
+        X, y, probabilities = excerpt.X, excerpt.y, list[float]()
+        for first in range(0, len(X), _SENTENCES_AT_ONCE):
+            part = slice(first, first + _SENTENCES_AT_ONCE)
+            table = np.concatenate(list(self.last.predict_proba(self.prepared(X[part]))))
+            columns = [column_of[tag] for tags in y[part] for tag in tags]
+            probabilities += table[np.arange(len(columns)), columns].tolist()
+        return excerpt.with_column("probability", probabilities)
+
+
+def split_off_marks(lines: Iterable[str], known: Container[str]) -> Excerpt:
+    """The tokens of each line and the gaps after them, for a tagger that has learned no spacing.
+
+    Whitespace separates tokens. Punctuation is also cut from both ends of a word, until the word is
+    a known one. But a line that ends in a mark standing alone has been split already.
 
     Examples
     --------
-    >>> [column_for(tags) for tags in (["NOUN"], ["NN"], ["NOUN|Case=Acc"], ["B-PER", "O"])]
-    ['upos', 'xpos', 'upos+feats', 'misc']
+    >>> split_off_marks(["(Dr. Ruiz, etc.)", "Ask Prof. Ruiz ."], known={"Dr.", "etc."}).X
+    [['(', 'Dr.', 'Ruiz', ',', 'etc.', ')'], ['Ask', 'Prof.', 'Ruiz', '.']]
     """
-    tags = set(tags) - {"_"}
-    if marks_spans(tags):
-        return "misc"
-    heads, features = {tag.partition("|")[0] for tag in tags}, [tag for tag in tags if "|" in tag]
-    # Other tag sets share a few names with the universal one, such as ADJ and X.
-    if sum(bool(UPOS.fullmatch(head)) for head in heads) < 0.7 * len(heads):
-        return "xpos"
-    if not features:
-        return "upos"
-    return "upos+feats" if all("=" in tag for tag in features) else "xpos"
+    tokens, offsets, joined = list[str](), [0], list[int]()
+    parts_of = cache(partial(_without_marks, known))
+    for line in lines:
+        is_split = _ENDS_IN_A_LONE_MARK.match(line)
+        for word in line.split():
+            if is_split or word.isalnum() or len(word) > _LONGEST_WORD:
+                tokens.append(word)
+            else:
+                joined += range(len(tokens), len(tokens) + len(parts := parts_of(word)) - 1)
+                tokens += parts
+        offsets.append(len(tokens))
+    gaps = [" "] * len(tokens)
+    for token in joined:
+        gaps[token] = ""
+    return Excerpt(tokens, offsets, {"gap": gaps})
+
+
+def _without_marks(known: Container[str], word: str) -> list[str]:
+    before, after = [], []
+    while word and word not in known and composed(word) not in known:
+        if mark := _FIRST_MARK.match(word):
+            before.append(mark[0])
+            word = word[mark.end() :]
+        elif mark := _LAST_MARK.match(word):
+            after.append(mark[0])
+            word = word[: mark.start()]
+        else:
+            break
+    return [*before, *filter(None, [word]), *reversed(after)]
 
 
 def _reads_characters(model: Any) -> bool:

@@ -3,16 +3,16 @@
 import os
 import re
 from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
 from typing import NoReturn
 
 import skseq
-from skseq._io.formats import FORMATS
+from skseq._io.formats import FORMATS, PLAIN_FORMATS
 
 READER_OPTIONS = ("tag", "token_column", "tag_column", "sentence_column", "sep", "partly_tagged")
-# Plain text is either still to be split into words, or has whitespace between all its tokens.
-PLAIN_FORMATS = ("text", "tokens")
 TAGGERS = ("baseline", "hmm", "crf", "crfsuite", "vote")
 _TAGS = ["upos", "xpos", "upos+feats"]
+_MODEL, _OR_INPUT = "from skseq train or skseq.save", "(default: standard input)"
 _STATUS = "Exit status: 0 on success, 1 for unusable input, 2 for a wrong command line."
 
 
@@ -39,12 +39,8 @@ def parse(argv: list[str]) -> Namespace:
     args.command = command
     options = {name: getattr(args, name, None) for name in READER_OPTIONS}
     args.reading = {name: value for name, value in options.items() if value is not None}
-    if getattr(args, "format", None) in PLAIN_FORMATS and args.reading.keys() - {"tag"}:
-        parser.error(f"{flag(list(args.reading)[-1])} is not for --format {args.format}")
-    if command == "compare":
-        _check_compare(parser, args)
-    elif command == "train":
-        _check_train(parser, args)
+    for mistake in _mistakes(args):
+        parser.error(mistake)
     return args
 
 
@@ -77,68 +73,30 @@ def _compare() -> _Parser:
     return parser
 
 
-def _check_compare(parser: _Parser, args: Namespace) -> None:
-    given = [name for name in ("format", "encoding") if getattr(args, name)] + [*args.reading]
-    if args.train is None and given:
-        parser.error(f"{flag(given[0])} needs a file to read")
-    if args.train is not None and args.sample:
-        parser.error("give either a file or --sample")
-    if args.cv is not None and (args.cv < 2 or args.test is not None):
-        parser.error("--cv takes 2 or more folds, and no TEST file")
-    if not set(args.taggers or ()) <= set(TAGGERS):
-        parser.error(f"--taggers takes some of {','.join(TAGGERS)}")
-    if args.jobs == 0:
-        parser.error("--jobs cannot be 0")
-
-
 def _train() -> _Parser:
     parser = _subcommand("train", "Train a tagger on tagged files, or a language model on text.")
     add = parser.add_argument
-    add("files", nargs="*", default=["-"], metavar="FILE", help="(default: standard input)")
-    add(
-        "-o",
-        dest="output",
-        required=True,
-        metavar="MODEL",
-        help="the file to write. A language model named .arpa or .arpa.gz is written as ARPA",
-    )
+    add("files", nargs="*", default=["-"], metavar="FILE", help=_OR_INPUT)
+    output = "the file to write. A language model named .arpa or .arpa.gz is written as ARPA"
+    add("-o", dest="output", required=True, metavar="MODEL", help=output)
     add("--model", choices=[*TAGGERS, "lm"], default="hmm", help="(default: hmm)")
     add("--order", type=int, metavar="N", help="for lm (default: 3) and hmm (default: 2)")
-    add(
-        "--prune",
-        type=counts,
-        metavar="COUNTS",
-        help="for lm: drop n-grams seen this often or less, from the unigram upward, as in 0,0,1",
-    )
-    add(
-        "--unlabeled",
-        action="append",
-        default=[],
-        metavar="FILE",
-        help="text without tags for a tagger to learn from as well; may be given again",
-    )
+    prune = "for lm: drop n-grams seen this often or less, from the unigram upward, as in 0,0,1"
+    add("--prune", type=counts, metavar="COUNTS", help=prune)
+    unlabeled = "text without tags for a tagger to learn from as well; may be given again"
+    add("--unlabeled", action="append", default=[], metavar="FILE", help=unlabeled)
     formats = [*FORMATS, *PLAIN_FORMATS]
     _add_reading(parser, formats, _TAGS, "the column of CoNLL-U to learn (default: upos)")
     return parser
 
 
-def _check_train(parser: _Parser, args: Namespace) -> None:
-    if args.order is not None and args.model not in ("hmm", "lm"):
-        parser.error("--order is for --model hmm or lm")
-    if args.model == "lm" and args.unlabeled:
-        parser.error("--unlabeled is for taggers. Give a language model all its text as FILE")
-    if args.model != "lm" and (args.prune or args.format in PLAIN_FORMATS):
-        parser.error(f"{'--prune' if args.prune else '--format ' + args.format} is for --model lm")
-    if args.output in ("-", ""):
-        parser.error("-o takes the name of a file")
-    if [*args.files, *args.unlabeled].count("-") > 1:
-        parser.error("standard input can be read only once")
-
-
 def _tag() -> _Parser:
-    parser = _subcommand("tag", "Tag raw text, or the tokens of a tagged file, and write CoNLL-U.")
+    parser = _subcommand("tag", "Tag raw text, JSON documents or the tokens of tagged files.")
     add = parser.add_argument
-    _add_model_and_file(parser)
+    add("model", metavar="MODEL", help=_MODEL)
+    add("files", nargs="*", default=["-"], metavar="PATH", help=f"files or folders {_OR_INPUT}")
+    output = "(default: jsonl for JSON documents, else conllu); a table has a row for each word"
+    add("--output", choices=["conllu", "table", "jsonl"], help=output)
     add("--keep-annotation", action="store_true", help="copy the other columns of CoNLL-U")
     add("--placeholder-tree", action="store_true", help="add trees, for the CoNLL 2018 scorer")
     tag_help = "the column of CoNLL-U to write (default: the one that suits the model's tags)"
@@ -150,14 +108,13 @@ def _score() -> _Parser:
     parser = _subcommand(
         "score",
         "Report how well a tagger does on a tagged file. With a language model, write each "
-        "line's perplexity, a tab and the line.",
+        "line's perplexity, a tab and the line, or add a perplexity to each JSON document.",
     )
-    _add_model_and_file(parser)
-    parser.add_argument(
-        "--from-text",
-        action="store_true",
-        help="have the tagger find the words in the text of CoNLL-U, and give the F1 alone",
-    )
+    add = parser.add_argument
+    add("model", metavar="MODEL", help=_MODEL)
+    add("file", nargs="?", default="-", metavar="FILE", help=_OR_INPUT)
+    from_text = "have the tagger find the words in the text of CoNLL-U, and give the F1 alone"
+    add("--from-text", action="store_true", help=from_text)
     tag_help = "the column of CoNLL-U to read (default: the one that holds the model's tags)"
     _add_reading(parser, [*FORMATS, *PLAIN_FORMATS], _TAGS, tag_help)
     return parser
@@ -171,15 +128,40 @@ def _compile() -> _Parser:
     )
 
 
+def _mistakes(args: Namespace) -> Iterator[str]:
+    """Yield what is wrong with options that are each valid on their own."""
+    if getattr(args, "format", None) in PLAIN_FORMATS and args.reading.keys() - {"tag"}:
+        yield f"{flag(list(args.reading)[-1])} is not for --format {args.format}"
+    if [*getattr(args, "files", []), *getattr(args, "unlabeled", [])].count("-") > 1:
+        yield "standard input can be read only once"
+    if args.command == "compare":
+        given = [name for name in ("format", "encoding") if getattr(args, name)] + [*args.reading]
+        if args.train is None and given:
+            yield f"{flag(given[0])} needs a file to read"
+        if args.train is not None and args.sample:
+            yield "give either a file or --sample"
+        if args.cv is not None and (args.cv < 2 or args.test is not None):
+            yield "--cv takes 2 or more folds, and no TEST file"
+        if not set(args.taggers or ()) <= set(TAGGERS):
+            yield f"--taggers takes some of {','.join(TAGGERS)}"
+        if args.jobs == 0:
+            yield "--jobs cannot be 0"
+    elif args.command == "train":
+        if args.order is not None and args.model not in ("hmm", "lm"):
+            yield "--order is for --model hmm or lm"
+        if args.model == "lm" and args.unlabeled:
+            yield "--unlabeled is for taggers. Give a language model all its text as FILE"
+        if args.model != "lm" and (args.prune or args.format in PLAIN_FORMATS):
+            yield f"{'--prune' if args.prune else '--format ' + args.format} is for --model lm"
+        if args.output in ("-", ""):
+            yield "-o takes the name of a file"
+    elif args.command == "tag" and args.output not in (None, "conllu"):
+        for name in filter(vars(args).get, ["tag", "keep_annotation", "placeholder_tree"]):
+            yield f"{flag(name)} is for --output conllu"
+
+
 def _subcommand(name: str, description: str) -> _Parser:
     return _Parser(prog=f"skseq {name}", description=description, epilog=_STATUS)
-
-
-def _add_model_and_file(parser: _Parser) -> None:
-    parser.add_argument("model", metavar="MODEL", help="from skseq train or skseq.save")
-    parser.add_argument(
-        "file", nargs="?", default="-", metavar="FILE", help="(default: standard input)"
-    )
 
 
 def _add_reading(parser: _Parser, formats: list[str], tags: list[str], tag_help: str) -> None:
@@ -187,13 +169,9 @@ def _add_reading(parser: _Parser, formats: list[str], tags: list[str], tag_help:
     add("--format", choices=formats, help="by default, told from the file")
     add("--encoding", help="such as cp1252 or utf-16 (default: utf-8)")
     add("--tag", choices=tags, help=tag_help)
-    add(
-        "--token-column",
-        type=_columns,
-        metavar="COLUMNS",
-        help="a number from 0, a heading's name or a JSON key; 0,1 adds a column to each word "
-        "(default: by the heading, or the first)",
-    )
+    tokens = "a number from 0, a heading's name or a JSON key; 0,1 adds a column to each word"
+    tokens += " (default: by the heading, or the first)"
+    add("--token-column", type=_columns, metavar="COLUMNS", help=tokens)
     add("--tag-column", type=_column, metavar="COLUMN", help="(default: by the heading, or last)")
     add("--sentence-column", type=_columns, metavar="COLUMNS", help="a table's sentence ids")
     add("--partly-tagged", action="store_true", default=None, help="the tag _ means no tag")

@@ -1,32 +1,32 @@
-"""``skseq score``: a tagger's report, or the perplexity of each line."""
+"""``skseq score``: a tagger's report, or the perplexity of each line or document."""
 
+import sys
 from argparse import Namespace
 from collections.abc import Iterator
-from functools import partial
-from itertools import chain
-from sys import intern
+from functools import cache, partial
+from itertools import chain, pairwise
 from tempfile import TemporaryFile
 from typing import Any
 
 import numpy as np
 
-from skseq._command.batches import sentence_lines, tagged_batches
-from skseq._command.console import say, write
-from skseq._command.models import Model, column_for
-from skseq._command.options import PLAIN_FORMATS
-from skseq._command.source import Source, opened
-from skseq._command.spelling import composed, composed_rows
+from skseq._command.inputs import composed, opened, words_request
+from skseq._command.main import say, write
+from skseq._command.models import Model
 from skseq._corpus import read_corpus
 from skseq._io.files import BLOCK_SIZE
+from skseq._io.formats import PLAIN_FORMATS
 from skseq._ngram.base import LanguageModel
 from skseq._ngram.markers import UNK
 from skseq._ngram.querying.trie import MAX_ORDER
-from skseq.datasets import read_paragraphs
-from skseq.datasets._formats import format_of
+from skseq.datasets._conllu import in_paragraphs
+from skseq.datasets._layout import Contents
+from skseq.datasets._lines import lines_of, parse_documents
+from skseq.datasets._records import Excerpt, Request, row_offsets
 from skseq.metrics import tagging_report
 
 
-def run(args: Namespace) -> None:
+def score(args: Namespace) -> None:
     model = Model.load(args.model)
     if not (model.is_tagger or isinstance(model.last, LanguageModel)):
         raise ValueError(
@@ -35,83 +35,84 @@ def run(args: Namespace) -> None:
         )
     if args.from_text and model.text_tagger is None:
         raise ValueError("--from-text needs a tagger that was trained on CoNLL-U. Leave it out.")
-    with opened(args.file, args, writes_as_it_reads=not model.is_tagger) as source:
-        if model.is_tagger:
-            report = _report(model, source, args)
-        else:
-            log_prob, n_events, n_unknown = _score_lines(model, sentence_lines(source, args))
     if model.is_tagger:
-        write(report + "\n")
-    elif n_events:
-        total = _perplexities(log_prob, n_events)
+        write(_report(model, args) + "\n")
+        return
+    with opened(args.file, words_request(args), args, writes_as_it_reads=True) as contents:
+        scorer = _score_documents if contents.layout.format == "documents" else _score_lines
+        log_prob, n_events, n_unknown = sum(scorer(model, contents), np.zeros(3))
+    if n_events:
         counted = f"{n_events:,.0f} tokens and line ends, of which {n_unknown:,.0f} unknown"
-        say(f"perplexity {total:.2f} over {counted}.", args.quiet)
+        say(f"perplexity {_perplexities(log_prob, n_events):.2f} over {counted}.", args.quiet)
 
 
-def _report(model: Model, source: Source, args: Namespace) -> str:
+def _report(model: Model, args: Namespace) -> str:
     if args.format in PLAIN_FORMATS:
         raise ValueError("Plain text has no tags to score by. To tag it, use skseq tag.")
-    format, options = args.format or format_of(source.start, args.reading), args.reading
-    if format == "conllu" and not options.keys() - {"partly_tagged"}:
-        options = options | {"tag": _column_with(model.tags, source)}
-    if args.from_text:
-        if format != "conllu" or options.keys() - {"tag", "partly_tagged"}:
-            raise ValueError("--from-text needs CoNLL-U, and no column option but --tag.")
-        texts, y = read_paragraphs(source, **options)  # type: ignore[arg-type]
-        f1 = model.text_tagger.score(texts, y)
-        return f"F1 of the words with the right span and tag: {100 * f1:.2f}"
+    own_tags = {composed(tag): tag for tag in model.tags}
 
+    @cache
+    def spelled(tag: Any) -> str | None:
+        """A model may have the tag 3, which a file spells "3", or spell an accent otherwise."""
+        return None if tag is None else own_tags.get(text := composed(str(tag)), text)
+
+    def respelled(excerpt: Excerpt) -> Excerpt:
+        return excerpt.with_column("tag", map(spelled, excerpt.columns["tag"]))
+
+    request = Request("text" if args.from_text else "tags", args.format, args.reading)
+    request = request._replace(model_tags=model.tags, model_column=model.column)
     y_true, y_pred = [], []
-    for _, X, y in tagged_batches(source, format, options):
-        y_true += composed_rows(_as_text(y))
-        y_pred += composed_rows(_as_text(model.predict(X)))
-    if set(map(composed, model.tags)).isdisjoint(chain.from_iterable(y_true)):
+    with opened(args.file, request, args) as contents:
+        if args.from_text:
+            if not contents.layout.has_text:
+                raise ValueError("--from-text needs CoNLL-U, and no column option but --tag.")
+            f1 = model.text_tagger.score(*respelled(in_paragraphs(*contents)).paragraphs())
+            return f"F1 of the words with the right span and tag: {100 * f1:.2f}"
+        for excerpt in contents.excerpts:
+            y_true += respelled(excerpt).y
+            y_pred += [list(map(spelled, tags)) for tags in model.predict(excerpt.X)]
+    if model.tags.isdisjoint(chain.from_iterable(y_true)):
         raise ValueError(
-            f"{args.model} and {source.name} have no tag in common. Choose the column with the "
-            f"model's tags, such as {min(model.tags)!r}, with --tag or --tag-column."
+            f"{args.model} and {contents.file.name} have no tag in common. Choose the column with "
+            f"the model's tags, such as {min(model.tags)!r}, with --tag or --tag-column."
         )
     return tagging_report(y_true, y_pred).to_text()
 
 
-def _as_text(y: Any) -> list[list[str | None]]:
-    """A model may have the tag 3, which a file spells "3". Equal tags share one string."""
-    return [[None if tag is None else intern(str(tag)) for tag in tags] for tags in y]
+def _score_documents(model: Model, contents: Contents) -> Iterator[np.ndarray]:
+    """Write each document with its perplexity, and yield sums of `_scores`."""
+    for documents in parse_documents(contents.file, contents.layout):
+        lines = [lines_of(document.text) or [""] for document in documents]
+        offsets = row_offsets(lines)
+        scores = _scores(model, list(chain.from_iterable(lines)), offsets)
+        sums = np.add.reduceat(scores, offsets[:-1], axis=1)
+        # JSON has no infinity, and null would pass for a low perplexity.
+        values = np.minimum(_perplexities(*sums[:2]), sys.float_info.max).tolist()
+        write("".join(d.with_key("perplexity", round(v, 4)) for d, v in zip(documents, values)))
+        yield sums.sum(axis=1)
 
 
-def _column_with(tags: set[str], source: Source) -> str:
-    """The column of CoNLL-U in whose first rows most of these tags are found."""
-    rows = [row.split("\t") for row in source.start.head if row.count("\t") == 9]
-    found = {
-        "upos": sum(row[3] in tags for row in rows),
-        "xpos": sum(row[4] in tags for row in rows),
-        "upos+feats": sum(f"{row[3]}|{row[5]}".removesuffix("|_") in tags for row in rows),
-    }
-    usual = column_for(tags)
-    if usual in found and found[usual] >= max(found.values()) / 2:
-        return usual
-    return max(found, key=found.__getitem__)
-
-
-def _score_lines(model: Model, blocks: Iterator[str]) -> np.ndarray:
-    """Write each line after its perplexity, and return the sums of `_line_scores`."""
-    totals = np.zeros(3)
+def _score_lines(model: Model, contents: Contents) -> Iterator[np.ndarray]:
+    """Write each line after its perplexity, and yield sums of `_scores`."""
+    blocks = contents.sentence_lines()
     for block in blocks:
         if not block.endswith("\n"):
-            line_totals, block = _score_long_line(model, block, blocks)
-            totals += line_totals
+            sums, block = _score_long_line(model, block, blocks)
+            yield sums
         if lines := block.split("\n")[:-1]:
-            scores = _line_scores(model, lines)
+            scores = _scores(model, lines, range(len(lines) + 1))
             values = _perplexities(*scores[:2]).tolist()
             write("".join(f"{value:.4f}\t{line}\n" for value, line in zip(values, lines)))
-            totals += scores.sum(axis=1)
-    return totals
+            yield scores.sum(axis=1)
 
 
-def _line_scores(model: Model, lines: list[str]) -> np.ndarray:
-    """Three rows: each line's log probability, number of events and number of unknown words."""
-    X = model.prepared(model.split(lines) if model.tokenizer else model.last._split_lines(lines))
-    # A cache carries words from one sentence to the next, but a line must stand on its own.
-    groups = [[tokens] for tokens in X] if getattr(model.last, "cache", False) else [X]
+def _scores(model: Model, lines: list[str], offsets: Any) -> np.ndarray:
+    """Three rows: each line's log probability, number of events and number of unknown words.
+
+    A cache carries words from one line to the next, but not past any of these ``offsets``.
+    """
+    X = model.prepared(model.split(lines))
+    groups = [X[a:b] for a, b in pairwise(offsets)] if getattr(model.last, "cache", False) else [X]
     scores = map(model.last._sentence_scores, groups)
     return np.hstack([[part.log_probs, part.n_tokens + 1, part.n_unknown] for part in scores])
 
@@ -124,8 +125,7 @@ def _score_long_line(model: Model, part: str, blocks: Iterator[str]) -> tuple[np
         for block in chain([part], blocks):
             part, end, rest = block.partition("\n")
             line.write(part + end)
-            split = model.split if model.tokenizer else model.last._split_lines
-            [words] = model.prepared(split([part]))
+            [words] = model.prepared(model.split([part]))
             tokens = [*context, *words]
             log_probs = model.last.token_log_probs([tokens])[0][len(context) : None if end else -1]
             ids = model.last._vocabulary.encode(read_corpus([words])).stream

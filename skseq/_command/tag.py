@@ -1,146 +1,222 @@
-"""``skseq tag``: raw text, or the tokens of a tagged file, to CoNLL-U."""
+"""``skseq tag``: raw text, documents or the tokens of tagged files go in, and tagged words out."""
 
+import os
 import re
+import sys
 from argparse import Namespace
-from collections.abc import Iterator
-from io import StringIO
-from itertools import chain, pairwise, repeat
+from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import chain, compress, pairwise, repeat
 from typing import Any
 
-from skseq._command.batches import line_blocks, token_batches, words_of
-from skseq._command.console import say, write
-from skseq._command.models import Model, column_for
-from skseq._command.options import PLAIN_FORMATS
-from skseq._command.source import Source, find_format, opened
-from skseq._command.splitting import split_line
+import regex
+
+from skseq._command.inputs import composed, files_in, opened, words_request
+from skseq._command.main import describe, say, write
+from skseq._command.models import Model, split_off_marks
 from skseq._corpus import gc_paused
-from skseq._io.formats import declared_columns
+from skseq._io.formats import CONLLU_COLUMNS
 from skseq._text.stream import WINDOW, Piece
-from skseq.datasets._conllu_text import ConlluFormatter, check_form
-from skseq.datasets._conllu_writer import retagged
+from skseq.datasets._conllu_writer import ConlluWriter, check_forms
+from skseq.datasets._layout import Contents
+from skseq.datasets._lines import lines_of, parse_documents
+from skseq.datasets._records import Excerpt, Passage, Sentences, Spans, row_offsets
+from skseq.datasets._writers import TableWriter
 
 _BLANK_LINES = re.compile(r"\n[^\S\n]*\n\s*")
-_CHARACTERS_PER_WRITE = 1 << 15
+_LINE = re.compile(r".*\n|.+")
+_END = Piece("", [[]], True)
+_CHARACTERS_AT_ONCE = 1 << 15
 
 
-def run(args: Namespace) -> None:
+def tag(args: Namespace) -> None:
     model = Model.load(args.model)
     if not model.is_tagger:
         raise ValueError(
             f"{args.model} holds a {type(model.last).__name__}, which is not a tagger. Give a "
             "tagger from skseq train. A language model is for skseq score."
         )
-    column = args.tag or column_for(model.tags)
-    formatter = ConlluFormatter(column, args.placeholder_tree)
-    with opened(args.file, args, writes_as_it_reads=True) as source:
-        format = find_format(source, args, model.tags)
+    paths: list[str] = []
+    for path in args.files:
+        is_folder = os.path.isdir(os.path.expanduser(path))
+        paths += files_in(path, sys.stdout, sys.stderr, args.model) if is_folder else [path]
+    job = _Job(model, args, is_one_file=paths == args.files[:1])
+    with gc_paused():  # Millions of words come and go, and none of them is part of a cycle.
+        for text in job.results(paths):
+            write(text)
+
+
+class _Job:
+    """One run of the command. Unless ``--output`` names a form, the first file settles it."""
+
+    def __init__(self, model: Model, args: Namespace, is_one_file: bool) -> None:
+        self._args, self._is_one_file, self._output = args, is_one_file, args.output
+        self._request = words_request(args, model.tags)
+        self._model = model
+        self._known = () if model.text_tagger else set(getattr(model.last, "vocabulary_", ()))
+        self._has_told_of_lines = model.text_tagger is not None
+        self._writer: Any = TableWriter()
+        if args.output != "table":
+            column = args.tag or model.column
+            self._writer = ConlluWriter(column, args.placeholder_tree, args.keep_annotation)
+
+    def results(self, paths: list[str]) -> Iterator[str]:
+        """Yield the output in pieces. Of several files, one that fails does not stop the others."""
+        n_failed = 0
+        for path in paths:
+            try:
+                with opened(path, self._request, self._args, writes_as_it_reads=True) as contents:
+                    yield from self._of_file(contents)
+            except (OSError, ValueError) as error:
+                if self._is_one_file:
+                    raise
+                problem, n_failed = describe(error), n_failed + 1
+                say(f"error: {problem}" if path in problem else f"error: {path}: {problem}")
+        if n_failed:
+            raise ValueError(f"{n_failed:,} of the {len(paths):,} files could not be tagged.")
+
+    def _of_file(self, contents: Contents) -> Iterator[str]:
+        file, layout, excerpts = contents
+        self._output = self._output or ("jsonl" if layout.format == "documents" else "conllu")
         # Only the ten standard columns have a sure place for the tags.
-        is_copied = format == "conllu" and not declared_columns(source.start.head)
-        if args.keep_annotation and not is_copied:
-            raise ValueError(f"{source.name} is not plain CoNLL-U. Leave out --keep-annotation.")
-        if format not in PLAIN_FORMATS:
-            say(f"reading the tokens of {source.name}, in format {format}.", args.quiet)
-        if is_copied:
-            pieces = _from_conllu(model, source, column, args)
-        elif format not in PLAIN_FORMATS:
-            pieces = _from_tokens(model, source, format, formatter, args)
-        elif format == "text" and model.text_tagger is not None:
-            pieces = _from_text(model, source, formatter)
+        is_copied = layout.names == CONLLU_COLUMNS and layout.format == self._output == "conllu"
+        if self._args.keep_annotation and not is_copied:
+            raise ValueError(f"{file.name} is not plain CoNLL-U. Leave out --keep-annotation.")
+        if self._output == "jsonl" and layout.format != "documents":
+            raise ValueError(f"{file.name} has no JSON documents. Give --output conllu or table.")
+        if layout.format in ("text", "documents") and not self._has_told_of_lines:
+            self._has_told_of_lines = True
+            say(
+                "this tagger learned no spacing, so it reads one sentence a line.", self._args.quiet
+            )
+
+        if self._output == "table" or not self._is_one_file:
+            self._writer.document = file.name
+        if layout.format == "documents":
+            yield from self._of_documents(contents)
+        elif layout.is_plain:
+            texts = (text for _, text, _ in file.stretches())
+            yield from map(self._writer.write, self._of_text(texts, layout.format))
+        for excerpt in map(self._tagged, excerpts):
+            excerpt = excerpt._replace(words=list(map(str, excerpt.words)))
+            if self._output == "conllu" and not is_copied:
+                check_forms(dict.fromkeys(excerpt.words), file.name)
+            yield self._writer.copy(excerpt) if is_copied else self._writer.write(excerpt)
+
+    def _of_documents(self, contents: Contents) -> Iterator[str]:
+        for documents in parse_documents(contents.file, contents.layout):
+            names = (d.record.get("id", f"{contents.file.name}:{d.line}") for d in documents)
+            passages = [Passage(d.text, document=str(name)) for d, name in zip(documents, names)]
+            if (tagger := self._model.text_tagger) is None:
+                excerpt = self._by_line(passages, "documents")
+            else:
+                y = tagger.predict([document.text for document in documents])
+                excerpt = self._finished(Excerpt.of_texts(passages, y))
+            if self._output != "jsonl":
+                yield self._writer.write(excerpt)
+                continue
+            found = ([[word._asdict() for word in s] for s in p] for p in excerpt.paragraphs()[1])
+            yield "".join(d.with_key("sentences", value) for d, value in zip(documents, found))
+
+    def _of_text(self, texts: Iterator[str], format: str) -> Iterator[Excerpt]:
+        tagger, origin = self._model.text_tagger, 0
+        if tagger is not None and format == "text":
+            yield from map(self._finished, _excerpts(_paragraphs(tagger, texts)))
+        elif tagger is not None and format == "lines":
+            yield from map(self._tagged, _excerpts(_lines(tagger, texts)))
         else:
-            if format == "text":
-                say("this tagger learned no spacing, so it reads one sentence a line.", args.quiet)
-            pieces = _from_lines(model, source, format, formatter)
-        with gc_paused():  # Millions of words come and go, and none of them is part of a cycle.
-            for piece in pieces:
-                write(piece)
+            for text in texts:
+                yield self._by_line([Passage(text, origin=origin)], format)
+                origin += len(text)
 
-
-def _from_text(model: Model, source: Source, formatter: ConlluFormatter) -> Iterator[str]:
-    parts = _with_whole_gaps(_tagged_parts(model.text_tagger, source))
-    lines, size = list[str](), 0
-    for part, following in pairwise(chain[Any](parts, [None])):
-        ends = following is None or following.opens_paragraph
-        lines += formatter.paragraph(part.text, part.sentences, part.opens_paragraph, ends)
-        size += len(part.text)
-        if size > _CHARACTERS_PER_WRITE or following is None:
-            yield "".join(lines)
-            lines, size = [], 0
-
-
-def _with_whole_gaps(parts: Iterator[Piece]) -> Iterator[Piece]:
-    """Give the whitespace that runs on past a window to the words beside it."""
-    held: Piece | None = None
-    gaps: list[str] = []
-    for part in parts:
-        if not part.sentences:
-            gaps.append(part.text)
-            continue
-        if held is None:
-            part = _shifted(part, "".join(gaps) + part.text)
+    def _by_line(self, passages: list[Passage], format: str) -> Excerpt:
+        """Each line is a sentence, and no treebank has told how to find its tokens."""
+        tokenizer = None if format == "tokens" else self._model.tokenizer
+        lines: list[Any] = [lines_of(passage.text) for passage in passages]
+        if format == "tokens" or tokenizer is not None:
+            split: Any = self._model.split if tokenizer else partial(map, str.split)
+            lines = [list(filter(None, split(some))) for some in lines]
+            excerpt = Excerpt.of_sentences(list(chain.from_iterable(lines)))
+            excerpt = excerpt.with_column("gap", " " * len(excerpt.words))
         else:
-            start = part.sentences[0][0].start
-            yield held._replace(text="".join([held.text, *gaps, part.text[:start]]))
-            part = _shifted(part, part.text[start:])
-        held, gaps = part, []
-    if held is not None:
-        yield held._replace(text="".join([held.text, *gaps]))
+            excerpt = split_off_marks(chain.from_iterable(lines), self._known)
+        excerpt = self._tagged(excerpt)
+        if tokenizer is not None and tokenizer.unit == "char":
+            excerpt = _without_spaces(excerpt)
+        if self._output == "conllu" and format != "documents":  # It has no use for offsets.
+            return excerpt
+        offsets, starts, ends = row_offsets(lines), list[int](), list[int]()
+        for passage, first, stop in zip(passages, offsets, offsets[1:]):
+            words = excerpt.words[excerpt.offsets[first] : excerpt.offsets[stop]]
+            for start, end in _locate(words, passage.text, is_composed=tokenizer is not None):
+                starts.append(start)
+                ends.append(end)
+        return excerpt._replace(spans=Spans(passages, offsets, starts, ends))
+
+    def _tagged(self, excerpt: Excerpt) -> Excerpt:
+        return self._finished(self._model.tagged(excerpt))
+
+    def _finished(self, excerpt: Excerpt) -> Excerpt:
+        return self._model.with_probabilities(excerpt) if self._output == "table" else excerpt
 
 
-def _shifted(part: Piece, text: str) -> Piece:
-    """The same words, in a text that has more or less whitespace before them."""
-    if not (n := len(text) - len(part.text)):
-        return part
-    moved = [[w._replace(start=w.start + n, end=w.end + n) for w in s] for s in part.sentences]
-    return Piece(text, moved, part.opens_paragraph)
+def _without_spaces(excerpt: Excerpt) -> Excerpt:
+    """A space is a token for a model of characters, but it is no word."""
+    words = [word.strip() for word in excerpt.words]
+    columns: Any = {name: list(compress(cells, words)) for name, cells in excerpt.columns.items()}
+    sentences = [list(filter(None, sentence)) for sentence in excerpt.cut(words)]
+    return Excerpt.of_sentences(sentences)._replace(columns=columns)
 
 
-def _tagged_parts(tagger: Any, source: Source) -> Iterator[Piece]:
+def _locate(words: Sequence[str], text: str, is_composed: bool) -> list[tuple[int, int]]:
+    """The spans of words that were cut from a text, which may first have been composed."""
+    if is_composed and composed(text) is not text:
+        letters = [(composed(letter[0]), letter.span()) for letter in regex.finditer(r"\X", text)]
+        places = [span for spelled, span in letters for _ in spelled]
+        spans = _locate(words, "".join(spelled for spelled, _ in letters), False)
+        return [(places[start][0], places[end - 1][1]) for start, end in spans]
+    end = 0
+    return [(start := text.index(word, end), end := start + len(word)) for word in words]
+
+
+def _lines(tagger: Any, texts: Iterator[str]) -> Iterator[Piece]:
+    """The model finds the words of each line, but the line is one sentence."""
+    for lines in map(_LINE.findall, texts):
+        for line, sentences in zip(lines, tagger.predict(lines)):
+            yield Piece(line, [list(chain(*sentences))] if sentences else [], True)
+
+
+def _paragraphs(tagger: Any, texts: Iterator[str]) -> Iterator[Piece]:
     """Whole paragraphs are quickest to tag. From the first huge one on, windows overlap."""
-    blocks, held = iter(source), ""
-    while len(held) <= WINDOW and (block := next(blocks, "")):
-        held += block
+    held = ""
+    while len(held) <= WINDOW and (text := next(texts, "")):
+        held += text
         first_word, last_word = len(held) - len(held.lstrip()), len(held.rstrip())
         starts = [0, *(gap.end() for gap in _BLANK_LINES.finditer(held, first_word, last_word))]
-        texts, held = [held[start:stop] for start, stop in pairwise(starts)], held[starts[-1] :]
-        yield from map(Piece, texts, tagger.predict(texts), repeat(True))
-    yield from tagger._tag_blocks(chain([held], blocks))
+        whole, held = [held[start:stop] for start, stop in pairwise(starts)], held[starts[-1] :]
+        yield from map(Piece, whole, tagger.predict(whole), repeat(True))
+    yield from tagger._tag_blocks(chain([held], texts))
 
 
-def _from_lines(
-    model: Model, source: Source, format: str, formatter: ConlluFormatter
-) -> Iterator[str]:
-    known = set(getattr(model.last, "vocabulary_", ()))
-    for block in line_blocks(source):
-        lines = [line for line in block.split("\n") if line.strip()]
-        if not lines:
+def _excerpts(pieces: Iterator[Piece]) -> Iterator[Excerpt]:
+    """Gather pieces of text. One that is all whitespace joins the words beside it."""
+    passages, y, gaps, origin = list[Passage](), list[Sentences](), list[str](), 0
+    for text, sentences, opens in chain(pieces, [_END]):
+        if not sentences:
+            gaps.append(text)
             continue
-        joined: Any = [()] * len(lines)
-        if format == "tokens":
-            X = list(map(str.split, lines))
-        elif model.tokenizer is not None:
-            X = list(filter(None, model.split(lines)))
-        else:
-            X, joined = map(list, zip(*(split_line(line, known) for line in lines)))
-        y = model.predict(X) if X else []
-        if model.tokenizer is not None and model.tokenizer.unit == "char":
-            # A space is a token for such a model, but cannot be one in CoNLL-U.
-            y = [[tag for c, tag in zip(*pair) if c.strip()] for pair in zip(X, y)]
-            X = [[c.strip() for c in characters if c.strip()] for characters in X]
-        yield "".join(map(formatter.sentence, X, y, joined))
-
-
-def _from_tokens(
-    model: Model, source: Source, format: str, formatter: ConlluFormatter, args: Namespace
-) -> Iterator[str]:
-    for batch in token_batches(source, format, args):
-        if X := list(filter(None, batch.X)):
-            words = words_of(X)
-            for word in set(chain.from_iterable(words)):
-                check_form(word, source.name)
-            yield "".join(map(formatter.sentence, words, model.predict(X)))
-
-
-def _from_conllu(model: Model, source: Source, column: str, args: Namespace) -> Iterator[str]:
-    for text, X, _ in token_batches(source, "conllu", args):
-        options = column, args.keep_annotation, args.placeholder_tree
-        yield retagged(StringIO(text), X, model.predict(X), *options).rstrip("\n") + "\n\n"
+        gap, gaps = "".join(gaps), []
+        if passages:
+            passages[-1] = passages[-1]._replace(text=passages[-1].text + gap, closes=opens)
+            origin += len(gap)
+            if not text or origin - passages[0].origin > _CHARACTERS_AT_ONCE:
+                yield Excerpt.of_texts(passages, y)
+                passages, y = [], []
+        elif n := len(gap):
+            text = gap + text
+            sentences = [
+                [w._replace(start=w.start + n, end=w.end + n) for w in s] for s in sentences
+            ]
+        passages.append(Passage(text, opens, origin=origin))
+        y.append(sentences)
+        origin += len(text)

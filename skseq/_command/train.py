@@ -1,39 +1,105 @@
-"""``skseq train``: from files to a saved tagger or language model."""
+"""``skseq train`` saves a model, and ``skseq`` with no subcommand compares several taggers."""
 
 import os
 from argparse import Namespace
+from collections import Counter
 from collections.abc import Iterator
 from itertools import chain
+from types import SimpleNamespace
 from typing import Any
 
 import skseq
-from skseq._command.batches import sentence_lines, word_batches
-from skseq._command.compare import summary
-from skseq._command.console import say, working
-from skseq._command.models import new_tagger
-from skseq._command.source import Source, find_format, is_same_file, opened
-from skseq._command.spelling import composed, composed_rows
-from skseq._command.splitting import split_line
+from skseq._command.inputs import composed, composed_excerpt, is_same_file, opened, words_request
+from skseq._command.main import say, working, write
+from skseq._command.models import new_tagger, split_off_marks
+from skseq._corpus import gc_paused
 from skseq._io.files import check_writable, format_suffix
-from skseq.datasets import read_file, read_paragraphs
-from skseq.datasets._formats import format_of
-from skseq.datasets._text_file import Sentences
+from skseq.datasets import load_sample
+from skseq.datasets._conllu import in_paragraphs
+from skseq.datasets._readers import as_pair
+from skseq.datasets._records import Excerpt, Request, Sentences
 
 _CORPUS_SUFFIXES = (".conllu", ".conll", ".tagged", ".csv", ".tsv", ".jsonl", ".txt")
 
 
-def run(args: Namespace) -> None:
-    _check_paths(args)
-    if args.model == "lm":
-        model, note = _language_model(args)
+def compare(args: Namespace) -> None:
+    n_folds = args.cv or 5
+    if args.train is None:
+        say("using the built-in sample, which is small and model-labelled. See skseq --help.")
+        (X, y), test = load_sample(args.sample or "es"), None
     else:
-        model, note = _tagger(args)
+        X, y = as_pair(_read(args.train, "tags", args))
+        test = None if args.test is None else as_pair(_read(args.test, "tags", args))
+        _check_comparable(y, test, n_folds, args)
+        say(_summary(args.train, y), args.quiet)
+    result = skseq.compare(
+        {name: new_tagger(name) for name in args.taggers or _default_taggers(y)},
+        X,
+        y,
+        test=test,
+        cv=n_folds,
+        scoring=args.scoring,
+        n_jobs=args.jobs,
+        verbose=-args.quiet,
+    )
+    write(getattr(result, f"to_{args.output}")() + "\n")
+
+
+def train(args: Namespace) -> None:
+    _check_paths(args)
+    model, note = _language_model(args) if args.model == "lm" else _tagger(args)
     with working(f"writing {args.output}", args.quiet):
         if format_suffix(args.output) == ".arpa":
             model.to_arpa(args.output)
         else:
             skseq.save(model, args.output)
     say(f"wrote {args.output}, {note}.", args.quiet)
+
+
+def _read(path: str, wants: Any, args: Namespace) -> list[Excerpt]:
+    """A tagged file, composed. If its text is wanted and it has one, it is a single excerpt."""
+    request = Request(wants, args.format, args.reading)
+    with opened(path, request, args) as contents, gc_paused():
+        whole = [in_paragraphs(*contents)] if contents.layout.has_text else contents.excerpts
+        return list(map(composed_excerpt, whole))
+
+
+def _count_tags(y: Any) -> Counter[Any]:
+    counts = Counter(chain.from_iterable(y))
+    del counts[None]
+    return counts
+
+
+def _summary(name: str, y: Any) -> str:
+    """What a file turned out to hold, from which the user sees if the right column was read."""
+    tags = _count_tags(y)
+    commonest = ", ".join(repr(tag) for tag, _ in tags.most_common(3))
+    return (
+        f"{'standard input' if name == '-' else name} has {len(y):,} sentences, "
+        f"{sum(map(len, y)):,} tokens and {len(tags):,} tags, most often {commonest}."
+    )
+
+
+def _check_comparable(y: Any, test: Any, n_folds: int, args: Namespace) -> None:
+    if test is None and len(y) < n_folds:
+        raise ValueError(
+            f"{args.train} has too few sentences ({len(y)}) for {n_folds} folds. Check that blank "
+            "lines end the sentences of a column file, or give a TEST file or a smaller --cv."
+        )
+    if test is not None and _count_tags(y).keys().isdisjoint(chain.from_iterable(test[1])):
+        raise ValueError(
+            f"{args.train} and {args.test} have no tag in common. Give files with the same tag "
+            "set, in the same column."
+        )
+
+
+def _default_taggers(y: Any) -> list[str]:
+    from skseq._crf.training import MAX_TAGS  # Training another model need not load the CRF.
+
+    if (n_tags := len(_count_tags(y))) <= MAX_TAGS:
+        return ["baseline", "hmm", "crf"]
+    say(f"leaving out the CRF, which takes up to {MAX_TAGS:,} tags, as there are {n_tags:,}.")
+    return ["baseline", "hmm"]
 
 
 def _check_paths(args: Namespace) -> None:
@@ -55,84 +121,59 @@ def _language_model(args: Namespace) -> tuple[Any, str]:
     model = skseq.NGramLanguageModel(prune=args.prune)
     if args.order is not None:
         model.set_params(order=args.order)
-    text = Source(", ".join(args.files), _lines(args))
+    # All the files, whatever their format, pass for one that has a sentence on each line.
+    blocks = map(composed, filter(None, _sentence_lines(args)))
+    text: Any = SimpleNamespace(name=", ".join(args.files), read=lambda size: next(blocks, ""))
     with working("training", args.quiet):
-        model.fit_files(text)
+        model.fit_files(text, format="tokens")
     counts = ", ".join(f"{n:,}" for n in model.n_ngrams_)
     return model, f"a language model of order {model.order} with {counts} n-grams"
 
 
-def _lines(args: Namespace) -> Iterator[str]:
-    """The text of all the files, with one sentence a line."""
+def _sentence_lines(args: Namespace) -> Iterator[str]:
     for path in args.files:
-        with opened(path, args) as source:
-            yield from map(composed, sentence_lines(source, args))
+        with opened(path, words_request(args), args) as contents:
+            yield from contents.sentence_lines()
 
 
 def _tagger(args: Namespace) -> tuple[Any, str]:
-    tagger = new_tagger(args.model)
+    model = new_tagger(args.model)
     if args.order is not None:
-        tagger.set_params(order=args.order)
-    files = [_read_tagged(path, args) for path in args.files]
+        model.set_params(order=args.order)
+    excerpts: list[Excerpt] = []
+    for path in args.files:
+        excerpts += (of_file := _read(path, "text", args))
+        say(_summary(path, as_pair(of_file)[1]), args.quiet)
     untagged = [_read_unlabeled(path, args) for path in args.unlabeled]
-    if all(has_text for has_text, _, _ in files):
-        model = skseq.TextTagger(tagger)
-        X = [text for _, texts, _ in files for text in texts]
-        y = [sentences for _, _, paragraphs in files for sentences in paragraphs]
-        unlabeled: list[Any] = [text for content in untagged for text in _as_texts(content)]
-        tags = {word.tag for sentences in y for words in sentences for word in words}
-        if any(composed(tag) != tag for tag in tags):
-            y = [[[w._replace(tag=composed(w.tag)) for w in s] for s in p] for p in y]
-        note = "a tagger for raw text"
+
+    X: list[Any]
+    unlabeled: list[Any] = []
+    if all(excerpt.spans for excerpt in excerpts):
+        model, note = skseq.TextTagger(model), "a tagger for raw text"
+        with gc_paused():
+            X, y = (list(chain(*side)) for side in zip(*map(Excerpt.paragraphs, excerpts)))
+        for content in untagged:
+            unlabeled += [content] if isinstance(content, str) else map(" ".join, content)
     else:
-        pairs = [_sentences(y) if has_text else (X, y) for has_text, X, y in files]
-        model, (X, y) = tagger, (composed_rows([*chain(*side)]) for side in zip(*pairs))
-        known = set(chain.from_iterable(X))
-        unlabeled = [words for content in untagged for words in _as_sentences(content, known)]
         note = "a tagger that reads one sentence a line, as only CoNLL-U tells of spacing"
+        X, y = as_pair(excerpts)
+        for content in untagged:
+            if isinstance(content, str):
+                lines = filter(str.strip, content.split("\n"))
+                content = split_off_marks(lines, known=set(chain.from_iterable(X))).X
+            unlabeled += content
     with working("training", args.quiet):
         return model.fit(X + unlabeled, y + [None] * len(unlabeled)), note
 
 
-def _read_tagged(path: str, args: Namespace) -> tuple[bool, list[Any], list[Any]]:
-    """Whether the file gives running text, and then its texts and words, or its tokens and tags."""
-    with opened(path, args) as source:
-        format = args.format or format_of(source.start, args.reading)
-        has_text = format == "conllu" and args.reading.keys() <= {"tag", "partly_tagged"}
-        file: Any = source
-        X: list[Any]
-        if has_text:
-            X, y = read_paragraphs(file, **args.reading)
-        else:
-            X, y = read_file(file, format, **args.reading)
-    say(summary(source.name, _sentences(y)[1] if has_text else y), args.quiet)
-    return has_text, X, y
-
-
-def _sentences(paragraphs: list[Any]) -> tuple[Sentences, Sentences]:
-    sentences = list(chain.from_iterable(paragraphs))
-    return [[w.form for w in s] for s in sentences], [[w.tag for w in s] for s in sentences]
-
-
 def _read_unlabeled(path: str, args: Namespace) -> str | Sentences:
-    """The text of a plain file, or the words of a tagged one."""
+    """The text of a plain file or of documents, or the words of a tagged file."""
     # The reading options describe the tagged files, not this one.
-    args = Namespace(**vars(args) | {"format": None, "reading": {}})
-    with opened(path, args) as source:
-        format = find_format(source, args)
-        if format != "text":
-            return composed_rows(list(chain.from_iterable(word_batches(source, format, args))))
-        text = composed("".join(source))
+    with opened(path, Request("words"), args) as contents:
+        if contents.layout.tokens:
+            excerpts = map(composed_excerpt, contents.excerpts)
+            return [list(map(str, words)) for excerpt in excerpts for words in excerpt.X]
+        text = composed("".join(contents.sentence_lines()))
     if not text.strip():
-        raise source.start.empty_error()
+        raise contents.file.empty_error()
     return text
-
-
-def _as_texts(content: str | Sentences) -> list[str]:
-    return [content] if isinstance(content, str) else list(map(" ".join, content))
-
-
-def _as_sentences(content: str | Sentences, known: set[Any]) -> Sentences:
-    if not isinstance(content, str):
-        return content
-    return [split_line(line, known)[0] for line in content.split("\n") if line.strip()]

@@ -18,9 +18,9 @@ from skseq._compare.measures import (
     read_scoring,
     try_span_measures,
 )
-from skseq._compare.progress import with_progress
 from skseq._compare.result import Comparison
 from skseq._compare.trial import Outcome, Trial, ends_in_search
+from skseq._io.progress import count_fits
 from skseq._io.text_table import visible
 from skseq._validation import check_n_jobs, check_number, random_source, warn_unused
 
@@ -136,7 +136,7 @@ def _run(
         parallel = Parallel(n_jobs, return_as="generator")
         results = parallel(delayed(Trial.run)(trial) for trial in trials(jobs))
         labels = [f"fitting {visible(name)}" for _, name in jobs]
-        return {job: outcome for outcome, job in zip(with_progress(results, labels, verbose), jobs)}
+        return {job: outcome for outcome, job in zip(count_fits(results, labels, verbose), jobs)}
 
     outcomes = run(dict.fromkeys(product(folds, names), 0))
     if data.sentences.y is None:

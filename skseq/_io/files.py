@@ -1,4 +1,4 @@
-"""Reading text as people save it, and writing files that are whole or absent."""
+"""Reading lines of text as people save them, and writing files that are whole or absent."""
 
 import codecs
 import errno
@@ -7,11 +7,11 @@ import re
 import secrets
 import shutil
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from importlib import import_module
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 
@@ -32,6 +32,7 @@ _COMPRESSIONS = {".gz": ("gzip", "gzip"), ".bz2": ("bz2", "bzip2"), ".xz": ("lzm
 # Joining files leaves their byte-order marks at the starts of lines. One that stands alone before
 # a gap may be a token, as in text from the web.
 _INNER_MARK = re.compile(r"^\ufeff(?![\t ])", re.MULTILINE)
+_OPENING_SIZE, _HEAD_LINES, _HEAD_LINE_LENGTH = 1 << 17, 1000, 10_000
 
 
 def name_of(source: Source) -> str:
@@ -56,57 +57,129 @@ def open_binary(path: str | os.PathLike[str]) -> Any:
     return opener(Path(path).expanduser(), "rb")
 
 
-def read_blocks(
-    source: Source, encoding: str = "utf-8", *, verbatim: bool = False
-) -> Iterator[tuple[int, str]]:
-    """Yield the number of a block's first line, from 1, and its text: whole lines, many at once.
+class Stretch(NamedTuple):
+    """Whole lines from ``line`` on, or a part of a very long line that ``is_cut`` after a space."""
 
-    Unless ``verbatim``, each block has been through `with_plain_lines`. An open file is read from
-    where it stands and left open.
+    line: int
+    text: str
+    is_cut: bool
+
+
+class TextFile:
+    """Text to be read once, whose ``opening`` can be looked at first. ``head`` has it as lines."""
+
+    def __init__(self, source: Source, encoding: str = "utf-8", name: str | None = None) -> None:
+        self.name = name or name_of(source)
+        self._unread = map(self._checked, read_stretches(source, encoding, self.name))
+        self._seen: list[Stretch] = []
+        self.opening = ""
+        for _, text, _ in self.stretches(peek=True):
+            self.opening += text
+            if len(self.opening) >= _OPENING_SIZE:
+                break
+        lines = self.opening.removesuffix("\n").split("\n", _HEAD_LINES)[:_HEAD_LINES]
+        is_short = max(map(len, lines)) <= _HEAD_LINE_LENGTH
+        self.head = lines if is_short else [line[:_HEAD_LINE_LENGTH] for line in lines]
+
+    def stretches(self, peek: bool = False) -> Iterator[Stretch]:
+        """The text, in bounded memory. With ``peek``, what is read is kept for the next call."""
+        yield from self._seen
+        for stretch in self._unread:
+            if peek:
+                self._seen.append(stretch)
+            yield stretch
+
+    def blocks(self, peek: bool = False) -> Iterator[tuple[int, str]]:
+        """The same, as `read_blocks` gives it."""
+        return _whole_lines(self.stretches(peek), self.name)
+
+    def error(self, line: int, problem: str) -> ValueError:
+        return ValueError(f"{self.name}, line {line}: {problem}")
+
+    def empty_error(self) -> ValueError:
+        return ValueError(f"{self.name} holds no sentences. Check that it is the right file.")
+
+    def _checked(self, stretch: Stretch) -> Stretch:
+        line, text, _ = stretch
+        if "\0" in text:
+            raise self.error(
+                line + text.count("\n", 0, text.index("\0")),
+                "there is a NUL character, so this is not text in the encoding given. Check "
+                "the file, or set the encoding option, such as encoding='utf-16-le'.",
+            )
+        return stretch
+
+
+def read_blocks(source: Source, encoding: str = "utf-8") -> Iterator[tuple[int, str]]:
+    """Yield many whole lines at once, each with a line feed, after the number of the first."""
+    name = name_of(source)
+    return _whole_lines(read_stretches(source, encoding, name), name)
+
+
+def read_stretches(
+    source: Source, encoding: str, name: str, *, verbatim: bool = False
+) -> Iterator[Stretch]:
+    """Yield the text with a line feed for each line end and no byte-order marks, or ``verbatim``.
+
+    An open file is read from where it stands, and left open.
     """
-    name, line = name_of(source), 1
     decoder = _decoder(encoding)
-    unfinished: list[str] = []
-    n_unfinished = 0
+    held, line, was_cut, goes_on = "", 1, False, True
     with nullcontext(source) if hasattr(source, "read") else open_binary(source) as file:
-        while True:
-            text, goes_on = _read_text(file, decoder, name, line, encoding)
-            first_line, cut = _first_line_and_cut(text) if goes_on else (text, len(text))
-            if n_unfinished + _n_bytes(first_line) > MAX_LINE_BYTES:
-                raise ValueError(
-                    f"{name}, line {line}: the line is over the limit of {MAX_LINE_BYTES >> 20} "
-                    "MiB. Check that this is a text file, and break it into lines."
-                )
-            if cut or not goes_on:
-                block = "".join([*unfinished, text[:cut]])
-                unfinished, n_unfinished = [], 0
-                if block:
-                    plain = with_plain_lines(block, line)
-                    yield line, block if verbatim else plain
-                    line += _n_lines(plain)
-            if not goes_on:
-                return
-            unfinished.append(text[cut:])
-            n_unfinished += _n_bytes(unfinished[-1])
+        while goes_on:
+            chunk, more = _read_text(file, decoder, name, line, encoding)
+            held, goes_on = held + more, bool(chunk)
+            stop = _place_to_cut(held) if goes_on else len(held)
+            if stop or (was_cut and not goes_on):
+                text, held = held[:stop], held[stop:]
+                plain = _plain(text, is_first=line == 1 and not was_cut)
+                was_cut = goes_on and not plain.endswith("\n")
+                yield Stretch(line, text if verbatim else plain, was_cut)
+                # Counting in the bytes saves encoding the text again.
+                line += _n_lines(chunk if encoding == "utf-8" and plain is text else plain)
 
 
-def read_pieces(file: IO[Any], name: str, encoding: str = "utf-8") -> Iterator[str]:
-    """Yield a file's text as it stands, in pieces of bounded size that may end inside a line."""
-    decoder, line, goes_on = _decoder(encoding), 1, True
-    while goes_on:
-        text, goes_on = _read_text(file, decoder, name, line, encoding)
-        line += _n_lines(text)
-        if text:
-            yield text
+def _place_to_cut(text: str) -> int:
+    """After the last line end, or inside a line that is too long to wait for. Otherwise 0."""
+    # A "\r" among the last two characters may be the start of a longer line end.
+    sure = max(len(text) - 2, 0)
+    stop = text.rfind("\n") + 1 or text.rfind("\r", 0, sure) + 1
+    if stop or sure < BLOCK_SIZE:
+        return stop
+    return max(text.rfind(space, 0, sure) for space in " \t\u3000") + 1 or sure
+
+
+def _plain(text: str, is_first: bool = False) -> str:
+    if "\r" in text:
+        for end in LINE_ENDS:
+            text = text.replace(end, "\n")
+    if is_first:
+        text = text.removeprefix("\ufeff")
+    return _INNER_MARK.sub("", text) if "\ufeff" in text else text
+
+
+def _whole_lines(stretches: Iterable[Stretch], name: str) -> Iterator[tuple[int, str]]:
+    parts, n_bytes = list[str](), 0
+    for line, text, is_cut in stretches:
+        n_bytes += _n_bytes(text[: text.index("\n")] if "\n" in text else text)
+        if n_bytes > MAX_LINE_BYTES:
+            raise ValueError(
+                f"{name}, line {line}: the line is over the limit of {MAX_LINE_BYTES >> 20} MiB. "
+                "Check that this is a text file, and break it into lines."
+            )
+        parts.append(text)
+        if not is_cut:
+            yield line, "".join(parts if text.endswith("\n") else [*parts, "\n"])
+            parts, n_bytes = [], 0
 
 
 def _read_text(
     file: Any, decoder: codecs.IncrementalDecoder, name: str, line: int, encoding: str
-) -> tuple[str, bool]:
-    """The next piece of text, and whether more may follow."""
+) -> tuple[str | bytes, str]:
+    """What is read next, which is empty at the end, and its text."""
     try:
         chunk = file.read(BLOCK_SIZE)
-        return chunk if isinstance(chunk, str) else decoder.decode(chunk, not chunk), bool(chunk)
+        return chunk, chunk if isinstance(chunk, str) else decoder.decode(chunk, not chunk)
     except UnicodeError as error:
         raise _decoding_error(error, file, name, line, encoding) from None
     except (OSError, EOFError, zlib.error, LZMAError) as error:
@@ -117,18 +190,6 @@ def _read_text(
             f"{name} is not a whole {_COMPRESSIONS[_suffix(name)][1]} file ({error}). Copy or "
             f"download it again, or drop the {_suffix(name)} from its name if it is not compressed."
         ) from None
-
-
-def with_plain_lines(block: str, line: int) -> str:
-    """End every line, the last too, with a line feed, and drop byte-order marks."""
-    if "\r" in block:
-        for end in LINE_ENDS:
-            block = block.replace(end, "\n")
-    if line == 1:
-        block = block.removeprefix("\ufeff")
-    if "\ufeff" in block:
-        block = _INNER_MARK.sub("", block)
-    return block if block.endswith("\n") else block + "\n"
 
 
 @contextmanager
@@ -201,18 +262,10 @@ def _n_bytes(text: str) -> int:
     return len(text) if text.isascii() else len(text.encode("utf-8", "surrogatepass"))
 
 
-def _n_lines(text: str) -> int:
+def _n_lines(text: str | bytes) -> int:
     # NumPy compares many bytes at once, which makes up for the encoding: str.count does not.
-    data = np.frombuffer(text.encode("utf-8", "surrogatepass"), np.uint8)
-    return int(np.count_nonzero(data == ord("\n")))
-
-
-def _first_line_and_cut(text: str) -> tuple[str, int]:
-    """The text before the first line end, and the place after the last one (0 if none)."""
-    if "\n" in text:
-        return text[: text.index("\n")], text.rindex("\n") + 1
-    # A "\r" among the last two characters may be the start of a longer line end.
-    return text.partition("\r")[0], text[:-2].rfind("\r") + 1
+    data = text.encode("utf-8", "surrogatepass") if isinstance(text, str) else text
+    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
 
 
 def _decoder(encoding: str) -> codecs.IncrementalDecoder:
@@ -232,7 +285,7 @@ def _decoding_error(
         encoding = file.encoding
     elif isinstance(error, UnicodeDecodeError):
         before = error.object[: error.start].decode(encoding, "replace")
-        name += f", line {line + with_plain_lines(before + '.', line).count(chr(10)) - 1}"
+        name += f", line {line + _n_lines(_plain(before))}"
     return ValueError(
         f"{name}: this is not {encoding} text ({getattr(error, 'reason', error)}). Set the "
         "encoding option to the one that it was saved in, such as encoding='cp1252' for text from "

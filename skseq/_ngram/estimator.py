@@ -174,7 +174,7 @@ class NGramLanguageModel(LanguageModel):
         return self
 
     @fit_method
-    def fit_files(self, paths: Any, encoding: str = "utf-8") -> Self:
+    def fit_files(self, paths: Any, encoding: str = "utf-8", *, format: str | None = None) -> Self:
         """Fit on text files with one sentence per line and whitespace between tokens.
 
         The files are counted in ``n_jobs`` joblib workers, on any backend. The result is exactly
@@ -184,11 +184,14 @@ class NGramLanguageModel(LanguageModel):
         ----------
         paths : path, open file or list of them
             A path that ends in ``.gz``, ``.bz2`` or ``.xz`` is decompressed. Blank lines are
-            skipped, and a file that plainly has tags is refused.
+            skipped. In JSON Lines, the lines of each object's ``text`` are read.
         encoding : str, default="utf-8"
+        format : str, optional
+            By default, a file that seems to have tags is refused. ``"tokens"`` reads it as plain
+            text all the same, and a format of `datasets.read_file` reads its words.
         """
         settings = check_settings(self.get_params())
-        parts = count_files(paths, encoding, settings.order, self.n_jobs, self.verbose)
+        parts = count_files(paths, encoding, format, settings.order, self.n_jobs, self.verbose)
         stack = stack_up(parts)
         stack = (merge(stack),) if stack else ()
         self._state = self._learned(settings, stack, "The text").smoothed()

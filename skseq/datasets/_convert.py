@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 
 from skseq._corpus import as_sentences, gc_paused
-from skseq.datasets._table import Table, to_sentences
+from skseq.datasets._readers import as_pair
+from skseq.datasets._records import Layout
+from skseq.datasets._rows import gather
 
 
 def from_pairs(sentences: Iterable[Iterable[Any]]) -> tuple[list[list[Any]], list[list[Any]]]:
@@ -90,27 +92,21 @@ def from_frame(
             )
     if tag in tokens:
         raise ValueError(f"The tags, {tag!r}, cannot be part of the tokens. Choose other columns.")
-    table = Table(
-        tokens=list(map(column, tokens)),
-        tags=None if tag is None else column(tag),
-        sentence_ids=list(map(column, keys)),
-        breaks=[],
-        place=lambda row: f"Row {row if labels is None else labels[row]}",
-        names=[*tokens, tag],
-    )
-    if (
-        len({len(column) for column in [*table.tokens, *table.sentence_ids, table.tags] if column})
-        > 1
-    ):
+    chosen = [*tokens, *[tag] * (tag is not None), *keys]
+    cells = list(map(column, chosen))
+    if len(set(map(len, cells))) > 1:
         raise ValueError("The columns differ in length. Give each one a value for every token.")
-    return to_sentences(
-        table,
-        partly_tagged=partly_tagged,
-        if_empty="pandas reads words such as 'NA' and 'null' as missing unless "
-        "keep_default_na=False.",
-        if_mixed="If ids restart in each document, pass both columns as sentence=[...]; if the "
-        f"rows are mixed, sort them by {keys} with a stable sort.",
-    )
+
+    def error(row: int, problem: str) -> ValueError:
+        if "no value" in problem:
+            problem += " pandas reads words such as 'NA' as missing unless keep_default_na=False."
+        label = row if labels is None else labels[row]
+        return ValueError(f"Row {label}{problem.removeprefix('this row')}")
+
+    layout = Layout("table", chosen, partly_tagged=partly_tagged)
+    layout = layout.in_order(len(tokens), tag is not None)
+    X, y = as_pair(gather(enumerate(zip(*cells)), layout, error))
+    return X, None if tag is None else y
 
 
 def _open_frame(frame: Any) -> tuple[list[Any], Callable[[Any], list[Any]], Any]:
@@ -133,4 +129,6 @@ def _open_frame(frame: Any) -> tuple[list[Any], Callable[[Any], list[Any]], Any]
 
 
 def _without_nan(cells: list[Any]) -> list[Any]:
+    if not any(issubclass(kind, float) for kind in set(map(type, cells))):
+        return cells
     return [None if isinstance(cell, float) and math.isnan(cell) else cell for cell in cells]

@@ -1,117 +1,90 @@
-"""Reading files with one sentence a line."""
+"""The parsers of formats with a sentence or a document on each line: word/tag text, and JSON."""
 
+import json
 import re
 import reprlib
-from itertools import chain
+from collections.abc import Iterator
+from itertools import chain, repeat
+from typing import Any, NamedTuple
 
-from skseq._corpus import gc_paused
-from skseq._io.files import Source
-from skseq._io.headings import find_heading
-from skseq._io.lines import read_plain_text
-from skseq._io.text_file import TextFile
-from skseq.datasets._text_file import (
-    NO_VALUE,
-    Sentences,
-    check_not_blanked,
-    check_some_tags,
-    look_swapped,
-)
+import numpy as np
 
+from skseq._io.files import BLOCK_SIZE, TextFile
+from skseq.datasets._records import Excerpt, Layout, row_offsets
+
+JSON_EXAMPLE = '{"tokens": ["el", "gato"], "tags": ["DET", "NOUN"]}'
+_decode_json = json.JSONDecoder().raw_decode
+_BEFORE_ITEM = re.compile(r"(\A\s*\[|\s*,)\s*+(?!\])")
+_ITEM = re.compile("[^ ]+")
 # The first and last words of a group in the People's Daily corpus: [河口/ns 图书馆/n]nt, or ]/nt.
 _GROUP_START = re.compile(r"(\[+)[^/\]]+/")
 _GROUP_END = re.compile(r"(.+/\w+(?:\]\w*)*)\](/?)\w*")
-_ROWS_TO_JUDGE_BY = 20
-_SENTENCES_TO_JUDGE_BY = 5000
 
 
-def read_sentences(path: Source, *, encoding: str = "utf-8") -> Sentences:
-    r"""Read text with one sentence a line and whitespace between tokens, skipping blank lines.
+class Document(NamedTuple):
+    """A JSON object that has a text: its line, how it is spelled there, and its keys."""
 
-    A file whose first lines have tags, in any format that `read_file` knows, is refused.
+    line: int
+    source: str
+    record: dict[str, Any]
+    text: str
 
-    Parameters
-    ----------
-    path : path or open file
-        Decompressed if the path ends in ``.gz``, ``.bz2`` or ``.xz``.
-    encoding : str
-
-    Returns
-    -------
-    X : list of lists of str
-
-    Examples
-    --------
-    >>> from io import StringIO
-    >>> read_sentences(StringIO("el gato duerme\n\nel perro come\n"))
-    [['el', 'gato', 'duerme'], ['el', 'perro', 'come']]
-    """
-    blocks = read_plain_text(path, encoding)
-    with gc_paused():
-        return [words for text in blocks for words in map(str.split, text.split("\n")) if words]
+    def with_key(self, key: str, value: Any) -> str:
+        """A line of JSON Lines with this key too. The others keep even their spelling."""
+        if key in self.record or "\n" in self.source:
+            return json.dumps(self.record | {key: value}, ensure_ascii=False) + "\n"
+        return f"{self.source[:-1]}, {json.dumps({key: value}, ensure_ascii=False)[1:]}\n"
 
 
-def read_tagged(
-    path: Source | TextFile, sep: str = "/", *, partly_tagged: bool = False, encoding: str = "utf-8"
-) -> tuple[Sentences, Sentences]:
-    """Read text with one sentence a line, as ``word/tag`` items between spaces or tabs.
+def lines_of(text: str) -> list[str]:
+    """The lines that are not blank."""
+    return list(filter(str.strip, text.replace("\r", "\n").split("\n")))
 
-    Brackets that group words, as in ``[河口/ns 图书馆/n]nt``, are left out with their label.
 
-    Parameters
-    ----------
-    path : path or open file
-        Decompressed if the path ends in ``.gz``, ``.bz2`` or ``.xz``.
-    sep : str
-        The tag follows the last ``sep`` of an item, so a word may hold it too.
-    partly_tagged : bool
-        Read the tag ``_`` as ``None``.
-    encoding : str
+def parse_items(file: TextFile, layout: Layout) -> Iterator[Excerpt]:
+    """Each line is a sentence of items such as ``word/tag``, between spaces or tabs."""
+    sep, fraction, numbers_are_tags, has_other_tags = layout.delimiter, None, False, False
+    for first_line, text in file.blocks():
+        sentences = _items(text, sep, file, first_line)
+        items = list(chain.from_iterable(sentences.values()))
+        offsets = row_offsets(sentences.values())
+        lines = np.repeat(list(sentences), np.diff(offsets))
+        parts = list(chain.from_iterable(map(str.rpartition, items, repeat(sep))))
+        words, tags = parts[::3], parts[2::3]
+        for _ in layout.names[2:]:
+            words = [word.rpartition(sep)[0] for word in words]
+        if not (all(words) and all(tags)):
+            index = next(i for i, pair in enumerate(zip(words, tags)) if not all(pair))
+            raise _item_error(file, lines[index], items[index], sep)
 
-    Returns
-    -------
-    X, y : lists of lists of str
+        # An untagged 1/2 is a fault, unless numbers serve as the tags of words too.
+        numbers = set(filter(str.isdigit, distinct := set(tags)))
+        has_other_tags = has_other_tags or numbers != distinct
+        if numbers and not numbers_are_tags:
+            found = [index for index, tag in enumerate(tags) if tag in numbers]
+            numbers_are_tags = not all(words[index][-1].isdigit() for index in found)
+            fraction = fraction or _item_error(file, lines[found[0]], items[found[0]], sep)
+        if items:
+            yield Excerpt.of_cells([words, tags], layout, offsets, lines)
+    if fraction and has_other_tags and not numbers_are_tags:
+        raise fraction
 
-    Examples
-    --------
-    >>> from io import StringIO
-    >>> read_tagged(StringIO("Add/VERB 1/2/NUM cup/NOUN"))
-    ([['Add', '1/2', 'cup']], [['VERB', 'NUM', 'NOUN']])
-    """
-    if not isinstance(sep, str) or sep.split() != [sep]:
-        raise ValueError(
-            f"sep must be text without whitespace, such as '/' or '_', not {sep!r}. For columns "
-            "use read_conll."
-        )
-    file = TextFile.open(path, encoding)
-    if file.guess_format(sep) == "table" and (heading := find_heading(file.head)):
-        raise file.error(heading.line, "this row names columns.", "tagged")
-    X: Sentences = []
-    y: Sentences = []
-    numbers = []
-    with gc_paused():
-        for first_line, text in file:
-            _check_wide_spaces(text, sep, file, first_line)
-            for number, line in enumerate(text.replace("\t", " ").split("\n"), first_line):
-                if not line or line.isspace():
-                    continue
-                if "]" in line and sep == "/":
-                    line = _without_groups(line, file, number)
-                items = [item.rpartition(sep) for item in line.split(" ") if item]
-                words, _, tags = zip(*items)
-                if not (all(words) and all(tags)):
-                    item = next("".join(parts) for parts in items if not all(parts))
-                    raise _item_error(file, number, item, sep)
-                X.append(list(words))
-                y.append(list(tags))
-                numbers.append(number)
-    if not X:
-        raise file.empty_error()
-    check_some_tags(file, numbers[0], chain.from_iterable(y), "Give a file with tags.")
-    _check_fractions(X, y, sep, file, numbers)
-    _check_words(X, y, sep, file, numbers[0])
-    if partly_tagged:
-        y = [[None if tag == NO_VALUE else tag for tag in tags] for tags in y]
-    return X, y
+
+def _items(text: str, sep: str, file: TextFile, first_line: int) -> dict[int, list[str]]:
+    """The items of each line that has any."""
+    # A word may hold a no-break or ideographic space, but after a tag it may be meant as a gap.
+    if "\xa0" in text or "\u3000" in text:
+        mark = re.escape(sep)
+        if found := re.search(rf"{mark}[^\s\d{mark}]++([\xa0\u3000])", text):
+            problem = f"a tag is followed by the special space {found[1]!r}. Make it a plain space."
+            raise file.error(first_line + text.count("\n", 0, found.start()), problem)
+    sentences = {}
+    for number, line in enumerate(text.replace("\t", " ").split("\n"), first_line):
+        if "]" in line and sep == "/":
+            line = _without_groups(line, file, number)
+        if line and not line.isspace():
+            sentences[number] = line.split() if line.isprintable() else _ITEM.findall(line)
+    return sentences
 
 
 def _without_groups(line: str, file: TextFile, number: int) -> str:
@@ -128,55 +101,57 @@ def _without_groups(line: str, file: TextFile, number: int) -> str:
     return " ".join(items)
 
 
-def _check_words(X: Sentences, y: Sentences, sep: str, file: TextFile, line: int) -> None:
-    """Refuse items that are well formed, but plainly not words followed by their tags."""
-    min_rows = 2 if sep in ",;" else _ROWS_TO_JUDGE_BY  # A comma suggests that it is a table.
-    if sum(map(len, X)) == len(X) >= min_rows:
-        raise file.error(
-            line,
-            "every line has one item, which would make each word a sentence. Put each sentence on "
-            f"one line, or put a tab in place of {sep!r} and a blank line after each sentence.",
-        )
-    words, tags = (list(chain.from_iterable(part[:_SENTENCES_TO_JUDGE_BY])) for part in (X, y))
-    check_not_blanked(file, line, words.count(NO_VALUE), len(words))
-    if look_swapped(set(words), set(tags), min_tags=50):
-        problem = f"the words, such as {X[0][0]!r}, look like tags. Write each as word{sep}tag."
-        raise file.error(line, problem)
-
-
-def _check_wide_spaces(text: str, sep: str, file: TextFile, first_line: int) -> None:
-    """A word may hold a no-break or ideographic space, but after a tag it may be meant as a gap."""
-    if "\xa0" in text or "\u3000" in text:
-        mark = re.escape(sep)
-        if found := re.search(rf"{mark}[^\s\d{mark}]++([\xa0\u3000])", text):
-            raise file.error(
-                first_line + text.count("\n", 0, found.start()),
-                f"a tag is followed by the special space {found[1]!r}. Make it a plain space.",
-            )
-
-
-def _check_fractions(
-    X: Sentences, y: Sentences, sep: str, file: TextFile, lines: list[int]
-) -> None:
-    """Refuse an untagged ``1/2``, unless numbers serve as the tags of words too."""
-    tagset = set(chain.from_iterable(y))
-    numbers = set(filter(str.isdigit, tagset))
-    if numbers and numbers != tagset:
-        items = [
-            (line, word, tag)
-            for line, words, tags in zip(lines, X, y)
-            for word, tag in zip(words, tags)
-            if tag in numbers
-        ]
-        if all(word[-1].isdigit() for _, word, _ in items):
-            line, word, tag = items[0]
-            raise _item_error(file, line, word + sep + tag, sep)
-
-
 def _item_error(file: TextFile, line: int, item: str, sep: str) -> ValueError:
-    return file.error(
-        line,
-        f"{reprlib.repr(item)} is not of the form word{sep}tag. Add what is missing, or set sep to "
-        "what stands before the tags.",
-        "tagged",
-    )
+    remedy = "Add what is missing, or set sep to what stands before the tags."
+    return file.error(line, f"{reprlib.repr(item)} is not of the form word{sep}tag. {remedy}")
+
+
+def parse_documents(file: TextFile, layout: Layout) -> Iterator[list[Document]]:
+    """Yield the objects of JSON Lines that are documents, about a block of them at a time."""
+    [key], documents, size = layout.names, list[Document](), 0
+    for line, source, record in json_objects(file):
+        if not isinstance(text := record.get(key), str):
+            raise file.error(line, f"there is no text under {key!r}. Add it, or drop the line.")
+        documents.append(Document(line, source, record, text))
+        size += len(source)
+        if size >= BLOCK_SIZE:
+            yield documents
+            documents, size = [], 0
+    if documents:
+        yield documents
+
+
+def json_objects(file: TextFile, peek: bool = False) -> Iterator[tuple[int, str, dict[str, Any]]]:
+    """The line, the spelling and the value of each object in JSON Lines, or in one array."""
+    if not file.opening.lstrip().startswith("["):
+        for first_line, text in file.blocks(peek):
+            for line, source in enumerate(map(str.strip, text.split("\n")), first_line):
+                if source:
+                    value, end = _json_object(source, 0, file, line)
+                    if end < len(source):
+                        raise _json_error(file, line, "Extra data")
+                    yield line, source, value
+        return
+    text, line, start, end = "".join(text for _, text in file.blocks(peek)), 1, 0, 0
+    while gap := _BEFORE_ITEM.match(text, end):
+        line, start = line + text.count("\n", start, gap.end()), gap.end()
+        value, end = _json_object(text, start, file, line)
+        yield line, text[start:end], value
+    if "".join(text[end:].split()) != ("]" if end else "[]"):
+        raise _json_error(file, line + text.count("\n", start, end), "Expecting ',' or ']'")
+
+
+def _json_object(text: str, start: int, file: TextFile, line: int) -> tuple[dict[str, Any], int]:
+    try:
+        value, end = _decode_json(text, start)
+    except (ValueError, RecursionError) as error:
+        line += text.count("\n", start, getattr(error, "pos", 0))
+        raise _json_error(file, line, getattr(error, "msg", error)) from None
+    if not isinstance(value, dict):
+        raise file.error(line, f"{reprlib.repr(value)} is not an object such as {JSON_EXAMPLE}.")
+    return value, end
+
+
+def _json_error(file: TextFile, line: int, cause: Any) -> ValueError:
+    remedy = f"Give one whole object on each line, such as {JSON_EXAMPLE}, and nothing else."
+    return file.error(line, f"this is not valid JSON ({cause}). {remedy}")

@@ -11,11 +11,10 @@ from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 from skseq._io.files import atomic_write
-from skseq._io.text_file import TextFile
 from skseq._validation import check_choice
-from skseq.datasets._conllu import TAG_COLUMNS, read_conllu
-from skseq.datasets._conllu_rows import read_words
-from skseq.datasets._text_file import Sentences
+from skseq.datasets._conllu import TAG_COLUMNS
+from skseq.datasets._readers import read_conllu
+from skseq.datasets._records import Sentences
 
 RELEASE = "r2.16"
 BASE_URL = "https://raw.githubusercontent.com/UniversalDependencies"
@@ -125,7 +124,7 @@ def _download(urls: list[str], path: Path, sha256: str | None) -> None:
         for url in urls:
             try:
                 parts.append(fetch_file(url, folder, url.rpartition("/")[2], sha256, n_retries=1))
-                read_words(TextFile.open(parts[-1], "utf-8"), ["FORM"])
+                read_conllu(parts[-1], tag=None)
                 if not parts[-1].read_bytes().endswith(b"\n\n"):
                     raise ValueError("it stops in the middle of a sentence")
             except (OSError, ValueError, HTTPException) as error:

@@ -4,7 +4,11 @@ from typing import NamedTuple
 
 import pytest
 
+import skseq
+from skseq import HMMTagger, NGramLanguageModel, TextTagger
 from skseq.__main__ import main
+from skseq.datasets import write_conllu
+from tests.command.corpus import TEXTS, WORDS, X, y
 
 
 class Outcome(NamedTuple):
@@ -39,9 +43,19 @@ def skseq_command(capsys, monkeypatch):
     return run
 
 
+@pytest.fixture(scope="session")
+def files(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("command")
+    write_conllu(folder / "train.conllu", TEXTS, WORDS)
+    skseq.save(TextTagger().fit(TEXTS, WORDS), folder / "text")
+    skseq.save(HMMTagger().fit(X, y), folder / "hmm")
+    skseq.save(NGramLanguageModel().fit(X[:100]), folder / "lm")
+    return folder
+
+
 @pytest.fixture
 def small_blocks(monkeypatch):
     """Make a few sentences cross as many block boundaries as a huge file does."""
     monkeypatch.setattr("skseq._io.files.BLOCK_SIZE", 1500)
-    monkeypatch.setattr("skseq._command.batches.BLOCK_SIZE", 1500)
-    monkeypatch.setattr("skseq._command.batches._OPENING_SIZE", 500)
+    monkeypatch.setattr("skseq.datasets._lines.BLOCK_SIZE", 1500)
+    monkeypatch.setattr("skseq.datasets._rows.EXCERPT_SIZE", 100)

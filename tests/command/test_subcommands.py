@@ -12,25 +12,11 @@ import pytest
 from sklearn.pipeline import make_pipeline
 
 import skseq
-from skseq import HMMTagger, NGramLanguageModel, TextTagger, Word
-from skseq.datasets import load_sample, read_conllu, read_file, read_paragraphs, write_conllu
+from skseq import HMMTagger, NGramLanguageModel, TextTagger
+from skseq.datasets import read_conllu, read_file, read_paragraphs, write_conllu
 from skseq.metrics import tagging_report
 from skseq.preprocessing import Tokenizer, TokenNormalizer
-
-X, y = (part[:150] for part in load_sample("es"))
-LINES = "".join(" ".join(words) + "\n" for words in X)
-
-
-def as_text(words, tags):
-    text, found = "", []
-    for word, tag in zip(words, tags):
-        text += " " * (bool(text) and word not in ",.?!")
-        found.append(Word(word, tag, len(text), len(text) + len(word)))
-        text += word
-    return text, [found]
-
-
-TEXTS, WORDS = map(list, zip(*map(as_text, X, y)))
+from tests.command.corpus import LINES, TEXTS, WORDS, X, y
 
 
 def spelled(format, X=X, y=y):
@@ -41,21 +27,13 @@ def spelled(format, X=X, y=y):
         return "".join(" ".join(map("/".join, s)) + "\n" for s in pairs)
     if format == "words":
         return "".join("\n".join(words) + "\n\n" for words in X)
+    if format == "csv":
+        return "".join("".join(f'"{w}";{t}\n' for w, t in s) + "\n" for s in pairs)
     if format == "table":
         rows = (f'{n},"{w}",{t}\n' for n, s in enumerate(pairs) for w, t in s)
         return "sentence_id,word,tag\n" + "".join(rows)
     rows = "".join("\n".join(map("\t".join, s)) + "\n\n" for s in pairs)
     return "word\ttag\n" * (format == "headed") + rows
-
-
-@pytest.fixture(scope="module")
-def files(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("command")
-    write_conllu(folder / "train.conllu", TEXTS, WORDS)
-    skseq.save(TextTagger().fit(TEXTS, WORDS), folder / "text")
-    skseq.save(HMMTagger().fit(X, y), folder / "hmm")
-    skseq.save(NGramLanguageModel().fit(X[:100]), folder / "lm")
-    return folder
 
 
 def cells(out, column):
@@ -125,6 +103,11 @@ def test_raw_text_is_tagged_as_in_python_and_can_be_rebuilt(skseq_command, files
         "Hello, world\nGoodbye, moon\n" * 30,
         "白日依山尽\n黄河入海流\n欲穷千里目\n更上一层楼\n\n" * 10,
         "# A title\n\nSome text.",
+        "".join(f"Room{n} {n % 3}\n" + "\n" * (n % 5 == 4) for n in range(30)),
+        "".join(f"{n}猫 在 睡\n" + "\n" * (n % 5 == 4) for n in range(30)),
+        "".join(f"Owls{n} Slept\n" + "\n" * (n % 5 == 4) for n in range(30)),
+        "Vitamin B-12\nVitamin B-6\n",
+        "<p>\nSome text\n</p>\n<p>\nMore text\n</p>\n",
     ],
 )
 def test_prose_is_not_taken_for_columns(skseq_command, files, prose):
@@ -132,7 +115,7 @@ def test_prose_is_not_taken_for_columns(skseq_command, files, prose):
     assert "".join(texts) == prose
 
 
-@pytest.mark.parametrize("format", ["conll", "headed", "tagged", "jsonl", "table", "words"])
+@pytest.mark.parametrize("format", ["conll", "headed", "tagged", "jsonl", "table", "csv", "words"])
 def test_a_tagged_file_keeps_its_tokens(skseq_command, files, small_blocks, format):
     out = skseq_command("tag", files / "text", stdin=spelled(format)).out
     assert read_conllu(StringIO(out)) == (X, skseq.load(files / "hmm").predict(X))
@@ -141,6 +124,18 @@ def test_a_tagged_file_keeps_its_tokens(skseq_command, files, small_blocks, form
 def test_columns_with_another_tag_set_are_still_columns(skseq_command, files):
     text = spelled("conll", X, [[tag.lower() for tag in tags] for tags in y])
     assert read_conllu(StringIO(skseq_command("tag", files / "hmm", stdin=text).out))[0] == X
+
+
+def test_columns_that_are_in_doubt_are_refused_until_named(skseq_command, files):
+    text = "".join(
+        f"door{n} {'OPEN' if n % 2 else 'SHUT'}\n" + "\n" * (n % 5 == 4) for n in range(30)
+    )
+    assert (
+        "(On the command line: --format.)" in skseq_command("tag", files / "hmm", stdin=text).error
+    )
+    for format, n_words in ("conll", 30), ("text", 60):
+        out = skseq_command("tag", files / "hmm", "--format", format, stdin=text).out
+        assert len(cells(out, 1)) == n_words
 
 
 def test_an_error_in_a_later_batch_names_its_line(skseq_command, files, small_blocks):
@@ -361,6 +356,30 @@ def test_training_gives_one_model_for_any_normal_form(skseq_command, tmp_path, f
         argv = "train", "--model", model, "-o", tmp_path / form
         assert skseq_command(*argv, stdin=in_form(form, format)).status == 0
     assert (tmp_path / "NFC").read_bytes() == (tmp_path / "NFD").read_bytes()
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(
+    ("format", "model"),
+    [
+        *((format, "hmm") for format in ("conll", "tagged", "jsonl", "table")),
+        *(("conllu", model) for model in ("baseline", "hmm", "crf", "vote", "lm")),
+        *(("conll", model) for model in ("baseline", "crf", "crfsuite", "vote", "lm")),
+    ],
+)
+def test_scores_and_tags_are_alike_in_any_normal_form(skseq_command, tmp_path, format, model):
+    path, results = tmp_path / "m", []
+    skseq_command("train", "--model", model, "-o", path, stdin=in_form("NFD", format))
+    runs = [["score"], ["tag"], ["score", "--from-text"]]
+    runs = runs[: 1 if model == "lm" else 3 if format == "conllu" else 2]
+    for form in "NFC", "NFD":
+        outcomes = [skseq_command(*run, path, stdin=in_form(form, format)) for run in runs]
+        text = unicodedata.normalize(form, "\n".join(TEXTS))
+        outcomes.append(skseq_command("score" if model == "lm" else "tag", path, stdin=text))
+        assert {outcome.status for outcome in outcomes} == {0}
+        results.append([unicodedata.normalize("NFC", outcome.out) for outcome in outcomes])
+    are_alike = results[0] == results[1]
+    assert are_alike
 
 
 def test_taggers_are_compared_alike_in_any_normal_form(skseq_command, tmp_path):

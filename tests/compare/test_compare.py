@@ -25,7 +25,7 @@ from skseq import (
     metrics,
 )
 from skseq import MostFrequentTagBaseline as Baseline
-from skseq._compare import progress
+from skseq._io import progress
 from skseq.datasets import load_sample
 from skseq.preprocessing import Tokenizer
 

@@ -12,6 +12,7 @@ from skseq.datasets import read_conll, read_conllu, read_file, read_sentences, r
 X, Y = [["Ana", "sings"], ["Ulm"]], [["B-PER", "O"], ["B-LOC"]]
 CSV = "sentence,word,tag\n1,Ana,B-PER\n1,sings,O\n2,Ulm,B-LOC\n"
 COLUMNS = "Ana\tB-PER\nsings\tO\n\nUlm\tB-LOC\n"
+NAMED = {"format": "conll", "token_column": 0, "tag_column": 1}
 RECORDS = [
     {"id": str(i), "tokens": words, "ner_tags": tags} for i, (words, tags) in enumerate(zip(X, Y))
 ]
@@ -23,6 +24,20 @@ bc/tv/00/tv_0000  0  1  sings  O      *)     -  -  -  Sp#1  *  (V*)     -
 bc/tv/00/tv_0000  0  0  Ulm    B-LOC  (TOP*) -  -  -  Sp#1  *  -
 
 #end document
+"""
+VERTICAL = """<?xml version="1.0"?>
+<doc title="a > b">
+<s n="1">
+<name type="person">
+&#65;na\tB-PER
+</name>
+<g/>
+sings\tO
+</s>
+<s>
+Ulm\tB-LOC
+</s>
+</doc>
 """
 
 
@@ -73,6 +88,17 @@ KINDS = {
     "CoNLL-2003": ("-DOCSTART- -X- -X- O\n\n" + COLUMNS.replace("\t", " NN I-NP "), {}),
     "CoNLL-2012": (ONTONOTES, {"token_column": 3, "tag_column": 4}),
     "numbers that restart": ("1 Ana B-PER\n2 sings O\n1 Ulm B-LOC\n", {"token_column": 1}),
+    "CoNLL-U Plus, no id": (
+        "# global.columns = FORM NE\nAna B-PER\nsings O\n\nUlm B-LOC\n",
+        {"tag_column": "NE"},
+    ),
+    "vertical": (VERTICAL, {}),
+    "vertical, sentence": (VERTICAL.replace("s>", "sentence>").replace("<s ", "<sentence "), {}),
+    "vertical, other names": ("<u>\n" + COLUMNS.replace("\n\n", "\n</u>\n<u>\n") + "</u>", {}),
+    "three parts": ("Ana/NNP/B-PER sings/VBZ/O\nUlm/NNP/B-LOC\n", {}),
+    "four parts": ("Ana|ana|n|B-PER sings|sing|v|O\nUlm|ulm|n|B-LOC\n", {"sep": "|"}),
+    "JSON with its text": (json_lines({"text": "Ana sings", **r} for r in RECORDS), {}),
+    "JSON with a huge first line": (json_lines({"x": "a " * 200_000, **r} for r in RECORDS), {}),
     "CoNLL-U Plus, id last": (
         "# global.columns = FORM NE ID\nAna B-PER 1\nsings O 2\n\nUlm B-LOC 1\n",
         {"tag_column": "NE"},
@@ -86,9 +112,11 @@ def test_each_kind_gives_the_same_sentences(kind):
     words, tags = read_file(StringIO(text), **options)
     n = 3 if kind == "no heading" else 2
     assert (words, tags) == ([*X, ["Ulm"]][:n], [*Y, ["B-PER"]][:n])
-    assert read_conll(StringIO(text), **options) == (words, tags)
+    if "parts" not in kind:
+        assert read_conll(StringIO(text), **options) == (words, tags)
 
 
+PRODIGY = {"text": "Ana", "tokens": [{"text": "Ana", "id": 0}], "spans": [{"start": 0, "end": 3}]}
 HUB = json_lines([{"id": "0", "tokens": ["a", "b"], "pos_tags": [22, 0], "ner_tags": [3, 0]}])
 
 
@@ -135,11 +163,49 @@ HUB = json_lines([{"id": "0", "tokens": ["a", "b"], "pos_tags": [22, 0], "ner_ta
         (ONTONOTES, {"tag_column": 4}, "3 'Ana'"),
         ("a/N\n" * 20, {}, "every line has one item"),
         ("a/n b/n]nt\n", {}, "ends a group"),
+        ("dogs/dog/n bark/bark/v loudly/loud/r\n", {}, "several parts before its tag"),
+        ("the|DT dog|NN\nit|PRP barks|VBZ\n", {}, "Give sep="),
+        (json.dumps(RECORDS)[:-1], {}, "not valid JSON"),
+        ('{"id": 1, "data": "Ana sings", "label": [[0, 3, "PER"]]}', {}, "Doccano"),
+        ('{"text": "No", "label": []}\n{"text": "Ana", "label": [[0, 3, "P"]]}', {}, "Doccano"),
+        (json.dumps(PRODIGY), {}, "Prodigy"),
+        (json.dumps([{"text": "Ana", "label": [{"end": 3, "labels": ["P"]}]}]), {}, "Label Studio"),
+        ("#1\tAnnotatorNotes T1\tok\nT1\tPER 0 3;5 9\tAna Holt\n", {}, "brat"),
     ],
 )
 def test_refusals_name_the_cause(text, options, message):
     with pytest.raises(ValueError, match=message):
         read_file(StringIO(text), **options)
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "first"),
+    [
+        ("Ja Interjection\n\n" + "der ART\nHund NN\n\n" * 60, NAMED, ["Ja"]),
+        ("Ja ITJ\n\n" + "der ART\nHund NN\n\n" * 60, {"format": "conll"}, ["Ja"]),
+        ("Ja ITJ\n\n" + "der ART\nHund NN\n\n" * 60, {"tag_column": 1}, ["Ja"]),
+        ("1 a\n2 b\n\n1 c\n", NAMED, ["1", "2"]),
+        ("1 x a\n2 x b\n4 x c\n", NAMED, ["1", "2", "4"]),
+        ("DET el\nNOUN gato\nDET un\n", NAMED, ["DET", "NOUN", "DET"]),
+        ("km/h A/B\nm/s A/C\n", {"format": "conll"}, ["km/h", "m/s"]),
+        ("New York\tX\n" * 30 + "\n", {"token_column": 0}, ["New York"] * 30),
+        ("a,N\nb,V\n\nc,D\n", NAMED | {"format": "table"}, ["a", "b"]),
+        ("yes/INTJ\n" * 30, {"format": "tagged"}, ["yes"]),
+        ("DET/el NOUN/gato DET/un\n", {"format": "tagged"}, ["DET", "NOUN", "DET"]),
+        ("a/b/x c/d/y e/f/x\n", {"format": "tagged"}, ["a/b", "c/d", "e/f"]),
+    ],
+)
+def test_what_the_caller_names_is_obeyed(text, options, first):
+    assert read_file(StringIO(text), **options)[0][0] == first
+
+
+@pytest.mark.parametrize("kind", [kind for kind in KINDS if "huge" not in kind])
+def test_the_size_of_blocks_and_excerpts_does_not_matter(kind, monkeypatch):
+    text, options = KINDS[kind]
+    expected = read_file(StringIO(text), **options)
+    monkeypatch.setattr("skseq._io.files.BLOCK_SIZE", 9)
+    monkeypatch.setattr("skseq.datasets._rows.EXCERPT_SIZE", 1)
+    assert read_file(StringIO(text), **options) == expected
 
 
 def test_integer_tags_stay_integers():
@@ -203,6 +269,8 @@ def test_only_the_brackets_of_groups_are_left_out(text, words):
 def test_tagged_text_is_not_plain_text(text):
     with pytest.raises(ValueError, match="use read_"):
         read_sentences(StringIO(text))
+    lines = [line.split() for line in text.split("\n") if line]
+    assert read_sentences(StringIO(text), format="tokens") == lines
 
 
 @pytest.mark.parametrize(

@@ -138,6 +138,14 @@ def test_conllu_long_ids():
     assert read_conllu(StringIO("".join(map(row, range(1, 121)))))[0] == [["a"] * 120]
 
 
+def test_conllu_with_more_words_than_are_remembered(monkeypatch):
+    monkeypatch.setattr(_files, "BLOCK_SIZE", 200)
+    monkeypatch.setattr("skseq.datasets._conllu._STRINGS_TO_SHARE", 20)
+    words = [f"ñ{n % 70}" for n in range(300)]
+    text = "".join(row(1, word) + "\n" for word in words)
+    assert read_conllu(StringIO(text)) == ([[word] for word in words], [["X"]] * 300)
+
+
 def test_conllu_id_1_starts_a_sentence_without_a_blank_line():
     assert read_conllu(StringIO(row(1) + row(2) + row(1)))[0] == [["a", "a"], ["a"]]
 
@@ -158,6 +166,14 @@ def test_columns_by_number():
 @pytest.mark.parametrize("text", ['"a"\t"N"\n""""\t"P"\n', 'a\tN\n""""\tP\n', 'a\tN\n"\tP\n'])
 def test_columns_quoted_by_a_spreadsheet(text):
     assert read_conll(StringIO(text)) == ([["a", '"']], [["N", "P"]])
+
+
+def test_conllu_saved_by_a_spreadsheet():
+    text = '"# text = ""a, b"""' + "\t" * 9 + "\n" + row(1, '""""') + row(2, '"a,"') + "\t" * 9
+    assert read_conllu(StringIO(text))[0] == [['"', "a,"]]
+    rows = ["# text = a b" + "\t" * 9, row(1, "a").strip(), row(2, "b").strip(), "\t" * 9]
+    all_quoted = "".join('"' + row.replace("\t", '"\t"') + '"\n' for row in rows)
+    assert read_file(StringIO(all_quoted))[0] == [["a", "b"]]
 
 
 def test_tagged_separators():

@@ -100,6 +100,8 @@ def _use_tagger(X: Sentences, y: Any, tagger: Any) -> None:
     tagger.predict(X)
     tagger.predict_proba(X)
     tagger.score(X, y)
+    if hasattr(tagger, "explain"):
+        tagger.explain(X[0])
 
 
 def _use_hmm(X: Sentences, y: Any, hmm: Any) -> None:

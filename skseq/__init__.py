@@ -6,13 +6,11 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from skseq._clusters.estimator import WordClusterer
     from skseq._compare.corpora import SideBySide, side_by_side
-    from skseq._compare.folds import LabeledFolds
     from skseq._compare.result import Comparison
     from skseq._compare.running import compare
     from skseq._crf.features import crf_features
     from skseq._crf.tagger import CRFTagger
     from skseq._explain.result import Explanation
-    from skseq._grid import lambda_grid
     from skseq._hmm.baum_welch import BaumWelchTagger
     from skseq._hmm.inspection.trellis import Trellis
     from skseq._hmm.tagger import HMMTagger
@@ -23,6 +21,8 @@ if TYPE_CHECKING:
     from skseq._ngram.ensemble.mixture import LanguageModelMixture
     from skseq._ngram.estimator import NGramLanguageModel
     from skseq._persistence.archive import load, save
+    from skseq._search.estimator import SmoothingSearchCV
+    from skseq._search.options import LabeledFolds, lambda_grid
     from skseq._text.tagger import TextTagger
     from skseq._voting import VotingTagger
     from skseq._word import Word
@@ -43,6 +43,7 @@ __all__ = [
     "MostFrequentTagBaseline",
     "NGramLanguageModel",
     "SideBySide",
+    "SmoothingSearchCV",
     "TextTagger",
     "Trellis",
     "VotingTagger",
@@ -66,11 +67,12 @@ _HOMES = {
     "HMMTagger": "_hmm.tagger",
     "LanguageModelClassifier": "_ngram.ensemble.classifier",
     "LanguageModelMixture": "_ngram.ensemble.mixture",
-    "LabeledFolds": "_compare.folds",
+    "LabeledFolds": "_search.options",
     "Matrix": "_matrix",
     "MostFrequentTagBaseline": "_most_frequent",
     "NGramLanguageModel": "_ngram.estimator",
     "SideBySide": "_compare.corpora",
+    "SmoothingSearchCV": "_search.estimator",
     "TextTagger": "_text.tagger",
     "Trellis": "_hmm.inspection.trellis",
     "VotingTagger": "_voting",
@@ -78,7 +80,7 @@ _HOMES = {
     "WordClusterer": "_clusters.estimator",
     "compare": "_compare.running",
     "crf_features": "_crf.features",
-    "lambda_grid": "_grid",
+    "lambda_grid": "_search.options",
     "load": "_persistence.archive",
     "save": "_persistence.archive",
     "side_by_side": "_compare.corpora",

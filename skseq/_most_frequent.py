@@ -8,11 +8,11 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from scipy.sparse import csc_array, csr_array
 
-from skseq._base import fit_method
+from skseq._base import fit_method, unshared
 from skseq._corpus import UNKNOWN, Corpus, Vocabulary, corpus_of, read_tokens, text_of
 from skseq._immutable import derived, stacked
 from skseq._persistence.checks import check_stored, stored_cells, stored_tagset, stored_vocabulary
-from skseq._tagger import Tagger, read_tagged_corpus
+from skseq._tagger import TaggedCorpus, Tagger, read_tagged_corpus
 from skseq._validation import MAX_TAGS, check_choice, check_number
 
 _LONGEST_SUFFIX = 4
@@ -145,6 +145,7 @@ class MostFrequentTagBaseline(Tagger):
     """
 
     _state: _Model
+    _smoothing_parameters = ("k", "unknown")
 
     def __init__(self, *, k: float = 0, unknown: str = "most_frequent", lowercase: bool = False):
         self.k = k
@@ -183,22 +184,20 @@ class MostFrequentTagBaseline(Tagger):
         if old and settings.lowercase != old.settings.lowercase:
             raise ValueError("lowercase has changed since the counts were made. Call fit instead.")
         known_tags, batches = (old.tags, old.batches) if old else ((), ())
-        tagged = read_tagged_corpus(X, y, sample_weight, known_tags)
-        corpus, tags, tagset, weights, _ = tagged.labelled_runs()
-        words = Vocabulary()
-        if settings.lowercase:
-            types, type_ids = _lowercase_types(corpus)
-            word_ids = words.add(types)[type_ids]
-        else:
-            word_ids = words.add(corpus)
-        entries = _summed(_Entries(word_ids, tags, weights.repeat(np.diff(corpus.offsets))))
-        new = _Counts(words, tagset, entries)
+        X, once = unshared(X)
+        new = once(
+            "counts",
+            lambda: _counted(read_tagged_corpus(X, y, sample_weight, known_tags), settings),
+        )
         return _Model(settings, stacked(batches, new, lambda c: len(c.entries.rows) + 1, _merged))
 
     @property
     def emission_counts_(self) -> csc_array:
         """How often each tag had each word."""
         return self._fitted.table.counts[: len(self.vocabulary_)].T
+
+    def _read(self, X: Any) -> Corpus:
+        return super()._read(unshared(X)[0])
 
     def _best_tags(self, corpus: Corpus) -> np.ndarray:
         model = self._state
@@ -233,6 +232,18 @@ class MostFrequentTagBaseline(Tagger):
         if not len(words) or len(np.unique(rows)) != len(words):
             raise ValueError("it has no words, or a word with no count")
         self._state = _Model(settings, (_Counts(words, tags, _Entries(rows, tag_ids, values)),))
+
+
+def _counted(tagged: TaggedCorpus, settings: _Settings) -> _Counts:
+    corpus, tags, tagset, weights, _ = tagged.labelled_runs()
+    words = Vocabulary()
+    if settings.lowercase:
+        types, type_ids = _lowercase_types(corpus)
+        word_ids = words.add(types)[type_ids]
+    else:
+        word_ids = words.add(corpus)
+    entries = _summed(_Entries(word_ids, tags, weights.repeat(np.diff(corpus.offsets))))
+    return _Counts(words, tagset, entries)
 
 
 def _merged(batches: Sequence[_Counts]) -> _Counts:

@@ -91,6 +91,7 @@ CASES = {
     "classes": Case(ClassLanguageModel(10)),
     "mixture": Case(LanguageModelMixture([ngrams(min_count=2), ClassLanguageModel(10)])),
     "classifier": Case(LanguageModelClassifier(), (X, ["a", "b", "c"] * 40)),
+    "search": Case(skseq.SmoothingSearchCV(HMMTagger.textbook(), {"k": [0.1, 1.0]}, cv=2)),
     "normalizer": Case(preprocessing.TokenNormalizer()),
     "tokenizer": Case(preprocessing.Tokenizer(), PARAGRAPHS, TEXTS, ""),
     "text": Case(TextTagger(), PARAGRAPHS, TEXTS, ""),

@@ -13,11 +13,11 @@ ROOT = Path(skseq.__file__).parent
 # A part may import only from the layers above its own.
 LAYERS = [
     "_immutable _io _native _validation _word",
-    "_base _chain _corpus _grid _matrix",
+    "_base _chain _corpus _matrix",
     "_persistence _spans preprocessing",
     "_tagger _clusters",
     "_explain datasets metrics",
-    "_crf _hmm _most_frequent _ngram",
+    "_crf _hmm _most_frequent _ngram _search",
     "_compare _text _voting",
     "_command plot",
     "__init__ __main__",

@@ -62,6 +62,12 @@ CASES = {
     "crf": Case(skseq.CRFTagger(max_iter=3), "tags", "dropout", [0.1, 0.9]),
     "crfsuite": Case(skseq.CRFTagger(algorithm="lbfgs", max_iter=3), "tags", "c2", [0.1, 10.0]),
     "vote": Case(skseq.VotingTagger(), "tags", "crf__max_iter", [1, 2]),
+    "search": Case(
+        skseq.SmoothingSearchCV(skseq.HMMTagger.textbook(), {"k": [0.1, 10.0]}, cv=2),
+        "tags",
+        "estimator__min_count",
+        [1, 2],
+    ),
     "clusterer": Case(skseq.WordClusterer(), None, "n_clusters", [2, 10]),
     "ngram": Case(ngrams(), None, "k", [0.1, 10.0]),
     "classes": Case(skseq.ClassLanguageModel(10), None, "n_classes", [2, 10]),
@@ -76,6 +82,9 @@ CASES = {
         skseq.LanguageModelClassifier(ngrams()), "classes", "estimator__order", [1, 2]
     ),
 }
+# A search routes metadata, sets its output and refuses bad input as GridSearchCV does.
+MODELS = [name for name in CASES if name != "search"]
+for_models = pytest.mark.parametrize("case", MODELS, indirect=True)
 SPANISH, ENGLISH = load_sample("es"), load_sample("en")
 WORDS, TAGS = ([row for pair in zip(a[:24], b) for row in pair] for a, b in zip(SPANISH, ENGLISH))
 FOLDS = KFold(2)
@@ -160,6 +169,7 @@ def test_two_workers(case):
     )
 
 
+@for_models
 def test_pipeline_with_metadata_routing(case, inputs):
     X, y = inputs
     lowered, weights = TokenNormalizer(lowercase=True).fit_transform(X), np.arange(len(X)) % 3 + 1.0
@@ -184,6 +194,7 @@ def test_pipeline_with_metadata_routing(case, inputs):
 
 
 @pytest.mark.parametrize("output", ["default", "pandas"])
+@for_models
 def test_a_pipeline_can_set_its_output(case, output):
     X, y = examples(case)
     texts = list(map(" ".join, X))
@@ -225,6 +236,7 @@ def test_the_checks_that_need_no_numeric_data(case, check):
     getattr(estimator_checks, check)(type(case.estimator).__name__, case.estimator)
 
 
+@for_models
 def test_a_second_fit_forgets_and_a_failed_one_does_not(case):
     X, y = examples(case)
     expected = clone(case.estimator).fit(X, y).score(X, y)
@@ -244,6 +256,7 @@ def test_a_second_fit_forgets_and_a_failed_one_does_not(case):
         (pd.DataFrame({"word": ["el", "gato"]}), "from_frame"),
     ],
 )
+@for_models
 def test_wrong_shapes_name_the_remedy(case, X, message):
     y = {"tags": [["A"], ["B"]], "classes": ["es", "en"], None: None}[case.target]
     with pytest.raises(ValueError, match=message):
@@ -278,6 +291,7 @@ def test_probabilities_out_of_fold_through_other_estimators():
     check_probabilities_out_of_fold(pipeline, X, y, n_jobs=2)
     check_probabilities_out_of_fold(FrozenEstimator(clone(tagger).fit(X, y)), X, y)
     check_probabilities_out_of_fold(GridSearchCV(pipeline, {}, cv=2), WORDS, TAGS)
+    check_probabilities_out_of_fold(CASES["search"].estimator, WORDS, TAGS)
 
 
 @pytest.mark.parametrize("routing", [False, True])
@@ -306,7 +320,7 @@ def test_a_permutation_test_needs_sentences_of_one_length():
         permutation_test_score(tagger, WORDS, TAGS, cv=2, n_permutations=1)
 
 
-@pytest.mark.parametrize("name", [name for name, case in CASES.items() if case.target == "tags"])
+@pytest.mark.parametrize("name", [name for name in MODELS if CASES[name].target == "tags"])
 class TestTaggers:
     @pytest.fixture
     def tagger(self, name):

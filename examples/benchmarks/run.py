@@ -19,6 +19,7 @@ IDS = {
     "readers": ["T7", "E2"],
     "columns": ["A1"],
     "language_models": [f"L{number}" for number in range(1, 12)],
+    "searches": [f"G{number}" for number in range(1, 7)],
     "startup": ["E3"],
 }
 TABLES = ["accuracy", "raw-text", "unlabelled", "baum-welch", "perplexity"]

@@ -26,6 +26,8 @@ class SequenceEstimator(BaseEstimator, ABC):
     _state: Any
     # The parameters that are read when predicting. The others matter only to the next fit.
     _live_parameters: ClassVar[tuple[str, ...]] = ("n_jobs", "verbose")
+    # Candidates of a search that differ only in these can share their counts. See `searches`.
+    _smoothing_parameters: ClassVar[tuple[str, ...]] = ()
     # On a copy that `fit` must leave as it is: the parameters that it was made with.
     _kept_parameters: dict[str, Any] | None = None
 

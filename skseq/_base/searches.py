@@ -1,10 +1,56 @@
-"""Stopping a search that would name a winner which it has not tested."""
+"""What estimators do for searches: share work among candidates, and stop an untested winner.
+
+To share work, an estimator lists its ``_smoothing_parameters``. `SmoothingSearchCV` then gives one
+`SharedSentences`, with the same tags and weights, to the candidates that differ in nothing else.
+Each of them passes every step that does not depend on those parameters through ``once``:
+
+    X, once = unshared(X)
+    counts = once("counts", lambda: count(X))
+
+The first candidate takes the step, and the others get its result. On any other ``X`` the step is
+simply taken, so a model has one way of fitting.
+"""
 
 import inspect
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
+
+Result = TypeVar("Result")
+
+
+class Once(Protocol):
+    def __call__(self, name: Hashable, step: Callable[[], Result], /) -> Result: ...
+
+
+class SharedSentences(Sequence[Any]):
+    """Sentences that keep what has been worked out from them. Nothing may change either."""
+
+    def __init__(self, sentences: Sequence[Any]) -> None:
+        self.sentences = sentences
+        self._results: dict[Hashable, Any] = {}
+
+    def __len__(self) -> int:
+        return len(self.sentences)
+
+    def __getitem__(self, key: Any) -> Any:
+        return self.sentences[key]
+
+    def once(self, name: Hashable, step: Callable[[], Result], /) -> Result:
+        if name not in self._results:
+            self._results[name] = step()
+        return self._results[name]
+
+
+def every_time(name: Hashable, step: Callable[[], Result], /) -> Result:
+    """The `Once` of a model that shares with no other."""
+    return step()
+
+
+def unshared(X: Any) -> tuple[Any, Once]:
+    """The sentences themselves, and the way to take a step on them."""
+    return (X.sentences, X.once) if type(X) is SharedSentences else (X, every_time)
 
 
 def refuse_an_empty_search() -> None:

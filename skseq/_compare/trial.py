@@ -12,10 +12,10 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
 from skseq._base import check_best_score, check_winner
-from skseq._compare.folds import over_labelled
 from skseq._corpus import read_corpus
 from skseq._native.stopwatch import timed
 from skseq._ngram.vocabulary import ModelVocabulary
+from skseq._search.options import over_labelled
 from skseq.metrics._scorers import final_step
 
 Pair = tuple[Any, Any]

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, Self
 
 from scipy.sparse import csr_array
 
+from skseq._base import Once, every_time
 from skseq._corpus import Vocabulary
 from skseq._hmm.decoding.decoder import Decoder
 from skseq._hmm.dictionary import TagDictionary
@@ -27,9 +28,11 @@ class CountedModel:
     parts: tuple[CorpusCounts, ...]  # Empty if the model was saved without its counts.
     dictionary: TagDictionary
     loaded: Learned | None = None  # What a file held, which is never learned again.
+    once: Once | None = None  # Shares steps among the candidates of a search.
 
     def __getstate__(self) -> dict[str, Any]:
-        return {field.name: getattr(self, field.name) for field in fields(self)}
+        names = (field.name for field in fields(self) if field.name != "once")
+        return {name: getattr(self, name) for name in names}
 
     def all_counts(self) -> CorpusCounts:
         """The parts as one, with the dictionary's words and tags among them."""
@@ -41,13 +44,14 @@ class CountedModel:
     def learned(self) -> Learned:
         if self.loaded is not None:
             return self.loaded
-        counts = self.all_counts()
+        once = self.once or every_time
+        counts = once("all counts", self.all_counts)
         dictionary = self.dictionary.as_table(counts.words, counts.tags)
-        return learn(suited_to(counts, self.settings), counts, dictionary)
+        return learn(suited_to(counts, self.settings, once), counts, dictionary, once)
 
     @derived
     def decoder(self) -> Decoder:
-        return Decoder(build_tables(self.learned))
+        return Decoder(build_tables(self.learned, self.once or every_time))
 
     def finished(self) -> Self:
         """Take every step now, so that counts which make no model are refused here."""

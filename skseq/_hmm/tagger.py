@@ -1,11 +1,12 @@
 """The supervised HMM tagger."""
 
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from skseq._base import fit_method
+from skseq._base import fit_method, unshared
 from skseq._corpus import Corpus
 from skseq._hmm import stored
 from skseq._hmm.base import HiddenMarkovModel, start_first
@@ -15,7 +16,7 @@ from skseq._hmm.dictionary import read_tag_dictionary
 from skseq._hmm.fitted import CountedModel, TabledModel
 from skseq._hmm.inspection.parameters import read_parameters
 from skseq._hmm.self_training import self_train
-from skseq._hmm.settings import read_settings
+from skseq._hmm.settings import Settings, read_settings
 from skseq._hmm.tables import BOUNDARY
 from skseq._hmm.training.counts import count_events, count_tag_pairs, merge
 from skseq._hmm.training.estimate import Learned, first_order_transitions
@@ -95,6 +96,7 @@ class HMMTagger(HiddenMarkovModel):
 
     _state: CountedModel | TabledModel
     _live_parameters = ("beam", "decoder", "n_jobs")
+    _smoothing_parameters = ("smoothing", "k", "lambdas", "beam", "decoder")
 
     def __init__(
         self,
@@ -200,10 +202,15 @@ class HMMTagger(HiddenMarkovModel):
         sample_weight : array of shape (n_sentences,), optional
             A weight of 2 counts as the sentence given twice.
         """
-        corpus = read_tagged_corpus(X, y, sample_weight).bridged()
-        model = self._with_counts(None, corpus)
-        if corpus.has_gaps:
+        X, once = unshared(X)
+        corpus = once("corpus", lambda: read_tagged_corpus(X, y, sample_weight).bridged())
+        settings = read_settings(vars(self))
+        model = once("counts", lambda: self._with_counts(None, corpus, settings))
+        model = replace(model, settings=settings._replace(scheme=model.settings.scheme))
+        if corpus.has_gaps:  # The tags that it guesses, and so its counts, depend on the smoothing.
             model = self_train(model, corpus, self._beam(), self.n_jobs)
+        else:
+            model = replace(model, once=once)
         self._state = model.finished()
         return self
 
@@ -233,12 +240,13 @@ class HMMTagger(HiddenMarkovModel):
                 "y has None for some tags, but partial_fit takes only tagged sentences. Leave "
                 "those sentences out, or pass all the text to fit, which learns from them."
             )
-        self._state = self._with_counts(old, corpus)
+        self._state = self._with_counts(old, corpus, read_settings(vars(self)))
         return self
 
-    def _with_counts(self, old: CountedModel | None, corpus: TaggedCorpus) -> CountedModel:
+    def _with_counts(
+        self, old: CountedModel | None, corpus: TaggedCorpus, settings: Settings
+    ) -> CountedModel:
         """Count the tagged tokens, and refuse all that could stop the tables from being derived."""
-        settings = read_settings(vars(self))
         if old is not None:
             if (settings.order, settings.lexicalize) != (
                 old.settings.order,
@@ -315,6 +323,9 @@ class HMMTagger(HiddenMarkovModel):
         if type(self.beam) is not float or not 0 <= self.beam <= 1:  # The quick test comes first.
             check_number("beam", self.beam, 0, 1)
         return float(self.beam)
+
+    def _read(self, X: Any) -> Corpus:
+        return super()._read(unshared(X)[0])
 
     def _best_tags(self, corpus: Corpus) -> np.ndarray:
         if self.decoder == "viterbi":

@@ -194,21 +194,22 @@ class LanguageModel(DensityMixin, TransformerMixin, SequenceEstimator):
     def _sentence_scores(self, X: Any) -> SentenceScores:
         """Score the sentences in every way, in one pass."""
 
-        def summarise(text: MarkedText) -> list[np.ndarray]:
-            log_probs = self._log_probs(text)
+        def summarise(text: MarkedText) -> SentenceScores:
             is_unknown = self._vocabulary.known(text.stream) == UNK
-            return [
-                text.sentence_sums(log_probs),
-                text.sentence_sums(np.where(is_unknown, 0, log_probs)),
-                np.diff(text.offsets) - 2,
-                text.sentence_sums(is_unknown),
-            ]
+            return self._added_up(text, self._log_probs(text), is_unknown)
 
-        columns = np.concatenate(self._in_batches(X, summarise), axis=1)
-        log_probs, known_log_probs = columns[:2]
-        n_tokens, n_unknown = columns[2:].astype(np.int64)
-        fair_log_probs = log_probs - n_unknown * math.log(self._vocabulary.n_unknown)
-        return SentenceScores(log_probs, fair_log_probs, known_log_probs, n_tokens, n_unknown)
+        return SentenceScores(*map(np.concatenate, zip(*self._in_batches(X, summarise))))
+
+    def _added_up(
+        self, text: MarkedText, log_probs: np.ndarray, is_unknown: np.ndarray
+    ) -> SentenceScores:
+        """Sum each sentence's log probabilities, which are overwritten."""
+        totals, unknown = text.sentence_sums(log_probs), np.flatnonzero(is_unknown)
+        n_unknown = np.diff(unknown.searchsorted(text.offsets))
+        fair = totals - n_unknown * math.log(self._vocabulary.n_unknown)
+        log_probs[unknown] = 0
+        known = text.sentence_sums(log_probs)
+        return SentenceScores(totals, fair, known, np.diff(text.offsets) - 2, n_unknown)
 
     def _probs(self, text: MarkedText) -> np.ndarray:
         if self._memory:

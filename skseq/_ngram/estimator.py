@@ -6,15 +6,15 @@ from typing import Any, Self
 
 import numpy as np
 
-from skseq._base import fit_method
-from skseq._corpus import read_tokens
+from skseq._base import every_time, fit_method, unshared
+from skseq._corpus import read_corpus, read_tokens
 from skseq._corpus.batches import batches
 from skseq._corpus.sentences import read_strings
 from skseq._matrix import Matrix
 from skseq._ngram.arpa.reader import read_arpa
 from skseq._ngram.arpa.writer import write_arpa
-from skseq._ngram.base import Draw, LanguageModel, as_words
-from skseq._ngram.markers import MARKERS, START
+from skseq._ngram.base import Draw, LanguageModel, SentenceScores, as_words
+from skseq._ngram.markers import MARKERS, START, UNK, MarkedText
 from skseq._ngram.querying.lookup import ROOT, score_sentence
 from skseq._ngram.querying.sampling import Sampler
 from skseq._ngram.querying.states import advance, checked_states
@@ -99,6 +99,7 @@ class NGramLanguageModel(LanguageModel):
     """
 
     _state: FittedNGrams
+    _smoothing_parameters = ("smoothing", "k", "lambdas", "discount", "backoff")
 
     def __init__(
         self,
@@ -142,8 +143,9 @@ class NGramLanguageModel(LanguageModel):
         y : ignored
         """
         settings = check_settings(self.get_params())
-        counts = count_sentences(X, settings.order, self.verbose)
-        self._state = self._learned(settings, (counts,), "X").smoothed()
+        X, once = unshared(X)
+        counts = once("counts", lambda: count_sentences(X, settings.order, self.verbose))
+        self._state = self._learned(settings, (counts,), "X").smoothed(once)
         return self
 
     @fit_method
@@ -378,6 +380,20 @@ class NGramLanguageModel(LanguageModel):
 
     def _probabilities(self, stream: np.ndarray) -> np.ndarray:
         return self._tables.for_context(stream[:-1]).probabilities(stream)
+
+    def _sentence_scores(self, X: Any) -> SentenceScores:
+        X, once = unshared(X)
+        if once is every_time:
+            return super()._sentence_scores(X)
+        # The models that share a vocabulary share a trie, so the words are looked up only once.
+        tables = self._tables
+
+        def look_up() -> tuple[MarkedText, np.ndarray, np.ndarray]:
+            text = tables.vocabulary.encode(read_corpus(X))
+            return text, text.stream == UNK, tables.routes(text.stream)
+
+        text, is_unknown, routes = once(tables.vocabulary, look_up)
+        return self._added_up(text, text.logarithms(tables.along(routes)), is_unknown)
 
     def _score_one(self, sentence: Any, bos: bool, eos: bool) -> np.ndarray | None:
         if type(sentence) is not list or (corpus := read_strings([sentence])) is None:

@@ -57,8 +57,8 @@ def save(estimator: Any, path: str | os.PathLike[str], *, counts: bool | str = "
     if not _is_model(estimator):
         raise ValueError(
             f"save stores skseq's own estimators and pipelines of them, not a "
-            f"{type(estimator).__name__}. Of a search, save best_estimator_. To keep the whole "
-            "object, use joblib.dump or skops."
+            f"{type(estimator).__name__}. Of scikit-learn's searches, save best_estimator_. "
+            "To keep the whole object, use joblib.dump or skops."
         )
     check_choice("counts", counts, ("auto", True, False))
     if not is_fitted(estimator):

@@ -25,6 +25,7 @@ ESTIMATORS = (
     "LanguageModelMixture",
     "MostFrequentTagBaseline",
     "NGramLanguageModel",
+    "SmoothingSearchCV",
     "TextTagger",
     "VotingTagger",
     "WordClusterer",
@@ -118,6 +119,18 @@ class Packer:
             return {"type": "pipeline", "steps": steps}
         if is_ours(value) or _is_step(value):
             return self._estimator(value)
+        return self._search_option(value, place)
+
+    def _search_option(self, value: Any, place: str) -> dict[str, Any]:
+        from sklearn.model_selection import KFold  # Here, as few models need it.
+
+        if type(value) is KFold:
+            options = [value.n_splits, value.shuffle, value.random_state]
+            return {"type": "k_fold", "items": self.encode(options, place)}
+        if type(value) is skseq.LabeledFolds:
+            return {"type": "labeled_folds", "value": self.encode(value.cv, place)}
+        if type(value) is type(skseq.metrics.get_scorer("accuracy")):
+            return {"type": "scorer", "name": value.name, "weights": value._weight_request}
         raise _cannot_store(value, place)
 
     def _estimator(self, estimator: Any) -> dict[str, Any]:
@@ -177,6 +190,15 @@ class Unpacker:
                 return FrozenEstimator(self.decode(estimator))
             case {"type": "pipeline", "steps": list(steps)}:
                 return _pipeline(self.decode(steps))
+            case {"type": "k_fold", "items": list(items)}:
+                from sklearn.model_selection import KFold
+
+                n_splits, shuffle, random_state = self.decode(items)
+                return KFold(n_splits, shuffle=shuffle, random_state=random_state)
+            case {"type": "labeled_folds", "value": cv}:
+                return skseq.LabeledFolds(self.decode(cv))
+            case {"type": "scorer", "name": name, "weights": bool() | str() | None as weights}:
+                return skseq.metrics.get_scorer(name).set_score_request(sample_weight=weights)
             case {"type": "estimator", "class": name, "parameters": dict(given), "state": state}:
                 return self._estimator(name, given, state)
         raise ValueError(f"it holds the unknown value {reprlib.repr(value)}")
@@ -229,6 +251,8 @@ def _random_state(
 def _cannot_store(value: Any, place: str) -> ValueError:
     if hasattr(value, "fit"):
         remedy = "Use skseq's own estimators there (of a search, its best_estimator_)"
+    elif hasattr(value, "split"):
+        remedy = "Set it to a number of folds or a list of splits"
     elif callable(value):
         remedy = "A model file holds no code: fit without the function"
     else:

@@ -96,6 +96,8 @@ def estimators():
             yield kind(members)
             if "cache" in kind(members).get_params():
                 yield kind([*members, ("classes", skseq.ClassLanguageModel())], cache=True)
+        elif kind is skseq.SmoothingSearchCV:
+            continue  # It has the methods of whichever model it searches.
         elif inspect.isclass(kind) and issubclass(kind, BaseEstimator):
             yield kind()
 

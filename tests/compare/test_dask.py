@@ -7,7 +7,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
-from skseq import MostFrequentTagBaseline, NGramLanguageModel, compare
+from skseq import MostFrequentTagBaseline, NGramLanguageModel, SmoothingSearchCV, compare
 from skseq.datasets import load_sample
 from skseq.metrics import get_scorer
 from tests.cluster import cluster  # noqa: F401
@@ -79,3 +79,14 @@ def test_language_models_and_their_searches_run_unchanged():
     assert result.intervals == expected.intervals
     expected, score = here_and_on_dask(lambda: search.fit(X).best_score_)
     assert score == expected
+
+
+def test_a_smoothing_search_runs_unchanged_and_survives_a_killed_worker(tmp_path):
+    def scores(estimator, grid, *data):
+        return SmoothingSearchCV(estimator, grid).fit(*data).cv_results_["mean_test_score"].tolist()
+
+    expected, found = here_and_on_dask(lambda: scores(NGramLanguageModel(), {"k": [0.1, 1]}, X))
+    assert found == expected
+    expected, found = here_and_on_dask(lambda: scores(mortal_tagger(tmp_path), GRID, X, y))
+    assert (tmp_path / "2").exists()
+    assert found == expected

@@ -14,7 +14,7 @@ from sklearn.pipeline import make_pipeline
 from skseq import BaumWelchTagger, NGramLanguageModel, compare, metrics
 from skseq import MostFrequentTagBaseline as Baseline
 from skseq._compare.corpora import side_by_side
-from skseq._compare.folds import LabeledFolds
+from skseq._search.options import LabeledFolds
 from skseq.datasets import load_sample
 from skseq.preprocessing import TokenNormalizer
 

@@ -34,6 +34,9 @@ MODELS = {
     "mixture": lambda: skseq.LanguageModelMixture(
         [language_model(order=1), language_model(order=2)]
     ).fit(X),
+    "search": lambda: skseq.SmoothingSearchCV(
+        skseq.HMMTagger.textbook(), {"k": [0.1, 1.0]}, cv=2
+    ).fit(X, y),
     "classifier": lambda: skseq.LanguageModelClassifier(language_model(order=2)).fit(X, LABELS),
 }
 

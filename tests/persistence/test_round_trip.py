@@ -69,6 +69,8 @@ def test_set_params_after_fit_changes_no_score(name, path):
     model = MODELS[name]()
     expected = outputs(model)
     changes = {"k": 7.0, "order": 1, "lowercase": True, "c1": 9.0, "estimator": None}
+    if name == "search":  # It has no default for None to stand for.
+        changes["estimator"] = skseq.HMMTagger()
     model.set_params(**{key: changes[key] for key in changes.keys() & model.get_params().keys()})
     assert outputs(by_save(model, path)) == expected
 

@@ -6,12 +6,15 @@ words that ``min_count`` cuts. What it returns is what a model file holds. `buil
 smooths the transitions and the levels of context, by formulas.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
 
+from skseq._base import Once, every_time
 from skseq._corpus import Vocabulary
 from skseq._hmm.arrays import by_entry, with_unknown_row
 from skseq._hmm.settings import Settings
@@ -64,12 +67,12 @@ class Learned(NamedTuple):
         return bool((self.events.word == len(self.words)).any())
 
 
-def suited_to(counts: CorpusCounts, settings: Settings) -> Settings:
+def suited_to(counts: CorpusCounts, settings: Settings, once: Once = every_time) -> Settings:
     """Be cautious with long runs, and leave out any context that only adds noise."""
     word, tag, previous_tag, earlier_tag, previous_word, times = counts.events
     events, caution = (
         Events(word, tag, previous_word, previous_tag, times),
-        caution_for(counts.tag_pairs),
+        once("caution", lambda: caution_for(counts.tag_pairs)),
     )
     recipe = settings.recipe._replace(min_count=settings.min_count)
     # Without the previous words in the counts, only long runs can show that this is no text.
@@ -86,8 +89,32 @@ def suited_to(counts: CorpusCounts, settings: Settings) -> Settings:
     return settings
 
 
-def learn(settings: Settings, counts: CorpusCounts, dictionary: csr_array) -> Learned:
+class _Lexicon(NamedTuple):
+    """The parts of `Learned` that no way of smoothing changes."""
+
+    words: Vocabulary
+    events: EventCounts
+    emissions: EmissionTable | Callable[[float], EmissionTable]  # Without spelling, they await k.
+    listed_words: np.ndarray
+    spelling: SpellingModel | None
+    unknown_counts: np.ndarray
+
+
+def learn(
+    settings: Settings, counts: CorpusCounts, dictionary: csr_array, once: Once = every_time
+) -> Learned:
     """``dictionary`` has ones at the pairs of the tag dictionary, as words × tags."""
+    # `suited_to` may have dropped context under some ways of smoothing, and not under others.
+    name = "lexicon", settings.order, settings.lexicalize
+    lexicon = once(name, lambda: _learn_lexicon(settings, counts, dictionary))
+    words, events, emissions, listed, spelling, unknown = lexicon
+    if not isinstance(emissions, EmissionTable):
+        emissions = emissions(settings.k)
+    settings = with_lambdas(settings, events)
+    return Learned(settings, words, counts.tags, events, emissions, listed, spelling, unknown)
+
+
+def _learn_lexicon(settings: Settings, counts: CorpusCounts, dictionary: csr_array) -> _Lexicon:
     words, n_tags = counts.words, len(counts.tags)
     is_listed = np.diff(dictionary.indptr) > 0
     is_known = np.ones(len(words), bool)
@@ -98,6 +125,7 @@ def learn(settings: Settings, counts: CorpusCounts, dictionary: csr_array) -> Le
     new_ids = np.where(is_known, is_known.cumsum() - 1, len(known))
     word_tag = counts.events.emissions(len(words), n_tags)
 
+    emissions: EmissionTable | Callable[[float], EmissionTable]
     spelling, unknown = None, np.zeros((N_SHAPES, n_tags))
     if settings.spelling and is_known.all() and _has_plain_symbols(settings, word_tag):
         emissions = alphabet_emissions(settings.recipe, word_tag, dictionary)
@@ -121,7 +149,7 @@ def learn(settings: Settings, counts: CorpusCounts, dictionary: csr_array) -> Le
         word_tag = narrowed(word_tag, dictionary, 0.0)
         cells = by_entry(word_tag, new_ids), word_tag.indices
         merged = csr_array((word_tag.data, cells), (len(known) + 1, n_tags))
-        emissions = add_k_emissions(merged, np.append(~is_listed[known], True), settings.k)
+        emissions = partial(add_k_emissions, merged, np.append(~is_listed[known], True))
 
     events = counts.events
     if not is_known.all():
@@ -129,8 +157,7 @@ def learn(settings: Settings, counts: CorpusCounts, dictionary: csr_array) -> Le
         if spelling is not None and spelling.classes is not None:
             spelling = replace(spelling, classes=spelling.classes.only(words))
     listed = np.flatnonzero(is_listed[known]).astype(np.int32)
-    settings = with_lambdas(settings, events)
-    return Learned(settings, words, counts.tags, events, emissions, listed, spelling, unknown)
+    return _Lexicon(words, events, emissions, listed, spelling, unknown)
 
 
 def _has_plain_symbols(settings: Settings, word_tag: csr_array) -> bool:
@@ -141,7 +168,7 @@ def _has_plain_symbols(settings: Settings, word_tag: csr_array) -> bool:
     return is_alphabet(word_tag.sum(axis=1))
 
 
-def build_tables(learned: Learned) -> HMMTables:
+def build_tables(learned: Learned, once: Once = every_time) -> HMMTables:
     settings, words, tags, events, emissions, listed, spelling, unknown = learned
     possible = possible_transitions(tags, settings.scheme)
     levels = None
@@ -152,8 +179,10 @@ def build_tables(learned: Learned) -> HMMTables:
         events = events.renumbered(*same_ids, boundary=(len(words) + 1, len(tags)))
         outcomes = transition_outcomes(possible, settings.end_state)
         levels, bigram_times = build_levels(settings, events, outcomes, emissions, unknown)
-        events = events._replace(times=bigram_times)
-    transitions = _smooth_bigrams(settings, events, possible)
+        pairs = events._replace(times=bigram_times).transitions(len(tags))
+    else:
+        pairs = once("tag pairs", lambda: events.transitions(len(tags)))
+    transitions = _smooth_bigrams(settings, pairs, possible)
     if levels is not None:
         levels = levels._replace(bigrams=transitions)
     may_drop_tags = spelling is not None or levels is not None
@@ -176,14 +205,13 @@ def build_tables(learned: Learned) -> HMMTables:
 def first_order_transitions(settings: Settings, learned: Learned) -> np.ndarray:
     """P(tag | previous tag), as a plain first-order model with these settings would have it."""
     settings = with_lambdas(settings._replace(order=1), learned.events)
-    return _smooth_bigrams(
-        settings, learned.events, possible_transitions(learned.tags, settings.scheme)
-    )
+    pairs = learned.events.transitions(len(learned.tags))
+    return _smooth_bigrams(settings, pairs, possible_transitions(learned.tags, settings.scheme))
 
 
-def _smooth_bigrams(settings: Settings, events: EventCounts, possible: np.ndarray) -> np.ndarray:
+def _smooth_bigrams(settings: Settings, counts: csr_array, possible: np.ndarray) -> np.ndarray:
     outcomes = transition_outcomes(possible, settings.end_state)
-    pairs = events.transitions(len(possible) - 1).tocoo()
+    pairs = counts.tocoo()
     seen = outcomes[pairs.row, pairs.col] & (pairs.data > 0)
     matrix = bigram_matrix(settings, pairs.row[seen], pairs.col[seen], pairs.data[seen], outcomes)
     if not settings.end_state:

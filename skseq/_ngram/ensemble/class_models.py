@@ -56,7 +56,7 @@ class ClassModels:
                 models.append(FittedNGrams(ready_tables=_widened(model.tables, self.vocabulary)))
             else:  # It takes no room until it is used.
                 settings = model.settings._replace(vocabulary=spelt, n_unlisted=0)
-                models.append(replace(model, settings=settings))
+                models.append(replace(model, settings=settings, ready_tables=None))
         return models
 
 

@@ -10,7 +10,7 @@ from skseq._corpus import gc_paused
 from skseq._immutable import derived
 from skseq._matrix import Matrix
 from skseq._ngram.markers import END, START, UNK
-from skseq._ngram.querying.lookup import RUN, find_best, find_histories, look_up
+from skseq._ngram.querying.lookup import ROOT, RUN, find_best, find_histories, look_up
 from skseq._ngram.querying.states import find_links
 from skseq._ngram.querying.trie import NGramTrie
 from skseq._ngram.vocabulary import ModelVocabulary
@@ -96,6 +96,29 @@ class BackoffTables:
         out = np.empty(len(stream))
         look_up(*self.for_scoring, stream, out)
         return out
+
+    def routes(self, stream: np.ndarray) -> np.ndarray:
+        """The nodes whose values `probabilities` multiplies, which depend on the trie alone.
+
+        A word's column has its longest n-gram, and then the longer histories that back off to it.
+        The root, whose weight is 1, fills the other places.
+        """
+        routes = np.zeros((self.trie.order, len(stream)), np.intp)
+        routes[0] = ngrams = stream + np.uint32(1)
+        for length in range(1, self.trie.order):
+            routes[length] = histories = np.roll(ngrams, 1) * (stream != START)
+            places, ngrams = np.flatnonzero(histories), np.zeros_like(ngrams)
+            ngrams[places] = self.trie.find(histories[places], stream[places])
+            routes[1:] *= ngrams == ROOT
+            np.maximum(routes[0], ngrams, out=routes[0])  # Longer n-grams have later nodes.
+        return routes
+
+    def along(self, routes: np.ndarray) -> np.ndarray:
+        """The same as `probabilities`, from the stream's `routes` and with no searching."""
+        probs = self.probs.take(routes[0])
+        for histories in routes[1:]:
+            probs *= self.weights.take(histories)
+        return probs
 
     @derived
     def for_scoring(self) -> tuple[Any, ...]:

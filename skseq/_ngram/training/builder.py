@@ -70,6 +70,13 @@ def add_at(totals: np.ndarray, places: np.ndarray, values: np.ndarray) -> None:
         _add_at(totals, places[begin:stop], values[begin:stop])
 
 
+def take(values: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """``values.take(places)``, likewise."""
+    found = np.empty(len(places), values.dtype)
+    _take(values, places, found)
+    return found
+
+
 def _pieces(n_items: int) -> Iterator[tuple[int, int]]:
     for begin in range(0, n_items, _PIECE):
         yield begin, min(begin + _PIECE, n_items)
@@ -88,6 +95,12 @@ def _bucket_bounds(keys: np.ndarray, n_keys: int) -> np.ndarray:
 def _add_at(totals: np.ndarray, places: np.ndarray, values: np.ndarray) -> None:
     for i in range(len(places)):
         totals[places[i]] += values[i]
+
+
+@kernel
+def _take(values: np.ndarray, places: np.ndarray, found: np.ndarray) -> None:
+    for i in range(len(places)):
+        found[i] = values[places[i]]
 
 
 @kernel

@@ -10,9 +10,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from skseq._base import Once
 from skseq._immutable import derived
+from skseq._native.jit import kernel
 from skseq._ngram.settings import Settings
-from skseq._ngram.training.builder import add_at
+from skseq._ngram.training.builder import add_at, take
 from skseq._ngram.training.counts import NGramCounts
 from skseq._ngram.training.tuning import (
     KATZ_LIMIT,
@@ -44,11 +46,17 @@ class NGramsOfOrder:
     pruned: np.ndarray  # The indices of the n-grams that the model will not keep.
     n_opening: int  # This many of the first histories open with <s>, and so cannot be longer.
     n_outcomes: int
+    once: Once  # Shares what the counts alone decide with the other candidates of a search.
 
     @derived
     def totals(self) -> np.ndarray:
         """c(h) = Σ_w c(hw)"""
-        return self.sum(self.counts)
+        return self.once(("totals", self.n), lambda: self.sum(self.counts))
+
+    @property
+    def opening(self) -> slice:
+        """The n-grams whose history opens with ``<s>``."""
+        return slice(0, int(self.parents.searchsorted(np.uint32(self.n_opening))))
 
     def sum(self, values: np.ndarray) -> np.ndarray:
         """Add up the values of each history's n-grams."""
@@ -58,7 +66,7 @@ class NGramsOfOrder:
 
     def spread(self, values: np.ndarray) -> np.ndarray:
         """Give each n-gram the value of its history."""
-        return values.take(self.parents)
+        return take(values, self.parents)
 
     def kept(self, values: np.ndarray) -> np.ndarray:
         """The values, with zero for the pruned n-grams."""
@@ -71,15 +79,14 @@ class NGramsOfOrder:
 
         What a pruned n-gram owned is reserved too. An unseen history passes all its weight down.
         """
-        totals = self.sum(own) + reserved
+        totals = (self.totals if own is self.counts else self.sum(own)) + reserved
+        own = own.astype(np.float64, copy=False)
         is_unseen = totals == 0
-        totals[is_unseen] = 1
-        reserved = np.where(is_unseen, 1.0, reserved)
+        totals += is_unseen
+        reserved = reserved + is_unseen
         np.add.at(reserved, self.parents[self.pruned], own[self.pruned])
-        probs = self.spread(reserved)
-        probs *= self.lower
-        probs += own
-        probs /= self.spread(totals)
+        probs = np.empty(len(own))
+        _interpolate(own, reserved, totals, self.parents, self.lower, probs)
         return Smoothed(probs, reserved / totals)
 
     def unseen_mass(self) -> np.ndarray:
@@ -93,6 +100,19 @@ class NGramsOfOrder:
         empty = totals == 0
         totals[empty] = 1
         return Smoothed(own / self.spread(totals), np.where(empty, 1, scale / totals))
+
+
+@kernel
+def _interpolate(
+    own: np.ndarray,
+    reserved: np.ndarray,
+    totals: np.ndarray,
+    parents: np.ndarray,
+    lower: np.ndarray,
+    probs: np.ndarray,
+) -> None:
+    for i in range(len(probs)):
+        probs[i] = (own[i] + reserved[parents[i]] * lower[i]) / totals[parents[i]]
 
 
 class Smoother(ABC):
@@ -198,10 +218,10 @@ class Interpolation(Smoother):
         below = self.lambdas[: ngrams.n - 1].sum()
         if below == 0:
             return maximum_likelihood(ngrams)
-        own = np.full(ngrams.n_histories, self.lambdas[ngrams.n - 1])
+        own = self.lambdas[ngrams.n - 1] * ngrams.counts
         # At a sentence's start, this history is also the history of every higher order.
-        own[: ngrams.n_opening] = self.lambdas[ngrams.n - 1 :].sum()
-        return ngrams.interpolate(ngrams.spread(own) * ngrams.counts, below * ngrams.totals)
+        own[ngrams.opening] = self.lambdas[ngrams.n - 1 :].sum() * ngrams.counts[ngrams.opening]
+        return ngrams.interpolate(own, below * ngrams.totals)
 
 
 class Absolute(Smoother):

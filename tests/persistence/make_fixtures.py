@@ -10,6 +10,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import make_pipeline
 
@@ -70,6 +71,15 @@ def ngrams(text=X, **options):
 
 def mixed(*members, **options):
     return LanguageModelMixture(list(members), **options).fit(MORE[0])
+
+
+def long_runs(n_symbols, is_marked=False):
+    """Runs of a hundred symbols, each of which may open with a symbol that gives it away."""
+    tags = np.arange(60).repeat(100) % 3
+    symbols = np.random.default_rng(0).integers(n_symbols + tags)
+    if is_marked:
+        symbols[::100] = 99 + tags[::100]
+    return [symbols.tolist()], [tags.tolist()]
 
 
 def textbook_parameters():
@@ -164,6 +174,13 @@ KINDS = {
         lambda: VotingTagger(
             [("first", HMMTagger(min_count=2, order=1)), ("second", HMMTagger(min_count=2))]
         ).fit(X, y)
+    ),
+    "hmm_long_runs": Kind(lambda: HMMTagger().fit(*long_runs(30)), sentences=NUMBERS),
+    "hmm_marked_runs": Kind(lambda: HMMTagger().fit(*long_runs(30, True)), sentences=NUMBERS),
+    "hmm_self_trained_cut": Kind(lambda: HMMTagger(min_count=3).fit(*PARTLY_TAGGED), True),
+    "crf_long_runs": Kind(
+        lambda: CRFTagger(random_state=np.random.default_rng(0)).fit(*long_runs(5)),
+        sentences=NUMBERS,
     ),
     "text_cut": Kind(lambda: TextTagger(HMMTagger(min_count=2)).fit(*spanish(25))),
 }

@@ -43,7 +43,9 @@ def opened(
                 args.quiet,
             )
         elif layout.tokens and not request.needs_tags:
-            say(f"reading the words of {name}, in format {layout.format}.", args.quiet)
+            is_told = request.format or request.options
+            remedy = "" if is_told else " If it is plain text, give --format text."
+            say(f"reading the words of {name}, in format {layout.format}.{remedy}", args.quiet)
         yield contents
 
 
@@ -59,6 +61,9 @@ def files_in(folder: str, *left_out: Any) -> list[str]:
     walk = os.walk(os.path.expanduser(folder), onerror=lambda error: paths.append(error.filename))
     for parent, folders, names in walk:
         folders[:] = [name for name in folders if not name.startswith(".")]
+        # A link may lead round in a circle, or up to the whole disk.
+        for link in filter(os.path.islink, sorted(os.path.join(parent, name) for name in folders)):
+            say(f"warning: {link} is left out, as it links to a folder. Name it to have it read.")
         paths += [os.path.join(parent, name) for name in names if not name.startswith(".")]
     paths = [path for path in paths if not any(is_same_file(path, other) for other in left_out)]
     if not paths:

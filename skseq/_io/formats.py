@@ -48,6 +48,8 @@ _CONLLU_ROW = re.compile(
 _JSON_OBJECT = re.compile(r'\{\s*"[^"]*"\s*:')
 _JSON_ARRAY = re.compile(r'\[\s*\{\s*"[^"]*"\s*:')
 _QUOTED_CELL = re.compile(r'(?<![^\t\n])"(?![\t\n])(?:[^"]|"")*+(?<![\t\n])"(?![^\t\n])')
+# A whole line or cell in quotation marks, but not "/", which is the mark with itself for a tag.
+_QUOTED_ITEMS = re.compile(r'"(?<![^\t\n]")(?![^"]")((?:[^"\t\n]|"")++)" *(?![^\t\n])')
 _MAX_ROWS_ABOVE_HEADING = 10
 
 
@@ -98,7 +100,9 @@ def cells_of(row: str, delimiter: str) -> list[str]:
     """Split one row on its own, to take a look at it."""
     if delimiter == " ":
         return [cell.strip('"') for cell in row.split()]
-    cells = next(csv.reader([row], delimiter=delimiter, skipinitialspace=True), [])
+    cells = row.split("\t")
+    if delimiter != "\t" or '"' not in cells:  # Between tabs, a bare quotation mark is a token.
+        cells = next(csv.reader([row], delimiter=delimiter, skipinitialspace=True), [])
     return [cell.strip() for cell in cells]
 
 
@@ -148,7 +152,12 @@ def without_markup(lines: list[str]) -> tuple[list[str], set[str]]:
 
 
 def first_items(lines: list[str]) -> list[str]:
-    return " ".join(lines[:100]).split()[:1000]
+    return unquoted_items("\n".join(lines[:100])).split()[:1000]
+
+
+def unquoted_items(text: str) -> str:
+    """Word/tag text without the quoting that a spreadsheet gives a cell with a comma in it."""
+    return _QUOTED_ITEMS.sub(lambda cell: cell[1].replace('""', '"'), text)
 
 
 def has_words_alone(lines: list[str]) -> bool:

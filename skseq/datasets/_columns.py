@@ -82,9 +82,9 @@ def of_json(file: TextFile, request: Request) -> Layout:
         raise file.empty_error()
     lists = {key: value for key, value in first.items() if isinstance(value, list)}
     [key, *_] = request.columns("token_column") or ["text"]
-    has_text = isinstance(first.get(key), str)
+    has_text = key in first and key not in lists
     has_tokens = _has_tokens(lists or first, bool(lists), request)
-    if has_text and not (has_tokens and len(lists) != 1) and not request.needs_tags:
+    if has_text and (lists or not has_tokens) and not request.needs_tags:
         return Layout("documents", [key])
     if request.wants == "plain":
         raise _doubts.not_plain_error(file, _doubts.looks_like("jsonl"))

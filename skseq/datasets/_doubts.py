@@ -23,8 +23,9 @@ _OTHER_TOOLS = {
     "CoNLL: CoNLL-U for parts of speech, or CoNLL 2002 for entities.",
     r"^\s*\\data\\\s*\n\s*ngram +\d+ *=": "a language model in ARPA format, and not text. Open it "
     "with NGramLanguageModel.from_arpa, or give it to skseq score as the model.",
-    r"^T\d+\t\S+ \d+ \d+(;\d+ \d+)*\t": f"a brat standoff file. {_OFFSETS}Convert it to CoNLL, "
-    "with one token and its tag on each line.",
+    # With other gaps, the next row needs an id too, since T1 may be a word in a column file.
+    r"^T\d+\t\S+ \d+ \d+(;\d+ \d+)*\t|\AT\d+\s\S+\s\d+\s\d+\s.*\n*(^[TRAEN#]\d+\s|\Z)": "a brat "
+    f"standoff file. {_OFFSETS}Convert it to CoNLL, with one token and its tag on each line.",
 }
 _JSON_TOOLS = {
     r'"(annotations|completions)"\s*:\s*\[|"labels"\s*:\s*\[\s*"[^"]*"\s*\]\s*\}': "Label Studio",
@@ -90,9 +91,9 @@ def refuse_unknown_heading(rows: dict[int, list[str]], request: Request, file: T
         return
     raise file.error(
         min(rows),
-        f"the names do not say which column is which. Set token_column, tag_column and "
-        f"sentence_column to some of {', '.join(map(reprlib.repr, first[:30]))}. If those are no "
-        "names, add a heading such as word,tag. Plain text has no tags to learn from.",
+        "this row may be a heading. If so, give token_column, tag_column and sentence_column by "
+        f"name, not by number, as some of {', '.join(map(reprlib.repr, first[:30]))}. If not, give "
+        "format='table' and the numbers of the columns. Plain text has no tags to learn from.",
     )
 
 

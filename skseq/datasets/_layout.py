@@ -6,7 +6,7 @@ a guess that would drop words is made only when it is certain.
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
 from typing import NamedTuple
 
@@ -120,6 +120,8 @@ def _guess(file: TextFile, request: Request) -> Layout:
     sep, items = _items(head) if guess in (None, "conll") else (None, [])
     if sep in ("|", "_") and _are_known([tag for _, tag in items], request):
         raise file.error(1, f"the tags follow {sep!r}, and not '/'. Give sep={sep!r}.")
+    if guess == "conll" and suffix not in _TAGGED_SUFFIXES and _is_prose(head, request):
+        guess = None
     if guess or formats.find_heading(head):
         return Layout(guess or "table")
     if not any(text.strip() for _, text, _ in file.stretches()):
@@ -136,6 +138,7 @@ def _plain_or_tagged(file: TextFile, head: list[str], request: Request) -> Layou
     """Tell prose from a tagged file. A few lines of prose can look like anything."""
     format, (sep, items) = formats.guess_format(head), _items(head)
     rows = [row for row in head if row.strip() and not row.startswith("#")]
+    has_signs = False
     if format == "jsonl":
         return Layout(format)
     if format == "conllu":  # Without tabs, it may be ten words that start with a number.
@@ -160,8 +163,11 @@ def _plain_or_tagged(file: TextFile, head: list[str], request: Request) -> Layou
         cells = list(map(str.split, rows))
         words, tags = tuple(row[0] for row in cells), tuple(row[-1] for row in cells)
         is_long = _are_few(tags) and _is_in_runs(head)
-        is_sure = any(_are_known(column, request) for column in [tags, *zip(*cells)])
-        is_sure |= is_long and (all("\t" in row for row in rows) or _has_punctuation(words))
+        known = [column for column in [tags, *zip(*cells)] if _are_known(column, request)]
+        has_tabs, are_models = all("\t" in row for row in rows), set(tags) <= {*request.model_tags}
+        is_sure = any(_are_unlike_words(column, request) for column in known)
+        is_sure |= is_long and (has_tabs or are_models or _has_punctuation(words))
+        has_signs = has_tabs or bool(known)
         may_be = len(_runs(head)) > 1 and _are_capitals(tags) and not _are_capitals(words)
     else:
         # A poem in a script without spaces has no line that is a punctuation mark.
@@ -173,7 +179,18 @@ def _plain_or_tagged(file: TextFile, head: list[str], request: Request) -> Layou
         return Layout(format)
     if is_sure or (may_be and (is_long or request.wants == "plain")):
         raise _doubts.not_plain_error(file, _doubts.looks_like(format))
-    return Layout("text", may_be=format if is_long else None)
+    return Layout("text", may_be=format if may_be or is_long or has_signs else None)
+
+
+def _is_prose(head: list[str], request: Request) -> bool:
+    """Whether lines that have the same number of words end as sentences do, and not in tags."""
+    rows = [row.split() for row in head if row.strip() and not row.startswith("#")]
+    ends, has_tabs = [row[-1] for row in rows], any("\t" in row.strip() for row in head)
+    if not rows or has_tabs or _are_few(ends) or any(_are_known(c, request) for c in zip(*rows)):
+        return False
+    are_words = all(end.isalpha() and not end.isupper() for end in ends)
+    n_stops = sum(end.rstrip("\"'”’»)").endswith((".", "!", "?", "。")) for end in ends)
+    return n_stops > len(rows) / 2 or (are_words and len(rows[0]) > 2 and len(_runs(head)) == 1)
 
 
 def _items(head: list[str]) -> tuple[str | None, list[tuple[str, str]]]:
@@ -191,10 +208,21 @@ def _items(head: list[str]) -> tuple[str | None, list[tuple[str, str]]]:
 def _are_known(cells: Sequence[str], request: Request) -> bool:
     """Whether most cells are well-known tags or the model's. Prose has full stops too, and "I"."""
     counts = {cell: n for cell, n in Counter(cells).items() if _has_letters(cell)}
-    known = [cell for cell in counts if cell in request.model_tags or formats.is_known_tag(cell)]
+    known = _known(counts, request)
     is_telling = len(known) > 1 or any(len(cell) > 1 or cell == "O" for cell in known)
     n_cells, n_known = sum(counts.values()), sum(counts[cell] for cell in known)
     return is_telling and n_cells > max(len(cells) / 2, 1) and n_known > 0.7 * n_cells
+
+
+def _are_unlike_words(cells: Sequence[str], request: Request) -> bool:
+    """Whether the known tags are more than a short one or two: MD and IN are also states."""
+    known = _known(set(cells), request)
+    return len("".join(known)) > 4 or "NN" in known  # The commonest tag, and no word.
+
+
+def _known(cells: Iterable[str], request: Request) -> list[str]:
+    words = filter(_has_letters, cells)
+    return [cell for cell in words if cell in request.model_tags or formats.is_known_tag(cell)]
 
 
 def _are_few(cells: Sequence[str]) -> bool:

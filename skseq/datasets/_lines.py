@@ -10,11 +10,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from skseq._io.files import BLOCK_SIZE, TextFile
+from skseq._io.formats import unquoted_items
 from skseq.datasets._records import Excerpt, Layout, row_offsets
 
 JSON_EXAMPLE = '{"tokens": ["el", "gato"], "tags": ["DET", "NOUN"]}'
 _decode_json = json.JSONDecoder().raw_decode
 _BEFORE_ITEM = re.compile(r"(\A\s*\[|\s*,)\s*+(?!\])")
+_BEFORE_VALUE = re.compile(r"\s*:\s*")
 _ITEM = re.compile("[^ ]+")
 # The first and last words of a group in the People's Daily corpus: [河口/ns 图书馆/n]nt, or ]/nt.
 _GROUP_START = re.compile(r"(\[+)[^/\]]+/")
@@ -31,9 +33,16 @@ class Document(NamedTuple):
 
     def with_key(self, key: str, value: Any) -> str:
         """A line of JSON Lines with this key too. The others keep even their spelling."""
-        if key in self.record or "\n" in self.source:
-            return json.dumps(self.record | {key: value}, ensure_ascii=False) + "\n"
-        return f"{self.source[:-1]}, {json.dumps({key: value}, ensure_ascii=False)[1:]}\n"
+        source = " ".join(map(str.strip, self.source.split("\n")))  # It may be from an array.
+        member = json.dumps({key: value}, ensure_ascii=False)[1:-1]
+        if key not in self.record:
+            return f"{source[:-1]}, {member}}}\n"
+        members, end = {}, 0
+        while (start := source.find('"', end)) >= 0:
+            name, end = _decode_json(source, start)
+            _, end = _decode_json(source, next(_BEFORE_VALUE.finditer(source, end)).end())
+            members[name] = member if name == key else source[start:end]
+        return "{" + ", ".join(members.values()) + "}\n"
 
 
 def lines_of(text: str) -> list[str]:
@@ -45,7 +54,7 @@ def parse_items(file: TextFile, layout: Layout) -> Iterator[Excerpt]:
     """Each line is a sentence of items such as ``word/tag``, between spaces or tabs."""
     sep, fraction, numbers_are_tags, has_other_tags = layout.delimiter, None, False, False
     for first_line, text in file.blocks():
-        sentences = _items(text, sep, file, first_line)
+        sentences = _items(unquoted_items(text), sep, file, first_line)
         items = list(chain.from_iterable(sentences.values()))
         offsets = row_offsets(sentences.values())
         lines = np.repeat(list(sentences), np.diff(offsets))

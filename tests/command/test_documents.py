@@ -188,6 +188,43 @@ def test_other_keys_keep_their_spelling_and_the_json_is_valid(skseq_command, tmp
     assert json.loads(out, parse_constant=pytest.fail)["perplexity"] > 1e300
 
 
+@pytest.mark.parametrize(("line", "key"), [("tag text", "sentences"), ("score lm", "perplexity")])
+@pytest.mark.parametrize("shape", ["{%s}", "[{\n  %s\n}]"])
+def test_a_key_is_replaced_and_no_other_is_touched(skseq_command, files, line, key, shape):
+    kept = ['"t":1700000000.123456789', f'"in" : {{"{key}":1e400}}', '"text":"el \\" : gato"']
+    text = shape % ",".join([kept[0], f'"{key}":["old"]', *kept[1:]])
+    command, model = line.split()
+    out = skseq_command(command, files / model, stdin=text).out
+    assert all(member in out for member in kept) and "old" not in out and out.count("\n") == 1
+    assert list(json.loads(out)) == ["t", key, "in", "text"]
+
+
+def test_the_text_wins_over_a_list_of_tokens(skseq_command, files):
+    record = {"text": "Hi there you", "words": ["a", "b"], "tags": ["news", "x"], "id": 5}
+    text = json.dumps(record)
+    for command, model in ("tag", "text"), ("score", "lm"):
+        out = skseq_command(command, files / model, stdin=text).out
+        assert json.loads(out).items() > record.items()
+    out = skseq_command("tag", files / "text", "--token-column=words", stdin=text).out
+    assert read_conllu(StringIO(out))[0] == [["a", "b"]]
+
+
+@pytest.mark.parametrize("value", [5, None, {"a": "b"}])
+def test_a_first_record_with_no_text_is_named(skseq_command, files, value):
+    text = json_lines([{"text": value}, *DOCUMENTS])
+    assert "line 1: there is no text" in skseq_command("tag", files / "text", stdin=text).error
+
+
+def test_a_link_to_a_folder_is_named(skseq_command, files, folder):
+    expected = skseq_command("tag", files / "text", folder).out
+    (folder / "link").symlink_to(folder / "more")
+    outcome = skseq_command("tag", files / "text", folder, "--quiet")
+    assert outcome.out == expected and f"{folder / 'link'} is left out" in outcome.err
+    assert read_conllu(StringIO(skseq_command("tag", files / "text", folder / "link").out))[0] == [
+        X[1]
+    ]
+
+
 def test_a_record_with_no_text_is_named(skseq_command, files):
     text = json_lines([*DOCUMENTS, {"id": 4, "text": None}])
     assert "line 4: there is no text" in skseq_command("score", files / "lm", stdin=text).error

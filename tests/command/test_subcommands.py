@@ -121,6 +121,39 @@ def test_a_tagged_file_keeps_its_tokens(skseq_command, files, small_blocks, form
     assert read_conllu(StringIO(out)) == (X, skseq.load(files / "hmm").predict(X))
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Baltimore MD\nGary IN\nBethesda MD\nAustin TX\n",
+        "she is a RB\nhe is a RB\nAna plays as WP\n",
+        "Ana O\nBob O\nCy A\n\nDi O\nEd O\n",
+        "Lions DET\nTigers DET\nPistons DET\nBulls CHI\n",
+        "Owls\tNP\towl\nhunt\tVVP\thunt\n.\tSENT\t.\n" * 3,
+        "word\ttag\nel\tda\ngato\tnc\n",
+    ],
+)
+def test_in_doubt_every_word_is_kept_and_a_note_says_so(skseq_command, files, text):
+    outcome = skseq_command("tag", files / "text", stdin=text)
+    assert "".join(read_paragraphs(StringIO(outcome.out))[0]) == text
+    assert "If it has tags, give --format" in outcome.err
+    out = skseq_command("score", files / "lm", stdin=text).out
+    assert [row.split("\t", 1)[1] for row in out.splitlines()] == text.splitlines()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'sentence_id\tword\ttag\n1\t"\tPUNCT\n1\tHi\tINTJ\n2\tYo\tINTJ\n',
+        '" PUNCT\nHi INTJ\n\nYo INTJ\n',
+        '"""/PUNCT Hi/INTJ"\n"Yo/INTJ"\n',
+    ],
+)
+def test_a_file_that_is_taken_for_tagged_is_told_the_way_back(skseq_command, files, text):
+    outcome = skseq_command("tag", files / "text", stdin=text)
+    assert read_conllu(StringIO(outcome.out))[0] == [['"', "Hi"], ["Yo"]]
+    assert "--format text" in outcome.err
+
+
 def test_columns_with_another_tag_set_are_still_columns(skseq_command, files):
     text = spelled("conll", X, [[tag.lower() for tag in tags] for tags in y])
     assert read_conllu(StringIO(skseq_command("tag", files / "hmm", stdin=text).out))[0] == X

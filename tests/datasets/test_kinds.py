@@ -96,6 +96,7 @@ KINDS = {
     "vertical, sentence": (VERTICAL.replace("s>", "sentence>").replace("<s ", "<sentence "), {}),
     "vertical, other names": ("<u>\n" + COLUMNS.replace("\n\n", "\n</u>\n<u>\n") + "</u>", {}),
     "three parts": ("Ana/NNP/B-PER sings/VBZ/O\nUlm/NNP/B-LOC\n", {}),
+    "quoted parts": ('"Ana/B-PER sings/O"\r\nUlm/B-LOC\r\n', {}),
     "four parts": ("Ana|ana|n|B-PER sings|sing|v|O\nUlm|ulm|n|B-LOC\n", {"sep": "|"}),
     "JSON with its text": (json_lines({"text": "Ana sings", **r} for r in RECORDS), {}),
     "JSON with a huge first line": (json_lines({"x": "a " * 200_000, **r} for r in RECORDS), {}),
@@ -171,6 +172,12 @@ HUB = json_lines([{"id": "0", "tokens": ["a", "b"], "pos_tags": [22, 0], "ner_ta
         (json.dumps(PRODIGY), {}, "Prodigy"),
         (json.dumps([{"text": "Ana", "label": [{"end": 3, "labels": ["P"]}]}]), {}, "Label Studio"),
         ("#1\tAnnotatorNotes T1\tok\nT1\tPER 0 3;5 9\tAna Holt\n", {}, "brat"),
+        ("T1\tPER\t0\t4\tMira\n", {}, "brat"),
+        ("T1\tPER\t0\t4\tMira\nT2\tLOC\t9\t13\tOslo\n", {}, "brat"),
+        ("Mira Holt sings in Oslo with Blue Owl.\n", {}, "Plain text has no tags"),
+        ("The cat sleeps now.\nA dog eats here.\n", {}, "Plain text has no tags"),
+        ("the cat sleeps .\n\na dog eats .\n" * 30, {}, "Plain text has no tags"),
+        ("the cat sleeps\na dog eats\n", {}, "Plain text has no tags"),
     ],
 )
 def test_refusals_name_the_cause(text, options, message):
@@ -184,6 +191,7 @@ def test_refusals_name_the_cause(text, options, message):
         ("Ja Interjection\n\n" + "der ART\nHund NN\n\n" * 60, NAMED, ["Ja"]),
         ("Ja ITJ\n\n" + "der ART\nHund NN\n\n" * 60, {"format": "conll"}, ["Ja"]),
         ("Ja ITJ\n\n" + "der ART\nHund NN\n\n" * 60, {"tag_column": 1}, ["Ja"]),
+        ("dog n.\nrun v.\n", {"format": "conll"}, ["dog", "run"]),
         ("1 a\n2 b\n\n1 c\n", NAMED, ["1", "2"]),
         ("1 x a\n2 x b\n4 x c\n", NAMED, ["1", "2", "4"]),
         ("DET el\nNOUN gato\nDET un\n", NAMED, ["DET", "NOUN", "DET"]),
@@ -206,6 +214,38 @@ def test_the_size_of_blocks_and_excerpts_does_not_matter(kind, monkeypatch):
     monkeypatch.setattr("skseq._io.files.BLOCK_SIZE", 9)
     monkeypatch.setattr("skseq.datasets._rows.EXCERPT_SIZE", 1)
     assert read_file(StringIO(text), **options) == expected
+
+
+def test_a_word_may_look_like_an_id_of_brat():
+    text = "T1\tNN\t0\t2\tB-X\ncells\tNNS\t3\t8\tO\n"
+    assert read_file(StringIO(text)) == ([["T1", "cells"]], [["B-X", "O"]])
+
+
+def test_the_remedies_for_an_unknown_heading_work():
+    heading, rows = "Satz;Wort;Wortart\n", "1;Ana;PROPN\n1;singt;VERB\n2;Hi;INTJ\n"
+    numbers = {"token_column": 1, "tag_column": 2, "sentence_column": 0}
+    with pytest.raises(ValueError, match=r"by name, not by number.*'Wort'.*format='table'"):
+        read_file(StringIO(heading + rows), **numbers)
+    names = dict(zip(numbers, ["Wort", "Wortart", "Satz"]))
+    expected = [["Ana", "singt"], ["Hi"]], [["PROPN", "VERB"], ["INTJ"]]
+    assert read_file(StringIO(heading + rows), **names) == expected
+    assert read_file(StringIO(rows), "table", **numbers) == expected
+
+
+@pytest.mark.parametrize(
+    ("line", "words", "tags"),
+    [
+        ('"Hi/INTJ ,/PUNCT you/PRON"', "Hi , you", "INTJ PUNCT PRON"),
+        ('"""/P Hi/X ""/P"', '" Hi "', "P X P"),
+        ('Hi/X\t",/P"', "Hi ,", "X P"),
+        ('"/" Hi/X "/"', '" Hi "', '" X "'),
+        ('"/"', '"', '"'),
+        ('"Hi"/X "/P', '"Hi" "', "X P"),
+    ],
+)
+def test_only_a_spreadsheets_quotes_leave_word_tag_text(line, words, tags):
+    expected = [words.split(), ["Yes", "."]], [tags.split(), ["INTJ", "PUNCT"]]
+    assert read_file(StringIO(line + "\r\nYes/INTJ ./PUNCT\r\n")) == expected
 
 
 def test_integer_tags_stay_integers():

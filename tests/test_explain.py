@@ -369,3 +369,14 @@ def test_a_tagging_that_the_beam_lost_is_shown():
     explanation = tagger.explain([0, 1])
     assert explanation[0].margin == pytest.approx(np.log(0.09 / 0.16))
     assert "the beam" in str(explanation)
+
+
+def test_a_feature_named_like_a_part_stays_apart():
+    X, y = [["a", "b"], ["b", "a"], ["a", "a"]], [["A", "B"], ["B", "A"], ["A", "A"]]
+
+    def parts(name):
+        tagger = CRFTagger(features=lambda words: [{name: 1.0, "w": word} for word in words])
+        return tagger.fit(X, y).explain(["a"])[0].parts
+
+    assert parts("transitions")["transitions"] == parts("bias")["transitions"]
+    assert parts("transitions")["feature 'transitions'"] == parts("bias")["bias"]

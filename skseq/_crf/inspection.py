@@ -14,6 +14,7 @@ from skseq._tagger import Tokens
 
 # A change may run through thousands of tokens, so features are listed only this far each way.
 _NEAR = 2
+_OTHER_PARTS = ("transitions", "words further off")  # A user's feature may have such a name.
 
 
 class CRFScoring(ChainScoring):
@@ -36,7 +37,8 @@ class CRFScoring(ChainScoring):
             weights = self._model.weights.features[ids].toarray().astype(float)
             gains = values * (weights[:, ours[i]] - weights[:, theirs[i]])
             for feature, gain in zip(ids.tolist(), gains.tolist()):
-                yield self._in_words(feature) + owner, gain
+                name = self._in_words(feature)
+                yield (f"feature {name!r}" if name in _OTHER_PARTS else name) + owner, gain
         further = np.delete(
             leads(self.scores, changed, ours, theirs), np.array(near) - changed.start
         )

@@ -62,7 +62,11 @@ class Decision(Tabular):
 
     def _table(self) -> Table:
         token, tag, rival, margin, reasons = self._row()
-        notes = [f"{token}: {tag} leads {rival} by {margin}." if rival else f"{token}: {reasons}."]
+        notes = [
+            f"{tag} leads {rival} by {margin} for {self.token!r}."
+            if rival
+            else f"{token}: {reasons}."
+        ]
         if len(self._rivals) > 1:
             first, stop = self._changed.start, self._changed.stop
             tags = " ".join(map(str, self._names[self._rivals]))
@@ -122,7 +126,7 @@ class Explanation(Tabular, Sequence[Decision]):
         if any(decision.margin < -_ROUNDING for decision in self):
             notes.append(
                 "A margin below zero marks a better tagging, which the beam or "
-                "decoder='posterior' passed over."
+                "decoder='posterior' passed over. With beam=0, the search is exact."
             )
         header = ["token", "tag", "runner-up", "margin", "decided by"]
         return Table(header, [decision._row() for decision in self], notes)

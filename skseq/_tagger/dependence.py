@@ -85,15 +85,15 @@ def bridged(tags: np.ndarray, offsets: np.ndarray) -> np.ndarray:
         return tags
     lengths, agree = after - before - 1, tags[before] == tags[after]
     by_chance = 1 - ((np.bincount(tags[before]) / len(before)) ** 2).sum()
-    # Across a gap, two labels differ as often as the gap is long beside the memory.
+    # Across a gap, two labels differ as often as the gap is long beside the memory. Two standard
+    # errors are added, so that a few lucky gaps fill nothing.
     fading = ((~agree).sum() + 2 * np.sqrt((~agree).sum() + 1)) / len(before)
     memory = lengths.mean() * by_chance / fading
     if memory < 2 * max(lengths.mean(), _TEXT_MEMORY):
         return tags
     chosen, filled = agree & (lengths < memory), tags.copy()
-    filled[ranges(before[chosen] + 1, lengths[chosen])] = tags[before[chosen]].repeat(
-        lengths[chosen]
-    )
+    before, lengths = before[chosen], lengths[chosen]
+    filled[ranges(before + 1, lengths)] = tags[before].repeat(lengths)
     return filled
 
 
@@ -156,9 +156,8 @@ def word_pairs_help(events: Events) -> bool:
 def words_mark_changes(events: Events) -> bool:
     """Whether some words go with a change of tag, as the first or last line of a section does."""
     word, tag, previous_word, previous_tag, times = events
-    return helps(tag, [previous_tag], previous_word, times) or helps(
-        word, [tag], previous_tag, times
-    )
+    some_close = helps(tag, [previous_tag], previous_word, times)
+    return some_close or helps(word, [tag], previous_tag, times)
 
 
 def helps(outcome: np.ndarray, context: Columns, more: np.ndarray, times: np.ndarray) -> bool:

@@ -8,10 +8,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from skseq._corpus import (
-    Ragged,
-    read_tokens,
-)
+from skseq._corpus import Ragged, read_tokens
 from skseq._tagger.corpus import joint_tagset
 from skseq._tagger.labels import as_rows
 

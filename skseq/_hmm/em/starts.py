@@ -49,7 +49,7 @@ def informed_starts(setup: EMSetup) -> Iterator[HMMTables]:
     """
     given, n_states = setup.given, len(setup.given.tags)
     is_settled = _has_anchors(setup) or {"transitions", "emissions"} <= given.parts
-    if n_states == 1 or is_settled or _is_like_text(setup):
+    if n_states == 1 or is_settled or _is_prose(setup):
         return
     if "emissions" not in given.parts:
         bigrams = count_bigrams(given.word_ids, given.offsets, len(given.words))
@@ -86,7 +86,7 @@ def _knows_only_transitions(setup: EMSetup) -> bool:
     return "transitions" in parts and "emissions" not in parts and not _has_anchors(setup)
 
 
-def _is_like_text(setup: EMSetup) -> bool:
+def _is_prose(setup: EMSetup) -> bool:
     """Text has short sentences, in which a word follows itself far less than by chance."""
     words, lengths = setup.given.word_ids, np.diff(setup.given.offsets)
     chance = ((setup.frequency / len(words)) ** 2).sum()

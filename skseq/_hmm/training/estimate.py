@@ -70,13 +70,12 @@ class Learned(NamedTuple):
 def suited_to(counts: CorpusCounts, settings: Settings, once: Once = every_time) -> Settings:
     """Be cautious with long runs, and leave out any context that only adds noise."""
     word, tag, previous_tag, earlier_tag, previous_word, times = counts.events
-    events, caution = (
-        Events(word, tag, previous_word, previous_tag, times),
-        once("caution", lambda: caution_for(counts.tag_pairs)),
-    )
+    events = Events(word, tag, previous_word, previous_tag, times)
+    caution = once("caution", lambda: caution_for(counts.tag_pairs))
     recipe = settings.recipe._replace(min_count=settings.min_count)
     # Without the previous words in the counts, only long runs can show that this is no text.
-    if is_like_text(events, caution) if settings.lexicalize else caution == 1:
+    is_text = is_like_text(events, caution) if settings.lexicalize else caution == 1
+    if is_text:
         return settings._replace(recipe=recipe)
 
     settings = settings._replace(caution=caution, recipe=recipe.with_caution(caution))

@@ -6,12 +6,14 @@ those that users will need is to do what they do.
 
 import pickle
 import tempfile
+import warnings
 from argparse import Namespace
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
 import numpy as np
+from sklearn.exceptions import ConvergenceWarning
 
 import skseq
 from skseq import datasets
@@ -41,7 +43,9 @@ def warm_up() -> None:
     # Arrow's columns are read like this, but Arrow itself may not be installed yet.
     text, starts, _ = read_tokens(X[0])
     pack(text, starts[:-1], starts[1:] - 1, np.array([len(X[0])]))
-    with tempfile.TemporaryDirectory() as folder:
+    # These models are thrown away, so it is of no concern whether they converge.
+    quiet = warnings.catch_warnings(action="ignore", category=ConvergenceWarning)
+    with tempfile.TemporaryDirectory() as folder, quiet:
         for model, use in _fitted_models(X, y, folder):
             skseq.save(model, f"{folder}/model")
             loaded = skseq.load(f"{folder}/model")

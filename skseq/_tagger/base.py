@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils import Tags, TransformerTags
 
-from skseq._base import SequenceEstimator
+from skseq._base import SequenceEstimator, unshared
 from skseq._corpus import (
     UNKNOWN,
     Ragged,
@@ -113,6 +113,13 @@ class Tagger(RaggedOutput, SequenceEstimator):
         """
         self._check_fitted()
         corpus = self._read(X)
+        once = unshared(X)[1]  # The candidates of a search all have the same tags.
+        given, has_tag, weights = once("truth", lambda: self._truth(corpus, y, sample_weight))
+        correct = self._best_tags(corpus)[has_tag] == given
+        return float(np.average(correct, weights=weights))
+
+    def _truth(self, corpus: Any, y: Any, sample_weight: Any) -> tuple[np.ndarray, ...]:
+        """The ids of the true tags, which of the tokens have one, and those tokens' weights."""
         truth, has_tag = read_labels(as_rows(y), corpus.offsets)
         weights = check_sample_weight(sample_weight, len(corpus.offsets) - 1)
         weights = weights.repeat(np.diff(corpus.offsets))[has_tag]
@@ -124,8 +131,7 @@ class Tagger(RaggedOutput, SequenceEstimator):
         given = self._tagset.lookup(truth)
         if (given == UNKNOWN).all():
             check_same_kind(self._tagset, tokens_of(truth.spellings(np.arange(1))))
-        correct = self._best_tags(corpus)[has_tag] == given
-        return float(np.average(correct, weights=weights))
+        return given, has_tag, weights
 
     def __sklearn_tags__(self) -> Tags:
         redirect_cross_val_predict()

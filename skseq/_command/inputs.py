@@ -21,7 +21,12 @@ from skseq.datasets._records import Excerpt, Request
 
 @contextmanager
 def opened(
-    path: str, request: Request, args: Namespace, *, writes_as_it_reads: bool = False
+    path: str,
+    request: Request,
+    args: Namespace,
+    *,
+    writes_as_it_reads: bool = False,
+    flag: str = "--format",
 ) -> Iterator[Contents]:
     """Open a path, or standard input for ``-``. A terminal is shown how much has been read."""
     name = "standard input" if path == "-" else path
@@ -38,13 +43,10 @@ def opened(
         contents = decide(TextFile(file, args.encoding or "utf-8", name), request)
         layout = contents.layout
         if layout.may_be:
-            say(
-                f"{name} is read as text. If it has tags, give --format {layout.may_be}.",
-                args.quiet,
-            )
+            say(f"{name} is read as text. If it has tags, give {flag} {layout.may_be}.", args.quiet)
         elif layout.tokens and not request.needs_tags:
             is_told = request.format or request.options
-            remedy = "" if is_told else " If it is plain text, give --format text."
+            remedy = "" if is_told else f" If it is plain text, give {flag} text."
             say(f"reading the words of {name}, in format {layout.format}.{remedy}", args.quiet)
         yield contents
 

@@ -42,9 +42,7 @@ def write(text: str) -> None:
     """Write a result at once, as UTF-8 with line feeds, whatever the locale and the system."""
     try:
         if hasattr(sys.stdout, "buffer"):
-            sys.stdout.buffer.write(
-                text.encode(errors="backslashreplace")
-            )  # As JSON has surrogates.
+            sys.stdout.buffer.write(text.encode(errors="backslashreplace"))  # JSON has surrogates.
         else:  # In a notebook.
             sys.stdout.write(text)
         sys.stdout.flush()
@@ -65,6 +63,8 @@ def describe(error: Exception) -> str:
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}"
     message = str(error)
+    if hasattr(error, "__notes__"):  # They say which flags there are, where not all apply.
+        return " ".join([message, *error.__notes__])
     named = [name for name in READER_OPTIONS if "_" in name and name in message]
     named += dict.fromkeys(re.findall(r"\b(encoding|sep|format)=", message))
     return f"{message} (On the command line: {', '.join(map(flag, named))}.)" if named else message

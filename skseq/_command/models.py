@@ -13,8 +13,6 @@ from sklearn.pipeline import Pipeline
 import skseq
 from skseq._command.inputs import composed
 from skseq._io.files import format_suffix, open_binary
-from skseq._io.formats import UPOS
-from skseq._spans import marks_spans
 from skseq._tagger import Tagger
 from skseq.datasets._records import Excerpt, Sentences
 from skseq.preprocessing import Tokenizer
@@ -73,20 +71,6 @@ class Model(NamedTuple):
     @property
     def tags(self) -> set[str]:
         return set(map(str, self.last.classes_))
-
-    @property
-    def column(self) -> str:
-        """Where the tags belong in CoNLL-U. A tagger knows if they mark spans, but no more."""
-        if getattr(self.last, "scheme_", None) or marks_spans(self.tags - {"_"}):
-            return "misc"
-        tags = self.tags - {"_"}
-        heads, features = {t.partition("|")[0] for t in tags}, [t for t in tags if "|" in t]
-        # Other tag sets share a few names with the universal one, such as ADJ and X.
-        if sum(bool(UPOS.fullmatch(head)) for head in heads) < 0.7 * len(heads):
-            return "xpos"
-        if not features:
-            return "upos"
-        return "upos+feats" if all("=" in tag for tag in features) else "xpos"
 
     def split(self, lines: list[str]) -> Sentences:
         """The tokens of each line, as the tokenizer or else the language model finds them."""

@@ -12,6 +12,7 @@ from skseq._io.formats import FORMATS, PLAIN_FORMATS
 READER_OPTIONS = ("tag", "token_column", "tag_column", "sentence_column", "sep", "partly_tagged")
 TAGGERS = ("baseline", "hmm", "crf", "crfsuite", "vote")
 _TAGS = ["upos", "xpos", "upos+feats"]
+_ALL_FORMATS = [*FORMATS, *PLAIN_FORMATS]
 _MODEL, _OR_INPUT = "from skseq train or skseq.save", "(default: standard input)"
 _STATUS = "Exit status: 0 on success, 1 for unusable input, 2 for a wrong command line."
 
@@ -85,8 +86,8 @@ def _train() -> _Parser:
     add("--prune", type=counts, metavar="COUNTS", help=prune)
     unlabeled = "text without tags for a tagger to learn from as well; may be given again"
     add("--unlabeled", action="append", default=[], metavar="FILE", help=unlabeled)
-    formats = [*FORMATS, *PLAIN_FORMATS]
-    _add_reading(parser, formats, _TAGS, "the column of CoNLL-U to learn (default: upos)")
+    add("--unlabeled-format", choices=_ALL_FORMATS, help="as --format, for those files")
+    _add_reading(parser, _ALL_FORMATS, _TAGS, "the column of CoNLL-U to learn (default: upos)")
     return parser
 
 
@@ -100,7 +101,7 @@ def _tag() -> _Parser:
     add("--keep-annotation", action="store_true", help="copy the other columns of CoNLL-U")
     add("--placeholder-tree", action="store_true", help="add trees, for the CoNLL 2018 scorer")
     tag_help = "the column of CoNLL-U to write (default: the one that suits the model's tags)"
-    _add_reading(parser, [*FORMATS, *PLAIN_FORMATS], [*_TAGS, "misc"], tag_help)
+    _add_reading(parser, _ALL_FORMATS, [*_TAGS, "misc"], tag_help)
     return parser
 
 
@@ -116,7 +117,7 @@ def _score() -> _Parser:
     from_text = "have the tagger find the words in the text of CoNLL-U, and give the F1 alone"
     add("--from-text", action="store_true", help=from_text)
     tag_help = "the column of CoNLL-U to read (default: the one that holds the model's tags)"
-    _add_reading(parser, [*FORMATS, *PLAIN_FORMATS], _TAGS, tag_help)
+    _add_reading(parser, _ALL_FORMATS, _TAGS, tag_help)
     return parser
 
 
@@ -151,6 +152,8 @@ def _mistakes(args: Namespace) -> Iterator[str]:
             yield "--order is for --model hmm or lm"
         if args.model == "lm" and args.unlabeled:
             yield "--unlabeled is for taggers. Give a language model all its text as FILE"
+        if args.unlabeled_format and not args.unlabeled:
+            yield "--unlabeled-format needs --unlabeled"
         if args.model != "lm" and (args.prune or args.format in PLAIN_FORMATS):
             yield f"{'--prune' if args.prune else '--format ' + args.format} is for --model lm"
         if args.output in ("-", ""):

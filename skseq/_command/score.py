@@ -21,7 +21,7 @@ from skseq._ngram.markers import UNK
 from skseq._ngram.querying.trie import MAX_ORDER
 from skseq.datasets._conllu import in_paragraphs
 from skseq.datasets._layout import Contents
-from skseq.datasets._lines import lines_of, parse_documents
+from skseq.datasets._lines import lines_of
 from skseq.datasets._records import Excerpt, Request, row_offsets
 from skseq.metrics import tagging_report
 
@@ -59,8 +59,8 @@ def _report(model: Model, args: Namespace) -> str:
     def respelled(excerpt: Excerpt) -> Excerpt:
         return excerpt.with_column("tag", map(spelled, excerpt.columns["tag"]))
 
-    request = Request("text" if args.from_text else "tags", args.format, args.reading)
-    request = request._replace(model_tags=model.tags, model_column=model.column)
+    wants: Any = "text" if args.from_text else "tags"
+    request = Request(wants, args.format, args.reading, model_tags=model.tags)
     y_true, y_pred = [], []
     with opened(args.file, request, args) as contents:
         if args.from_text:
@@ -81,7 +81,7 @@ def _report(model: Model, args: Namespace) -> str:
 
 def _score_documents(model: Model, contents: Contents) -> Iterator[np.ndarray]:
     """Write each document with its perplexity, and yield sums of `_scores`."""
-    for documents in parse_documents(contents.file, contents.layout):
+    for documents in contents.documents():
         lines = [lines_of(document.text) or [""] for document in documents]
         offsets = row_offsets(lines)
         scores = _scores(model, list(chain.from_iterable(lines)), offsets)

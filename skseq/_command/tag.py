@@ -17,9 +17,9 @@ from skseq._command.models import Model, split_off_marks
 from skseq._corpus import gc_paused
 from skseq._io.formats import CONLLU_COLUMNS
 from skseq._text.stream import WINDOW, Piece
-from skseq.datasets._conllu_writer import ConlluWriter, check_forms
+from skseq.datasets._conllu_writer import ConlluWriter, check_forms, column_for
 from skseq.datasets._layout import Contents
-from skseq.datasets._lines import lines_of, parse_documents
+from skseq.datasets._lines import lines_of
 from skseq.datasets._records import Excerpt, Passage, Sentences, Spans, row_offsets
 from skseq.datasets._writers import TableWriter
 
@@ -57,7 +57,7 @@ class _Job:
         self._has_told_of_lines = model.text_tagger is not None
         self._writer: Any = TableWriter()
         if args.output != "table":
-            column = args.tag or model.column
+            column = args.tag or column_for(model.tags)
             self._writer = ConlluWriter(column, args.placeholder_tree, args.keep_annotation)
 
     def results(self, paths: list[str]) -> Iterator[str]:
@@ -104,7 +104,7 @@ class _Job:
             yield self._writer.copy(excerpt) if is_copied else self._writer.write(excerpt)
 
     def _of_documents(self, contents: Contents) -> Iterator[str]:
-        for documents in parse_documents(contents.file, contents.layout):
+        for documents in contents.documents():
             names = (d.record.get("id", f"{contents.file.name}:{d.line}") for d in documents)
             passages = [Passage(d.text, document=str(name)) for d, name in zip(documents, names)]
             if (tagger := self._model.text_tagger) is None:

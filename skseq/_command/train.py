@@ -168,12 +168,16 @@ def _tagger(args: Namespace) -> tuple[Any, str]:
 
 def _read_unlabeled(path: str, args: Namespace) -> str | Sentences:
     """The text of a plain file or of documents, or the words of a tagged file."""
-    # The reading options describe the tagged files, not this one.
-    with opened(path, Request("words"), args) as contents:
-        if contents.layout.tokens:
-            excerpts = map(composed_excerpt, contents.excerpts)
-            return [list(map(str, words)) for excerpt in excerpts for words in excerpt.X]
-        text = composed("".join(contents.sentence_lines()))
+    request, flag = Request("words", args.unlabeled_format), "--unlabeled-format"
+    try:
+        with opened(path, request, args, flag=flag) as contents:
+            if contents.layout.tokens:
+                excerpts = map(composed_excerpt, contents.excerpts)
+                return [list(map(str, words)) for excerpt in excerpts for words in excerpt.X]
+            text = composed("".join(contents.sentence_lines()))
+    except ValueError as error:  # The other reading options describe the tagged files.
+        error.add_note(f"(For --unlabeled, the options are {flag} and --encoding.)")
+        raise
     if not text.strip():
         raise contents.file.empty_error()
     return text

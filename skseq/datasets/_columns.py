@@ -2,6 +2,7 @@
 
 import reprlib
 from collections import Counter
+from itertools import islice
 from typing import Any
 
 from skseq._io import formats
@@ -9,13 +10,14 @@ from skseq._io.files import TextFile
 from skseq._io.formats import SENTENCE_NAMES, TAG_NAMES, TOKEN_NAMES, cells_of, columns_named
 from skseq._validation import check_choice
 from skseq.datasets import _doubts
-from skseq.datasets._conllu import TAG_COLUMNS
+from skseq.datasets._conllu import TAG_COLUMNS, split_row
 from skseq.datasets._lines import json_objects
-from skseq.datasets._records import COLUMN_OPTIONS, Layout, Request
+from skseq.datasets._records import COLUMN_OPTIONS, NO_VALUE, Layout, Request
 from skseq.datasets._rows import filled_cells, without_comments
 
 # In narrower files, a row of another width has more likely lost a cell.
 _WIDTH_THAT_MAY_VARY = 5
+_OBJECTS_TO_SEARCH = 1000  # For a text, if the first document lacks one.
 _LAST_TAG_NAMES = ("chunk|labels?|ner|[ux]?pos|tags?",)
 _SENTENCE_ELEMENTS, _LARGER_ELEMENTS = {"s", "sent", "sentence"}, {"p", "text", "doc", "document"}
 
@@ -28,7 +30,7 @@ def of_conllu(file: TextFile, request: Request) -> Layout:
         return of_column_file(file, request)  # Numbers fit any ten columns, as in CoNLL-X.
     if "tag" in request.options and tag:
         raise ValueError("tag and tag_column both choose the tags of CoNLL-U. Give only one.")
-    kind = request.options.get("tag", _usual_tag(file.head, request))
+    kind = request.options.get("tag", _usual_tag(file.head, names, request))
     check_choice("tag", kind, [*TAG_COLUMNS, None])
     wanted = tokens or ["FORM"], tag or TAG_COLUMNS.get(kind, ())
     tokens, tag = ([_find(column, names, file, 1) for column in role] for role in wanted)
@@ -77,15 +79,21 @@ def of_table(file: TextFile, request: Request) -> Layout:
 
 
 def of_json(file: TextFile, request: Request) -> Layout:
-    line, _, first = next(json_objects(file, peek=True), (0, "", {}))
+    objects = json_objects(file, peek=True)
+    line, _, first = next(objects, (0, "", {}))
     if not line:
         raise file.empty_error()
     lists = {key: value for key, value in first.items() if isinstance(value, list)}
     [key, *_] = request.columns("token_column") or ["text"]
     has_text = key in first and key not in lists
     has_tokens = _has_tokens(lists or first, bool(lists), request)
-    if has_text and (lists or not has_tokens) and not request.needs_tags:
-        return Layout("documents", [key])
+    if not request.needs_tags:
+        if has_text and (lists or not has_tokens):
+            return Layout("documents", [key])
+        later = (record.get(key) for _, _, record in islice(objects, _OBJECTS_TO_SEARCH))
+        may_lack_text = not has_tokens or (key in request.names and key not in first)
+        if may_lack_text and any(isinstance(text, str) for text in later):
+            return Layout("documents", [key])
     if request.wants == "plain":
         raise _doubts.not_plain_error(file, _doubts.looks_like("jsonl"))
     is_short = len(lists or first) < 1 + request.needs_tags
@@ -121,18 +129,17 @@ def of_items(file: TextFile, request: Request) -> Layout:
     return Layout("tagged", range(width), [0], [-1], delimiter=sep)
 
 
-def _usual_tag(head: list[str], request: Request) -> str | None:
-    """UPOS, or with a model, the column of CoNLL-U in whose first rows its tags are found."""
-    if (usual := request.model_column) is None:
+def _usual_tag(head: list[str], names: list[str], request: Request) -> str | None:
+    """UPOS, or for a model, the column of CoNLL-U in whose first rows its tags are found."""
+    if not (request.needs_tags and request.model_tags):
         return "upos" if request.needs_tags else None
-    rows, tags = [row.split("\t") for row in head if row.count("\t") == 9], request.model_tags
-    found = {
-        "upos": sum(row[3] in tags for row in rows),
-        "xpos": sum(row[4] in tags for row in rows),
-        "upos+feats": sum(f"{row[3]}|{row[5]}".removesuffix("|_") in tags for row in rows),
-    }
-    is_usual = usual in found and found[usual] >= max(found.values()) / 2
-    return usual if is_usual else max(found, key=found.__getitem__)
+    rows = [dict(zip(names, split_row(row, len(names))[1::2])) for row in head]
+    upos, xpos = ({row.get(name) for row in rows} for name in ("UPOS", "XPOS"))
+    tags = set(request.model_tags) - {NO_VALUE}
+    heads = {tag.partition("|")[0] if "=" in tag else tag for tag in tags}
+    if len(xpos & tags) > len(upos & heads):
+        return "xpos"
+    return "upos" if heads == tags else "upos+feats"
 
 
 def _has_tokens(values: dict[str, Any], are_lists: bool, request: Request) -> bool:

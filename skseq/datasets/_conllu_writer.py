@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from skseq._io.formats import CONLLU_COLUMNS
+from skseq._io.formats import CONLLU_COLUMNS, UPOS
+from skseq._spans import marks_spans
 from skseq.datasets import _conllu
 from skseq.datasets._conllu import AFTER, BEFORE, ESCAPES, INSIDE, NO_SPACE, TAG_COLUMNS
 from skseq.datasets._records import Excerpt, Passage
@@ -152,6 +153,25 @@ def check_forms(words: Iterable[str], place: str) -> None:
             "a tab, a line break, a NUL or two spaces in a row, or have a space at either end. "
             "Replace it."
         )
+
+
+def column_for(tags: Iterable[str]) -> str:
+    """Where a tag set belongs. A model that was fitted on lists of tags was never told.
+
+    Examples
+    --------
+    >>> [column_for(tags) for tags in (["NOUN"], ["NN"], ["NOUN|Case=Acc"], ["B-PER", "O"])]
+    ['upos', 'xpos', 'upos+feats', 'misc']
+    """
+    tags = set(tags) - {"_"}
+    if marks_spans(tags):
+        return "misc"
+    heads, features = {tag.partition("|")[0] for tag in tags}, [tag for tag in tags if "|" in tag]
+    # Other tag sets share a few names with the universal one, such as ADJ and X.
+    is_universal = sum(bool(UPOS.fullmatch(head)) for head in heads) >= 0.7 * len(heads)
+    if not (is_universal and all("=" in tag for tag in features)):
+        return "xpos"
+    return "upos+feats" if features else "upos"
 
 
 def tag_cells(name: Any, tag: str | None) -> dict[str, str]:

@@ -52,13 +52,16 @@ class Contents(NamedTuple):
     layout: Layout
     excerpts: Iterator[Excerpt] = iter(())
 
+    def documents(self) -> Iterator[list[_lines.Document]]:
+        return _lines.parse_documents(self.file, self.layout)
+
     def sentence_lines(self) -> Iterator[str]:
         """Any file as text with a sentence on each line. A very long line comes in parts."""
         if self.layout.is_plain:
             for _, text, is_cut in self.file.stretches():
                 yield text if is_cut or text.endswith("\n") else text + "\n"
         elif self.layout.format == "documents":
-            for documents in _lines.parse_documents(self.file, self.layout):
+            for documents in self.documents():
                 yield "".join("\n".join(_lines.lines_of(d.text)) + "\n\n" for d in documents)
         for excerpt in self.excerpts:
             yield "\n".join(map(" ".join, excerpt.cut(list(map(str, excerpt.words))))) + "\n"

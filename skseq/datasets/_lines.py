@@ -3,6 +3,7 @@
 import json
 import re
 import reprlib
+import warnings
 from collections.abc import Iterator
 from itertools import chain, repeat
 from typing import Any, NamedTuple
@@ -36,7 +37,7 @@ class Document(NamedTuple):
         source = " ".join(map(str.strip, self.source.split("\n")))  # It may be from an array.
         member = json.dumps({key: value}, ensure_ascii=False)[1:-1]
         if key not in self.record:
-            return f"{source[:-1]}, {member}}}\n"
+            return f"{source[:-1]}{', ' if self.record else ''}{member}}}\n"
         members, end = {}, 0
         while (start := source.find('"', end)) >= 0:
             name, end = _decode_json(source, start)
@@ -116,18 +117,30 @@ def _item_error(file: TextFile, line: int, item: str, sep: str) -> ValueError:
 
 
 def parse_documents(file: TextFile, layout: Layout) -> Iterator[list[Document]]:
-    """Yield the objects of JSON Lines that are documents, about a block of them at a time."""
+    """Yield the objects of JSON Lines that are documents, about a block of them at a time.
+
+    A crawl has some pages with no text. They count as empty, and a warning says how many there are.
+    """
     [key], documents, size = layout.names, list[Document](), 0
+    has_text, first_lacking, n_lacking = False, 0, 0
     for line, source, record in json_objects(file):
-        if not isinstance(text := record.get(key), str):
-            raise file.error(line, f"there is no text under {key!r}. Add it, or drop the line.")
+        if isinstance(text := record.get(key), str):
+            has_text = True
+        else:
+            text, first_lacking, n_lacking = "", first_lacking or line, n_lacking + 1
         documents.append(Document(line, source, record, text))
         size += len(source)
         if size >= BLOCK_SIZE:
             yield documents
             documents, size = [], 0
+    problem = f"there is no text under {key!r}"
+    if not has_text:
+        raise file.error(first_lacking, f"{problem}, here or below. Set token_column to its key.")
     if documents:
         yield documents
+    if n_lacking:
+        counted = f"Documents like this are read as empty: {n_lacking:,} in all."
+        warnings.warn(f"{file.name}, line {first_lacking}: {problem}. {counted}", stacklevel=2)
 
 
 def json_objects(file: TextFile, peek: bool = False) -> Iterator[tuple[int, str, dict[str, Any]]]:

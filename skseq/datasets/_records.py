@@ -25,8 +25,7 @@ class Request(NamedTuple):
     format: str | None = None
     options: Mapping[str, Any] = {}  # Those of `read_file`.
     reader: str | None = None  # The format of the function that was called, such as read_conll.
-    model_tags: Collection[str] = ()  # They help to tell a column of tags from words.
-    model_column: str | None = None  # Where in CoNLL-U those tags would usually be.
+    model_tags: Collection[str] = ()  # They help to find the column of tags.
 
     @property
     def needs_tags(self) -> bool:

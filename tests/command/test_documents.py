@@ -209,10 +209,27 @@ def test_the_text_wins_over_a_list_of_tokens(skseq_command, files):
     assert read_conllu(StringIO(out))[0] == [["a", "b"]]
 
 
-@pytest.mark.parametrize("value", [5, None, {"a": "b"}])
-def test_a_first_record_with_no_text_is_named(skseq_command, files, value):
-    text = json_lines([{"text": value}, *DOCUMENTS])
-    assert "line 1: there is no text" in skseq_command("tag", files / "text", stdin=text).error
+@pytest.mark.filterwarnings("default")
+@pytest.mark.parametrize("line", ["tag text", "tag hmm", "score lm"])
+@pytest.mark.parametrize("odd", [{}, {"id": 4}, {"text": None}, {"text": 5}, {"text": {"a": "b"}}])
+@pytest.mark.parametrize("place", [0, 2])
+def test_a_record_with_no_text_is_kept_and_named(skseq_command, files, line, odd, place):
+    def run(record):
+        text = json_lines([*DOCUMENTS[:place], record, *DOCUMENTS[place:], record])
+        outcome = skseq_command(command, files / model, "--quiet", stdin=text)
+        return list(map(json.loads, outcome.out.splitlines())), outcome
+
+    command, model = line.split()
+    (found, outcome), (expected, _) = run(odd), run({"text": ""})
+    del expected[place]["text"]
+    expected[place] = expected[-1] = odd | expected[place]
+    assert found == expected and outcome.status == 0
+    assert re.search(f"warning: .* line {place + 1}: there is no text.* 2 in all", outcome.err)
+
+
+def test_a_file_with_no_text_at_all_is_refused(skseq_command, files):
+    text = json_lines([{"text": None, "body": "Hola"}] * 3)
+    assert "--token-column" in skseq_command("score", files / "lm", stdin=text).error
 
 
 def test_a_link_to_a_folder_is_named(skseq_command, files, folder):
@@ -223,11 +240,6 @@ def test_a_link_to_a_folder_is_named(skseq_command, files, folder):
     assert read_conllu(StringIO(skseq_command("tag", files / "text", folder / "link").out))[0] == [
         X[1]
     ]
-
-
-def test_a_record_with_no_text_is_named(skseq_command, files):
-    text = json_lines([*DOCUMENTS, {"id": 4, "text": None}])
-    assert "line 4: there is no text" in skseq_command("score", files / "lm", stdin=text).error
 
 
 STREAMS = {

@@ -237,11 +237,20 @@ def test_a_taggers_score_is_the_librarys_report(skseq_command, files, small_bloc
     assert out.endswith(f" {100 * model.score(TEXTS, WORDS):.2f}\n")
 
 
-def test_score_finds_the_column_with_the_models_tags(skseq_command, tmp_path):
-    rows = "1\tAna\t_\tPROPN\tNNP\t_\t_\t_\t_\t_\n"
-    skseq_command("train", "--tag=xpos", "-o", tmp_path / "m", stdin=rows)
-    assert "NNP" in skseq_command("score", tmp_path / "m", stdin=rows).out
-    assert "in common" in skseq_command("score", tmp_path / "m", "--tag=upos", stdin=rows).error
+@pytest.mark.parametrize("gap", ["\t", " "])
+@pytest.mark.parametrize(
+    ("tag", "row"), [("upos", "NOUN "), ("xpos", "SYM "), ("upos+feats", "NOUN|A=B ")]
+)
+def test_score_finds_the_column_with_the_models_tags(skseq_command, tmp_path, gap, tag, row):
+    # By their names alone, these XPOS tags would pass for UPOS.
+    rows = "1 sol _ NOUN SYM A=B _ _ _ _\n2 mar _ NOUN X _ _ _ _ _\n".replace(" ", gap)
+    skseq_command("train", "--tag", tag, "-o", tmp_path / "m", stdin=rows)
+    out = skseq_command("score", tmp_path / "m", stdin=rows).out
+    assert (
+        row in out and out == skseq_command("score", tmp_path / "m", "--tag", tag, stdin=rows).out
+    )
+    other = "upos" if tag == "xpos" else "xpos"
+    assert "in common" in skseq_command("score", tmp_path / "m", "--tag", other, stdin=rows).error
 
 
 @pytest.mark.filterwarnings("ignore")
@@ -346,6 +355,25 @@ def test_unlabelled_text_reaches_the_tagger(skseq_command, tmp_path):
     expected = TextTagger().fit([*TEXTS[:30], text], [*WORDS[:30], None]).tagger_
     found = skseq.load(tmp_path / "m").tagger_
     assert list(found.score_samples(X)) == list(expected.score_samples(X))
+
+
+@pytest.mark.parametrize(
+    ("text", "format"),
+    [
+        ("Baltimore MD\nGary IN\nBethesda MD\n", "conll"),
+        ("dog NOUN\nruns VERB\n", "text"),
+        ("the_DT dog_NN ._.\n" * 9, "text"),
+    ],
+)
+def test_unlabelled_text_is_told_of_its_own_option(skseq_command, tmp_path, text, format):
+    (tmp_path / "plain").write_text(text)
+    argv = "train", "-o", tmp_path / "m", "--unlabeled", tmp_path / "plain"
+    err = skseq_command(*argv, stdin="el/DET gato/NOUN").err
+    assert "--unlabeled-format" in err and "--format" not in err and "--sep" not in err
+    assert skseq_command(*argv, "--unlabeled-format", format, stdin="el/DET gato/NOUN").status == 0
+    words = text.split()[:: 2 if format == "conll" else 1]
+    assert {*words[:2], "el", "gato"} <= set(skseq.load(tmp_path / "m").vocabulary_)
+    assert ("MD" in skseq.load(tmp_path / "m").vocabulary_) == ("MD" in words)
 
 
 def test_a_short_table_is_known_by_tags_in_any_column(skseq_command, files):

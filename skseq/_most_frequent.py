@@ -8,12 +8,13 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from scipy.sparse import csc_array, csr_array
 
+from skseq._arrays import group
 from skseq._base import fit_method, unshared
 from skseq._corpus import UNKNOWN, Corpus, Vocabulary, corpus_of, read_tokens, text_of
 from skseq._immutable import derived, stacked
 from skseq._persistence.checks import check_stored, stored_cells, stored_tagset, stored_vocabulary
 from skseq._tagger import TaggedCorpus, Tagger, read_tagged_corpus
-from skseq._validation import MAX_TAGS, check_choice, check_number
+from skseq._validation import check_choice, check_number
 
 _LONGEST_SUFFIX = 4
 
@@ -278,10 +279,7 @@ def _joined(*parts: _Entries) -> _Entries:
 
 def _summed(entries: _Entries) -> _Entries:
     """Add up the entries of each cell, keeping cells in the order of their first entry."""
-    keys = entries.rows.astype(np.int64) * MAX_TAGS + entries.tag_ids
-    cells, cell_ids = np.unique(keys, return_inverse=True)
-    firsts = np.full(len(cells), len(keys))
-    np.minimum.at(firsts, cell_ids, np.arange(len(keys)))
+    cell_ids, firsts = group(entries.rows, entries.tag_ids)
     firsts.sort()
     totals = np.bincount(cell_ids, entries.values)
     return _Entries(entries.rows[firsts], entries.tag_ids[firsts], totals[cell_ids[firsts]])

@@ -12,7 +12,7 @@ import skseq
 ROOT = Path(skseq.__file__).parent
 # A part may import only from the layers above its own.
 LAYERS = [
-    "_immutable _io _native _validation _word",
+    "_arrays _immutable _io _native _validation _word",
     "_base _chain _corpus _matrix",
     "_persistence _spans preprocessing",
     "_tagger _clusters",

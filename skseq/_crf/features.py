@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from skseq._arrays import group
 from skseq._clusters.features import WordClasses
 from skseq._corpus import (
     UNKNOWN,
@@ -226,10 +227,9 @@ def _templates(n_extra_columns: int) -> Templates:
 
 def _types(columns: list[Corpus]) -> tuple[np.ndarray, np.ndarray]:
     """Number the distinct tokens. Return each token's number, and a token that has each number."""
-    types = Vocabulary().add(columns[0])
-    for column in columns[1:]:
-        pairs = types.astype(np.int64) * column.n_tokens + Vocabulary().add(column)
-        types = np.unique(pairs, return_inverse=True)[1]
+    types, *others = (Vocabulary().add(column) for column in columns)
+    if others:
+        return group(types, *others)
     examples = np.empty(types.max(initial=-1) + 1, np.int64)
     examples[types] = np.arange(len(types))
     return types, examples

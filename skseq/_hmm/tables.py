@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
+from skseq._arrays import divide
 from skseq._corpus import Vocabulary
-from skseq._hmm.arrays import divide
 from skseq._hmm.spelling.features import BOUNDARY_SHAPE
 from skseq._hmm.spelling.model import SpellingModel
 from skseq._hmm.trie import ContextTrie

@@ -18,7 +18,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy import uint64
 
-from skseq._hmm.arrays import group
+from skseq._arrays import group
 from skseq._native.jit import helper, kernel
 
 # Bit ``symbol % 64`` of a node's mask is set for each of its children.

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
+from skseq._arrays import group
 from skseq._corpus import ranges
 
 # Parts of speech are remembered for one or two tokens, and entities and chunks for up to four.
@@ -182,8 +183,8 @@ def _left_out(
     discount: float,
 ) -> np.ndarray:
     """Each event's Witten-Bell probability, from all the counts but one of its own."""
-    contexts = _numbered(context)
-    events = _numbered([contexts, outcome])
+    contexts, _ = group(*context)
+    events, _ = group(contexts, outcome)
     count = np.bincount(events, counts)[events]
     rest = np.maximum(count - 1, 0)
     seen, still_seen = np.minimum(count, 1), np.minimum(rest, 1)
@@ -192,12 +193,3 @@ def _left_out(
     others = np.maximum(np.bincount(contexts, counts)[contexts] - seen, discount * types)
     kept = rest - discount * still_seen + (strength + discount) * types * lower
     return kept / (others + strength * types)
-
-
-def _numbered(columns: Columns) -> np.ndarray:
-    """Number the distinct rows. The columns hold ids, of which -1 is the least."""
-    ids = columns[0].astype(np.int64) + 1
-    for column in columns[1:]:
-        keys = ids * (int(column.max(initial=0)) + 2) + column + 1
-        ids = np.unique(keys, return_inverse=True)[1]
-    return ids

@@ -12,8 +12,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
+from skseq._arrays import by_entry, with_unknown_row, with_values
 from skseq._corpus import offsets_of
-from skseq._hmm.arrays import by_entry, with_unknown_row, with_values
 from skseq._hmm.decoding.lattice import NO_LABELS, Batch
 from skseq._hmm.em.supervision import Supervision
 from skseq._hmm.settings import DEFAULT_K, SpellingRecipe

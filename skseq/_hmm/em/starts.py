@@ -6,9 +6,9 @@ import numpy as np
 from scipy.cluster.hierarchy import fcluster, ward
 from scipy.sparse import csr_array
 
+from skseq._arrays import divide
 from skseq._clusters import count_bigrams, find_classes
 from skseq._corpus import ranges
-from skseq._hmm.arrays import divide
 from skseq._hmm.em.setup import EMSetup, SoftCounts
 from skseq._hmm.em.steps import emissions_from, transitions_from
 from skseq._hmm.settings import DEFAULT_K

@@ -9,7 +9,7 @@ iteration raises
 
 import numpy as np
 
-from skseq._hmm.arrays import divide
+from skseq._arrays import divide
 from skseq._hmm.decoding.decoder import Decoder
 from skseq._hmm.decoding.forward_backward import ExpectedCounts
 from skseq._hmm.em.setup import EMSetup, SoftCounts

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
+from skseq._arrays import with_unknown_row
 from skseq._corpus import Vocabulary, read_tokens, sorted_vocabulary
-from skseq._hmm.arrays import with_unknown_row
 from skseq._hmm.tables import BOUNDARY, EmissionTable, HMMTables
 from skseq._validation import check_dense_size, check_tag_count
 

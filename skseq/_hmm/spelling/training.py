@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.sparse import csr_array
 
+from skseq._arrays import by_entry
 from skseq._corpus import Corpus
-from skseq._hmm.arrays import by_entry
 from skseq._hmm.settings import SpellingRecipe
 from skseq._hmm.spelling import features, regression
 from skseq._hmm.spelling.model import SpellingModel

@@ -26,7 +26,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from skseq._hmm.arrays import divide, group
+from skseq._arrays import divide, group
 from skseq._hmm.settings import Settings, Strengths
 from skseq._hmm.spelling.features import N_SHAPES
 from skseq._hmm.tables import ENTRY, ContextLevels, EmissionTable

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
+from skseq._arrays import group
 from skseq._corpus import Vocabulary
-from skseq._hmm.arrays import group
 from skseq._hmm.settings import Settings
 from skseq._hmm.tables import BOUNDARY
 from skseq._immutable import derived

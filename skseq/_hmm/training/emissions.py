@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.sparse import csr_array
 
+from skseq._arrays import by_entry, divide, with_unknown_row, with_values
 from skseq._corpus import Corpus
-from skseq._hmm.arrays import by_entry, divide, with_unknown_row, with_values
 from skseq._hmm.settings import SpellingRecipe
 from skseq._hmm.spelling.features import BOUNDARY_SHAPE, N_SHAPES
 from skseq._hmm.spelling.model import SpellingModel

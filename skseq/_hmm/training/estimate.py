@@ -14,9 +14,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
+from skseq._arrays import by_entry, with_unknown_row
 from skseq._base import Once, every_time
 from skseq._corpus import Vocabulary
-from skseq._hmm.arrays import by_entry, with_unknown_row
 from skseq._hmm.settings import Settings
 from skseq._hmm.spelling.features import N_SHAPES
 from skseq._hmm.spelling.model import SpellingModel

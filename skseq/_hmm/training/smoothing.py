@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skseq._hmm.arrays import divide
+from skseq._arrays import divide
 
 
 class SmoothedLevel(NamedTuple):

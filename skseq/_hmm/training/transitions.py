@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from skseq._arrays import divide, group
 from skseq._corpus import Vocabulary
-from skseq._hmm.arrays import divide, group
 from skseq._hmm.settings import Settings
 from skseq._hmm.tables import BOUNDARY
 from skseq._hmm.training import smoothing

@@ -29,7 +29,7 @@ def by_entry(matrix: csr_array, by_word: np.ndarray) -> np.ndarray:
 def group(*columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Number the distinct rows in sorted order.
 
-    Returns each row's number, and for each number the index of a row that has it.
+    Returns each row's number, and for each number the index of the first row that has it.
     """
     n_rows = len(columns[0])
     index_bits = n_rows.bit_length()
@@ -58,7 +58,7 @@ def _number(keys: np.ndarray, n_keys: int) -> tuple[np.ndarray, np.ndarray]:
         order = keys & ((1 << index_bits) - 1)
         keys >>= index_bits
     else:
-        order = keys.argsort()
+        order = keys.argsort(kind="stable")
         keys = keys[order]
     is_first = np.ones(len(keys), bool)
     np.not_equal(keys[1:], keys[:-1], out=is_first[1:])

@@ -197,9 +197,6 @@ class MostFrequentTagBaseline(Tagger):
         """How often each tag had each word."""
         return self._fitted.table.counts[: len(self.vocabulary_)].T
 
-    def _read(self, X: Any) -> Corpus:
-        return super()._read(unshared(X)[0])
-
     def _best_tags(self, corpus: Corpus) -> np.ndarray:
         model = self._state
         return model.table.best_tags.take(model.rows(corpus))

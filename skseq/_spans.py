@@ -217,7 +217,7 @@ def share_broken(tags: Collection[Any], pair_counts: Any, scheme: str) -> float:
 
 def count_pairs(ids: np.ndarray, offsets: np.ndarray, n_tags: int) -> sparse.coo_array:
     """Count the neighbouring tags of some sentences, for `find_scheme`."""
-    padded = np.insert(ids, offsets, n_tags)
+    padded = np.insert(ids, np.unique(offsets), n_tags)  # An empty sentence has no pair.
     is_pair = (padded[:-1] >= 0) & (padded[1:] >= 0)  # A negative id is a token with no tag.
     pairs = (np.ones(is_pair.sum()), (padded[:-1][is_pair], padded[1:][is_pair]))
     return sparse.coo_array(pairs, shape=(n_tags + 1, n_tags + 1))

@@ -10,9 +10,9 @@ from sklearn.pipeline import Pipeline
 
 from skseq._corpus import as_sentences, read_arrow, read_corpus, read_words, take_sentences
 from skseq._search.options import over_labelled
-from skseq._tagger.labels import as_rows, is_labelled, keep_labelled
+from skseq._tagger.labels import as_rows, is_labelled, keep_labelled, read_truth
 from skseq._validation import check_parallel, warn_unused
-from skseq.metrics._alignment import align_all, read_truth
+from skseq.metrics._alignment import align_all
 from skseq.preprocessing import Tokenizer
 
 

@@ -18,9 +18,9 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from skseq._chain import marginals
-from skseq._corpus import offsets_of
 from skseq._spans import count_pairs
 from skseq._tagger.dependence import prior_weights
+from skseq._tagger.labels import runs_of
 
 # The weights of features × tags, and the transitions as `skseq._chain` takes them.
 Tables = tuple[csr_array, np.ndarray]
@@ -44,10 +44,8 @@ class TrainingSet(NamedTuple):
 
     def only(self, keep: np.ndarray) -> "TrainingSet":
         """The tokens for which ``keep`` is true. A gap ends a sentence."""
-        cuts = np.union1d(self.offsets, np.flatnonzero(np.diff(keep)) + 1)
-        is_kept = keep[cuts[:-1]]
-        sentences = self.offsets.searchsorted(cuts[:-1][is_kept], "right") - 1
-        offsets, weights = offsets_of(np.diff(cuts)[is_kept]), self.sentence_weights[sentences]
+        offsets, sentences = runs_of(keep, self.offsets)
+        weights = self.sentence_weights[sentences]
         return TrainingSet(self.features[keep], self.tags[keep], offsets, self.n_tags, weights)
 
     @property
@@ -75,7 +73,7 @@ def blended(data: TrainingSet, countable: np.ndarray, solve: Solver) -> Tables:
 
 def counted_transitions(tags: np.ndarray, offsets: np.ndarray, n_tags: int) -> np.ndarray:
     """log P(tag | previous tag). Each row has one more step, which all the tags share."""
-    pairs = count_pairs(tags, np.unique(offsets), n_tags).toarray()[:, :-1]
+    pairs = count_pairs(tags, offsets, n_tags).toarray()[:, :-1]
     pairs += 1 / n_tags
     logs = np.log(pairs / pairs.sum(axis=1, keepdims=True))
     return np.pad(logs, ((0, 0), (0, 1)))  # A sentence may end after any tag.

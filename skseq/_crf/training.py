@@ -81,7 +81,7 @@ class Trainer(NamedTuple):
         self, data: TrainingSet, word_ids: np.ndarray, names: Vocabulary
     ) -> Tables:
         """Text needs the solver alone. Other data may be better served by counting."""
-        caution = caution_for(count_pairs(data.tags, np.unique(data.offsets), data.n_tags))
+        caution = caution_for(count_pairs(data.tags, data.offsets, data.n_tags))
         before = np.roll(word_ids, 1), np.roll(data.tags, 1)
         events = Events(word_ids, data.tags, *before, np.ones(len(word_ids)))
         if is_like_text(events, caution):

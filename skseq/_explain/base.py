@@ -21,7 +21,7 @@ from skseq._explain.result import Decision, Explanation
 from skseq._explain.scoring import Parts, Paths, Scoring
 from skseq._native.jit import kernel
 from skseq._tagger import Tagger
-from skseq._tagger.labels import read_labels
+from skseq._tagger.labels import UNLABELLED, read_labels
 from skseq._validation import check_dense_size
 
 
@@ -89,16 +89,14 @@ class ExplainingTagger(Tagger):
                 f"true_tags has {len(given)} tags for {len(predicted)} tokens. Give one for each "
                 "token, or None where it is not known."
             )
-        labels, is_labelled = read_labels([given], np.array([0, len(given)]))
-        truth = predicted.copy()
-        truth[is_labelled] = self._tagset.lookup(labels)
+        truth = read_labels([given], np.array([0, len(given)]), self._tagset.lookup)
         if (truth == UNKNOWN).any():
             i = int((truth == UNKNOWN).argmax())
             raise ValueError(
                 f"true_tags has {given[i]!r} at position {i}, which is not in classes_, so the "
                 "tagger can never give it. Put None there, or fit on sentences that have that tag."
             )
-        return truth
+        return np.where(truth == UNLABELLED, predicted, truth)
 
 
 def one_sentence(sentence: Any, name: str) -> Sequence[Any]:

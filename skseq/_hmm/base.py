@@ -24,7 +24,7 @@ from skseq._hmm.inspection.reasons import HMMScoring
 from skseq._hmm.inspection.sampling import Sampler
 from skseq._hmm.inspection.trellis import Trellis, make_trellis
 from skseq._matrix import Matrix
-from skseq._tagger.labels import UNLABELLED, read_labels
+from skseq._tagger.labels import read_labels
 from skseq._validation import check_dense_size, check_number, random_source
 
 
@@ -110,13 +110,10 @@ class HiddenMarkovModel(ExplainingTagger):
         decoder, corpus = self._decoder, self._read(X)
         if y is None:
             return decoder.log_likelihoods(corpus, self._beam(), self.n_jobs)
-        given, is_labelled = read_labels(y, corpus.offsets)
-        labels = np.full(corpus.n_tokens, UNLABELLED, np.int32)
-        labels[is_labelled] = self._tagset.lookup(given)
+        labels = read_labels(y, corpus.offsets, self._tagset.lookup)
         log_joints = decoder.log_likelihoods(corpus, self._beam(), self.n_jobs, labels)
-        log_joints[
-            corpus.offsets.searchsorted(np.flatnonzero(labels == UNKNOWN), "right") - 1
-        ] = -np.inf
+        impossible = corpus.offsets.searchsorted(np.flatnonzero(labels == UNKNOWN), "right") - 1
+        log_joints[impossible] = -np.inf
         return log_joints
 
     def decode(self, X: Any, n_best: int = 1) -> Ragged:

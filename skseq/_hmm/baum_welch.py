@@ -17,7 +17,6 @@ from skseq._hmm.em.setup import EMSetup
 from skseq._hmm.em.supervision import Supervision, read_supervision
 from skseq._hmm.fitted import EMReport, TabledModel
 from skseq._hmm.settings import DEFAULT_K, check_k
-from skseq._tagger.labels import read_labels
 from skseq._validation import (
     MAX_DENSE_BYTES,
     MAX_TAGS,
@@ -162,29 +161,22 @@ class BaumWelchTagger(HiddenMarkovModel):
             As in `fit`.
         sample_weight : array of shape (n_sentences,), optional
         """
+        if y is not None:
+            return super().score(X, y, sample_weight)
         self._check_fitted()
         corpus = self._read(X)
         weights = check_sample_weight(sample_weight, corpus.n_sentences)
-        labels, is_labelled = read_labels(y, corpus.offsets)
-        by_token = weights.repeat(np.diff(corpus.offsets))
-        by_token = by_token if y is None else by_token[is_labelled]
-        if not by_token.any():
-            raise ValueError(
-                "There are no tokens to score. Give a non-empty sentence with weight, and either "
-                "some tags in y or no y."
-            )
-        if y is None:
-            log_likelihoods = self._decoder.log_likelihoods(corpus, 0.0, self.n_jobs)
-            return float(
-                (log_likelihoods[weights > 0] * weights[weights > 0]).sum() / by_token.sum()
-            )
-        truth = self._tagset.lookup(labels)
-        if (truth < 0).all():
-            raise ValueError(
-                "No tag in y is one of this model's states. Score induced states with "
-                "skseq.metrics.many_to_one_accuracy, or leave y out for the log-likelihood."
-            )
-        return float(np.average(self._best_tags(corpus)[is_labelled] == truth, weights=by_token))
+        n_tokens = weights.repeat(np.diff(corpus.offsets)).sum()
+        if not n_tokens:
+            raise ValueError("X has no tokens to score. Give a non-empty sentence with weight.")
+        log_likelihoods = self._decoder.log_likelihoods(corpus, 0.0, self.n_jobs)
+        return float((log_likelihoods[weights > 0] * weights[weights > 0]).sum() / n_tokens)
+
+    def _check_foreign_tag(self, tag: Any) -> None:
+        raise ValueError(
+            "No tag in y is one of this model's states. Score induced states with "
+            "skseq.metrics.many_to_one_accuracy, or leave y out for the log-likelihood."
+        )
 
     @property
     def emission_counts_(self) -> csr_array:

@@ -324,9 +324,6 @@ class HMMTagger(HiddenMarkovModel):
             check_number("beam", self.beam, 0, 1)
         return float(self.beam)
 
-    def _read(self, X: Any) -> Corpus:
-        return super()._read(unshared(X)[0])
-
     def _best_tags(self, corpus: Corpus) -> np.ndarray:
         if self.decoder == "viterbi":
             return super()._best_tags(corpus)

@@ -7,23 +7,11 @@ import numpy as np
 from sklearn.utils import Tags, TransformerTags
 
 from skseq._base import SequenceEstimator, unshared
-from skseq._corpus import (
-    UNKNOWN,
-    Ragged,
-    Vocabulary,
-    read_words,
-    split_arrays,
-    split_labels,
-    tokens_of,
-)
+from skseq._corpus import UNKNOWN, Ragged, Vocabulary, read_words, split_arrays, split_labels
 from skseq._corpus.ragged import RaggedOutput
-from skseq._tagger.labels import as_rows, read_labels
+from skseq._tagger.labels import UNLABELLED, as_rows, read_labels
 from skseq._tagger.out_of_fold import redirect_cross_val_predict
-from skseq._validation import (
-    check_dense_size,
-    check_same_kind,
-    check_sample_weight,
-)
+from skseq._validation import check_dense_size, check_same_kind, check_sample_weight
 
 
 class Tagger(RaggedOutput, SequenceEstimator):
@@ -35,7 +23,7 @@ class Tagger(RaggedOutput, SequenceEstimator):
 
     def _read(self, X: Any) -> Any:
         """Check sentences for the two methods below. They get the words, or else `Tokens`."""
-        return self._state.words.respelled(read_words(X))
+        return self._state.words.respelled(read_words(unshared(X)[0]))
 
     @abstractmethod
     def _best_tags(self, corpus: Any, /) -> np.ndarray:
@@ -120,7 +108,9 @@ class Tagger(RaggedOutput, SequenceEstimator):
 
     def _truth(self, corpus: Any, y: Any, sample_weight: Any) -> tuple[np.ndarray, ...]:
         """The ids of the true tags, which of the tokens have one, and those tokens' weights."""
-        truth, has_tag = read_labels(as_rows(y), corpus.offsets)
+        y = as_rows(y)
+        truth = read_labels(y, corpus.offsets, self._tagset.lookup)
+        has_tag = truth != UNLABELLED
         weights = check_sample_weight(sample_weight, len(corpus.offsets) - 1)
         weights = weights.repeat(np.diff(corpus.offsets))[has_tag]
         if not weights.any():
@@ -128,10 +118,14 @@ class Tagger(RaggedOutput, SequenceEstimator):
                 "X has no tokens to score. Give a non-empty sentence with tags, and with weight. "
                 "In a search with unlabelled sentences, pass cv=skseq.LabeledFolds()."
             )
-        given = self._tagset.lookup(truth)
+        given = truth[has_tag]
         if (given == UNKNOWN).all():
-            check_same_kind(self._tagset, tokens_of(truth.spellings(np.arange(1))))
+            self._check_foreign_tag(next(tag for row in y for tag in row or () if tag is not None))
         return given, has_tag, weights
+
+    def _check_foreign_tag(self, tag: Any) -> None:
+        """Given one of some true tags of which the model knows none, say if that is a mistake."""
+        check_same_kind(self._tagset, [tag])
 
     def __sklearn_tags__(self) -> Tags:
         redirect_cross_val_predict()

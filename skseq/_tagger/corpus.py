@@ -13,17 +13,15 @@ from skseq._corpus import (
     Vocabulary,
     as_sentences,
     column_names,
+    corpus_of,
     read_words,
     sorted_vocabulary,
 )
 from skseq._native.threads import in_threads
 from skseq._spans import count_pairs
 from skseq._tagger.dependence import bridged
-from skseq._tagger.labels import UNLABELLED, Rows, as_rows, read_labels
-from skseq._validation import (
-    check_sample_weight,
-    check_tag_count,
-)
+from skseq._tagger.labels import UNLABELLED, Rows, as_rows, read_labels, runs_of
+from skseq._validation import check_sample_weight, check_tag_count
 
 
 class TaggedCorpus(NamedTuple):
@@ -60,20 +58,16 @@ class TaggedCorpus(NamedTuple):
         """The labelled tokens alone, with each unbroken run of them as a sentence."""
         if not self.has_gaps:
             return self
-        has_tag, offsets = self.tags != UNLABELLED, self.words.offsets
-        cuts = np.union1d(offsets, np.flatnonzero(np.diff(has_tag)) + 1)
-        words, sentences = (
-            self.words._replace(offsets=cuts),
-            offsets.searchsorted(cuts[:-1], "right") - 1,
+        tokens = self.tags != UNLABELLED
+        offsets, sentences = runs_of(tokens, self.words.offsets)
+        words = corpus_of(self.words.spellings(np.flatnonzero(tokens)))._replace(offsets=offsets)
+        return TaggedCorpus(
+            words, self.tags[tokens], self.tagset, self.weights[sentences], self.numbers[sentences]
         )
-        runs = self._replace(
-            words=words, weights=self.weights[sentences], numbers=self.numbers[sentences]
-        )
-        return runs.select(has_tag[cuts[:-1]])
 
     def tag_pairs(self) -> Any:
         """How often each tag follows each, as `count_pairs` has it. A gap is in no pair."""
-        return count_pairs(self.tags, np.unique(self.words.offsets), len(self.tagset))
+        return count_pairs(self.tags, self.words.offsets, len(self.tagset))
 
 
 class Tokens(NamedTuple):
@@ -127,7 +121,8 @@ def read_tagged_corpus(
             "learn from untagged text with skseq.BaumWelchTagger."
         )
     (sentences, words), y = Tokens.read(X), as_rows(y)
-    tags, has_tag = read_labels(y, words.offsets)
+    seen = Vocabulary()
+    tag_ids = read_labels(y, words.offsets, seen.add)
     if not len(known_tags):  # In a small later batch, a column may equal the tags by chance.
         refuse_tags_as_a_column(sentences, y)
     weights = check_sample_weight(sample_weight, words.n_sentences)
@@ -137,8 +132,6 @@ def read_tagged_corpus(
             f"sample_weight is {weights[extreme[0]]} for sentence {extreme[0]}. Weights are "
             "counts: give 0, or a number from 1e-50 to 1e50."
         )
-    seen, tag_ids = Vocabulary(), np.full(words.n_tokens, UNLABELLED, np.int32)
-    tag_ids[has_tag] = seen.add(tags)
     corpus = TaggedCorpus(words, tag_ids, seen, weights, np.arange(words.n_sentences))
     used = np.arange(len(seen))
     if not weights.all():

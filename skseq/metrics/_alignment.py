@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from skseq._corpus import Corpus, Vocabulary, read_corpus, sorted_vocabulary
-from skseq._tagger.labels import Rows, as_rows, has_gaps, keep_labelled, run_offsets
+from skseq._corpus import Vocabulary, read_corpus, sorted_vocabulary
+from skseq._tagger.labels import as_rows, keep_labelled, read_truth, run_offsets
 from skseq._validation import check_parallel, check_same_kind, check_sample_weight
 
 
@@ -72,16 +72,6 @@ def align(y_true: Any, y_pred: Any, kinds_may_differ: bool = False) -> Alignment
     if not kinds_may_differ:
         tags.check_kinds()
     return tags
-
-
-def read_truth(y: Rows, name: str) -> tuple[Corpus, bool]:
-    """Return the tags that are not ``None``, and whether any are."""
-    try:
-        return read_corpus(y, name), False
-    except ValueError:  # Looking for None only now keeps fully labelled text fast.
-        if not has_gaps(y):
-            raise
-    return read_corpus(keep_labelled(y, y, (name, name)), name), True
 
 
 def align_all(

@@ -41,9 +41,8 @@ def read_supervision(
     if not corpus.n_tokens:
         raise ValueError("X has no tokens to learn from. Give at least one non-empty sentence.")
     y = y if y is None else as_rows(y)
-    label_corpus, is_labelled = read_labels(y, corpus.offsets)
     seen = Vocabulary()
-    label_ids = seen.add(label_corpus)
+    labels = read_labels(y, corpus.offsets, seen.add)
     refuse_tags_as_a_column(sentences, y or [])
     given, parts = _read_init(init)
     tags = _choose_tags(joint_tagset(seen, listed.tags), n_states, given)
@@ -52,18 +51,10 @@ def read_supervision(
     word_ids = words.add(corpus)
     words.add(listed.words.as_corpus())
     dictionary = listed.as_table(words, tags)
-    labels = np.full(corpus.n_tokens, UNLABELLED, np.int32)
-    labels[is_labelled] = tags.lookup(seen.as_corpus())[label_ids]
-    return Supervision(
-        words,
-        tags,
-        word_ids,
-        bridged(labels, corpus.offsets),
-        corpus.offsets,
-        dictionary,
-        given,
-        parts,
-    )
+    is_labelled = labels != UNLABELLED
+    labels[is_labelled] = tags.lookup(seen.as_corpus())[labels[is_labelled]]
+    labels = bridged(labels, corpus.offsets)
+    return Supervision(words, tags, word_ids, labels, corpus.offsets, dictionary, given, parts)
 
 
 def _read_init(init: Any) -> tuple[Parameters | None, frozenset[str]]:

@@ -50,25 +50,29 @@ def best_run(setup: EMSetup, n_init: int, random: np.random.RandomState, limits:
         best = max(best, _iterate(setup, usual_start(setup, random)[0], limits), key=_height)
 
     trial = limits._replace(max_iter=min(limits.max_iter, _TRIAL_ITERATIONS), verbose=0)
-    to_beat, chosen = best.history[: trial.max_iter][-1:], None
-    for tables in informed_starts(setup) if limits.max_iter else ():
-        height = _height(_iterate(setup, tables, trial))
-        if height > to_beat:
-            to_beat, chosen = height, tables
-    if chosen is None:
+    starts = informed_starts(setup) if limits.max_iter else ()
+    rival = max((_iterate(setup, tables, trial) for tables in starts), key=_height, default=None)
+    if rival is None or _height(rival) <= best.history[: trial.max_iter][-1:]:
         return best
-    return max(best, _iterate(setup, chosen, limits), key=_height)
+    if not rival.converged and trial.max_iter < limits.max_iter:
+        rival = _iterate(setup, rival.tables, limits, rival.history)
+    return max(best, rival, key=_height)
 
 
 def _height(run: Run) -> tuple[float, ...]:
     return run.history[-1:]
 
 
-def _iterate(setup: EMSetup, tables: HMMTables, limits: Limits) -> Run:
+def _iterate(
+    setup: EMSetup, tables: HMMTables, limits: Limits, so_far: tuple[float, ...] = ()
+) -> Run:
+    """Climb from these tables. ``so_far`` is the history of a run that is to go on from them."""
     max_iter, tol, n_jobs, verbose = limits
-    history: list[float] = []
+    history = list(so_far)
     expected, converged = SoftCounts(*map(np.zeros_like, setup.fixed)), False
-    with tqdm(desc="Baum-Welch", total=max_iter, disable=not verbose) as progress:
+    with tqdm(
+        desc="Baum-Welch", total=max_iter, initial=len(so_far), disable=not verbose
+    ) as progress:
         while len(history) < max_iter and not converged:
             del expected  # To make room for the next.
             objective, log_likelihood, expected = steps.expect(setup, tables, n_jobs)
@@ -83,13 +87,8 @@ def _iterate(setup: EMSetup, tables: HMMTables, limits: Limits) -> Run:
     labelled, recounted = setup.labelled, setup.recounted
     setup.add_at_entries(expected.entries, labelled.emissions - recounted.emissions)
     transitions = expected.transitions + labelled.transitions - recounted.transitions
-    return Run(
-        tables,
-        setup.as_table(expected.entries),
-        transitions,
-        tuple(history),
-        bool(converged),
-    )
+    emissions = setup.as_table(expected.entries)
+    return Run(tables, emissions, transitions, tuple(history), bool(converged))
 
 
 def _progress(setup: EMSetup, log_likelihood: float) -> float:

@@ -9,15 +9,17 @@ from skseq._hmm.settings import SpellingRecipe
 from skseq._hmm.spelling.features import BOUNDARY_SHAPE, N_SHAPES
 from skseq._hmm.spelling.model import SpellingModel
 from skseq._hmm.spelling.training import learn_spelling
-from skseq._hmm.tables import EmissionTable
+from skseq._hmm.tables import BOUNDARY, EmissionTable
 from skseq._tagger.dependence import prior_weights
 
 
-def add_k_emissions(counts: csr_array, is_open: np.ndarray, k: float) -> EmissionTable:
+def add_k_emissions(counts: EmissionTable, k: float) -> EmissionTable:
     """P(word | tag) = (c(word, tag) + k) / (c(tag) + k · the words that the tag may emit)."""
-    added = np.where(counts.sum(axis=0) > 0, k, 1.0)  # A tag never seen is uniform, even if k is 0.
-    smoothed = with_values(counts, counts.data + added[counts.indices])
-    return normalised(EmissionTable.from_rows(smoothed, added, is_open))
+    is_seen = np.bincount(counts.tags, counts.probabilities, len(counts.floor)) > 0
+    added = np.where(is_seen, k, 1.0)  # A tag never seen is uniform, even if k is 0.
+    added[BOUNDARY] = 0
+    smoothed = counts.probabilities + added.take(counts.tags)
+    return normalised(counts._replace(probabilities=smoothed, floor=added))
 
 
 def normalised(counts: EmissionTable) -> EmissionTable:

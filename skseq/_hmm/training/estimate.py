@@ -6,9 +6,7 @@ words that ``min_count`` cuts. What it returns is what a model file holds. `buil
 smooths the transitions and the levels of context, by formulas.
 """
 
-from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -88,32 +86,20 @@ def suited_to(counts: CorpusCounts, settings: Settings, once: Once = every_time)
     return settings
 
 
-class _Lexicon(NamedTuple):
-    """The parts of `Learned` that no way of smoothing changes."""
-
-    words: Vocabulary
-    events: EventCounts
-    emissions: EmissionTable | Callable[[float], EmissionTable]  # Without spelling, they await k.
-    listed_words: np.ndarray
-    spelling: SpellingModel | None
-    unknown_counts: np.ndarray
-
-
 def learn(
     settings: Settings, counts: CorpusCounts, dictionary: csr_array, once: Once = every_time
 ) -> Learned:
     """``dictionary`` has ones at the pairs of the tag dictionary, as words × tags."""
     # `suited_to` may have dropped context under some ways of smoothing, and not under others.
     name = "lexicon", settings.order, settings.lexicalize
-    lexicon = once(name, lambda: _learn_lexicon(settings, counts, dictionary))
-    words, events, emissions, listed, spelling, unknown = lexicon
-    if not isinstance(emissions, EmissionTable):
-        emissions = emissions(settings.k)
-    settings = with_lambdas(settings, events)
-    return Learned(settings, words, counts.tags, events, emissions, listed, spelling, unknown)
+    learned = once(name, lambda: _learn_lexicon(settings, counts, dictionary))
+    if not settings.spelling:
+        learned = learned._replace(emissions=add_k_emissions(learned.emissions, settings.k))
+    return learned._replace(settings=with_lambdas(settings, learned.events))
 
 
-def _learn_lexicon(settings: Settings, counts: CorpusCounts, dictionary: csr_array) -> _Lexicon:
+def _learn_lexicon(settings: Settings, counts: CorpusCounts, dictionary: csr_array) -> Learned:
+    """What no way of smoothing changes. Without spelling, the emissions are left as counts."""
     words, n_tags = counts.words, len(counts.tags)
     is_listed = np.diff(dictionary.indptr) > 0
     is_known = np.ones(len(words), bool)
@@ -124,7 +110,6 @@ def _learn_lexicon(settings: Settings, counts: CorpusCounts, dictionary: csr_arr
     new_ids = np.where(is_known, is_known.cumsum() - 1, len(known))
     word_tag = counts.events.emissions(len(words), n_tags)
 
-    emissions: EmissionTable | Callable[[float], EmissionTable]
     spelling, unknown = None, np.zeros((N_SHAPES, n_tags))
     if settings.spelling and is_known.all() and _has_plain_symbols(settings, word_tag):
         emissions = alphabet_emissions(settings.recipe, word_tag, dictionary)
@@ -148,7 +133,8 @@ def _learn_lexicon(settings: Settings, counts: CorpusCounts, dictionary: csr_arr
         word_tag = narrowed(word_tag, dictionary, 0.0)
         cells = by_entry(word_tag, new_ids), word_tag.indices
         merged = csr_array((word_tag.data, cells), (len(known) + 1, n_tags))
-        emissions = partial(add_k_emissions, merged, np.append(~is_listed[known], True))
+        is_open = np.append(~is_listed[known], True)
+        emissions = EmissionTable.from_rows(merged, np.zeros(n_tags), is_open)
 
     events = counts.events
     if not is_known.all():
@@ -156,7 +142,7 @@ def _learn_lexicon(settings: Settings, counts: CorpusCounts, dictionary: csr_arr
         if spelling is not None and spelling.classes is not None:
             spelling = replace(spelling, classes=spelling.classes.only(words))
     listed = np.flatnonzero(is_listed[known]).astype(np.int32)
-    return _Lexicon(words, events, emissions, listed, spelling, unknown)
+    return Learned(settings, words, counts.tags, events, emissions, listed, spelling, unknown)
 
 
 def _has_plain_symbols(settings: Settings, word_tag: csr_array) -> bool:

@@ -22,7 +22,7 @@ from scipy.sparse import csr_array, vstack
 from tqdm.auto import tqdm
 
 from skseq._corpus import offsets_of, ranges
-from skseq._crf.counted import counted_transitions
+from skseq._crf.counted import Tables, TrainingSet, counted_transitions
 from skseq._crf.gradient import Examples, Step, WeightTables, learn, room_for
 
 # These were chosen on development data in five languages. Both rates fall to 0 as training goes on.
@@ -42,36 +42,32 @@ _TOKENS_PER_BATCH, _STEPS_PER_CALL = 500, 200_000_000
 
 
 def train(
-    features: csr_array,
-    tags: np.ndarray,
-    offsets: np.ndarray,
-    n_tags: int,
-    sentence_weights: np.ndarray,
+    data: TrainingSet,
     *,
     n_passes: int | None,
     dropout: float,
     random: np.random.RandomState,
     caution: float = 1.0,
     verbose: bool = False,
-) -> tuple[csr_array, np.ndarray]:
+) -> Tables:
     """Return the weights of features × tags, and the transitions as `skseq._chain` takes them.
 
-    ``features`` is tokens × features, and ``tags`` has each token's tag id. Only the ratios of
-    the ``sentence_weights`` matter, and none may be zero. ``caution`` is as `caution_for`
-    gives it. The margin, the beam and the size of the steps all shrink as it grows.
+    ``caution`` is as `caution_for` gives it. The margin, the beam and the size of the steps all
+    shrink as it grows.
     """
+    features, tags, n_tags = data.features, data.tags, data.n_tags
     if n_passes is None:
         n_passes = min(max(_SCORES_IN_ALL // (len(tags) * n_tags), _FEWEST_PASSES), _MOST_PASSES)
     counts = np.zeros(features.shape[1], np.int64)
     np.add.at(counts, features.indices, 1)
     features, ranks, scales = _by_frequency(features, counts)
-    examples = _examples(features, tags, offsets, sentence_weights)
+    examples = _examples(data._replace(features=features))
     weights = _zero_weights(features, counts, examples.tags, n_tags)
     room = room_for(examples, weights.dense)
     transitions = np.zeros((n_tags + 1, n_tags + 1))
     squares, beam = np.full_like(transitions, _FIRST_SQUARES), _BEAM_PER_TAG * n_tags
     if caution > 1:  # Small steps would take too long to make a change of tag costly enough.
-        transitions = (1 - 1 / caution) * counted_transitions(tags, offsets, n_tags)
+        transitions = (1 - 1 / caution) * counted_transitions(data)
     # No token of a long run can be clearly right by itself, and its errors all point one way.
     rate, margin = _RATE / np.sqrt(caution), _MARGIN / caution
     # Until some tags stand out, the beam drops none. With thousands, that would take too long.
@@ -128,10 +124,9 @@ def _by_frequency(
     return ranked, ranks, scales
 
 
-def _examples(
-    features: csr_array, tags: np.ndarray, offsets: np.ndarray, sentence_weights: np.ndarray
-) -> Examples:
+def _examples(data: TrainingSet) -> Examples:
     """Cut long sentences into pieces and leave out empty ones."""
+    features, tags, offsets, _, sentence_weights = data
     n_pieces = -(-np.diff(offsets) // _LONGEST)
     firsts = offsets[:-1].repeat(n_pieces) + _LONGEST * ranges(np.zeros_like(n_pieces), n_pieces)
     weights = sentence_weights.repeat(n_pieces)

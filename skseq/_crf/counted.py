@@ -24,7 +24,7 @@ from skseq._tagger.labels import runs_of
 
 # The weights of features × tags, and the transitions as `skseq._chain` takes them.
 Tables = tuple[csr_array, np.ndarray]
-Solver = Callable[..., Tables]  # It takes the fields of `TrainingSet`.
+Solver = Callable[..., Tables]  # It takes a `TrainingSet`.
 
 _N_BLOCKS, _ONE_HELD_OUT_IN = 20, 4
 # Counting takes features for independent. Those that repeat each other must count for less.
@@ -34,7 +34,10 @@ _MOST_WEIGHTS = 1 << 22
 
 
 class TrainingSet(NamedTuple):
-    """What a solver learns from. ``features`` is tokens × features."""
+    """What a solver learns from. ``features`` is tokens × features, and ``tags`` has the tags' ids.
+
+    Only the ratios of the ``sentence_weights`` matter, and none may be zero.
+    """
 
     features: csr_array
     tags: np.ndarray
@@ -62,19 +65,19 @@ def blended(data: TrainingSet, countable: np.ndarray, solve: Solver) -> Tables:
     rest, held_out = data.only(~is_held_out), data.only(is_held_out)
     table, transitions = _counted(rest, countable)
     strength = min(_STRENGTHS, key=lambda s: _loss((s * table, transitions), held_out))
-    both = (strength * table, transitions), solve(*rest)
+    both = (strength * table, transitions), solve(rest)
     share = min(_SOLVERS_SHARES, key=lambda share: _loss(_mean(*both, share), held_out))
 
     table, transitions = _counted(data, countable)
     if not share:
         return strength * table, transitions
-    return _mean((strength * table, transitions), solve(*data), share)
+    return _mean((strength * table, transitions), solve(data), share)
 
 
-def counted_transitions(tags: np.ndarray, offsets: np.ndarray, n_tags: int) -> np.ndarray:
+def counted_transitions(data: TrainingSet) -> np.ndarray:
     """log P(tag | previous tag). Each row has one more step, which all the tags share."""
-    pairs = count_pairs(tags, offsets, n_tags).toarray()[:, :-1]
-    pairs += 1 / n_tags
+    pairs = count_pairs(data.tags, data.offsets, data.n_tags).toarray()[:, :-1]
+    pairs += 1 / data.n_tags
     logs = np.log(pairs / pairs.sum(axis=1, keepdims=True))
     return np.pad(logs, ((0, 0), (0, 1)))  # A sentence may end after any tag.
 
@@ -82,7 +85,7 @@ def counted_transitions(tags: np.ndarray, offsets: np.ndarray, n_tags: int) -> n
 def _counted(data: TrainingSet, countable: np.ndarray) -> Tables:
     """Only the commonest features get weights, and none that has values other than 0 and 1."""
     features, (n_tokens, n_features) = data.features, data.features.shape
-    transitions = counted_transitions(data.tags, data.offsets, data.n_tags)
+    transitions = counted_transitions(data)
     is_set = features.data == 1
     times = np.bincount(features.indices, is_set, n_features)
     times[features.indices[~is_set & (features.data != 0)]] = 0

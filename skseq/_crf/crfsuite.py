@@ -14,15 +14,16 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
+from skseq._crf.counted import Tables, TrainingSet
+
 _Weights = dict[tuple[str, str], float]
 
 
-def train(
-    features: csr_array, tags: np.ndarray, offsets: np.ndarray, n_tags: int, **options: Any
-) -> tuple[csr_array, np.ndarray]:
+def train(data: TrainingSet, **options: Any) -> Tables:
     """Return the weights, as `adagrad.train` does. CRFsuite has none for the start and the end."""
     from sklearn_crfsuite import CRF
 
+    features, tags, offsets, n_tags, _ = data
     names = np.array(list(map(str, range(max(features.shape[1], n_tags)))), object)
     spans = [(start, stop) for start, stop in pairwise(offsets.tolist()) if start < stop]
     are_flags = (features.data == 1).all()

@@ -3,6 +3,7 @@
 import inspect
 import math
 import reprlib
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice
 from numbers import Real
@@ -95,12 +96,9 @@ def _are_names(value: Any) -> bool:
     return is_collection and all(isinstance(name, str) for name in value)
 
 
-def _counted(names: Iterable[str]) -> dict[str, float]:
+def _counted(names: Iterable[str]) -> dict[str, Any]:
     """A name that is listed twice counts twice. Sorting hides the changing order of a set."""
-    counts: dict[str, float] = {}
-    for name in sorted(names):
-        counts[name] = counts.get(name, 0) + 1
-    return counts
+    return Counter(sorted(names))
 
 
 def _flatten(item: Mapping[Any, Any], prefix: str, index: int) -> Iterator[tuple[str, float]]:

@@ -7,9 +7,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from skseq._base import fit_method
-from skseq._clusters.features import (
-    learn_word_classes,
-)
+from skseq._clusters.features import learn_word_classes
 from skseq._corpus import as_sentences
 from skseq._crf import adagrad, crfsuite
 from skseq._crf.blocks import blocks_for, stored_blocks
@@ -180,8 +178,7 @@ class CRFTagger(ExplainingTagger):
         options = {"verbose": bool(self.verbose), **self._regularisers(algorithm)}
         if algorithm == "adagrad":
             random = random_source(self.random_state)
-            options |= {"n_passes": self.max_iter, "random": random}
-            return partial(adagrad.train, **options)
+            return partial(adagrad.train, n_passes=self.max_iter, random=random, **options)
 
         if algorithm == "l2sgd" and not options["c2"]:
             raise ValueError("algorithm='l2sgd' needs c2 above 0. Raise it, or use 'lbfgs'.")
@@ -191,12 +188,7 @@ class CRFTagger(ExplainingTagger):
                 "sentences, or use algorithm='adagrad'."
             )
         n_iterations = int(self.max_iter or _CRFSUITE_ITERATIONS)
-        options |= {"algorithm": algorithm, "max_iterations": n_iterations}
-
-        def solve(features: csr_array, tags: Any, offsets: Any, n_tags: int, weights: Any) -> Any:
-            return crfsuite.train(features, tags, offsets, n_tags, **options)
-
-        return solve
+        return partial(crfsuite.train, algorithm=algorithm, max_iterations=n_iterations, **options)
 
     def _regularisers(self, algorithm: str) -> dict[str, Any]:
         check_number("dropout", self.dropout, 0, 0.95)

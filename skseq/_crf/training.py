@@ -54,7 +54,7 @@ class Trainer(NamedTuple):
         if self.is_ours:
             table, transitions = self._solve_with_care(data, word_ids, names)
         else:
-            table, transitions = self.solve(*data)
+            table, transitions = self.solve(data)
         used = np.flatnonzero(np.diff(table.indptr))
         weights = Weights(names.select(used), table[used], transitions)
         return CRFModel(words, tags, self.blocks, weights, self.scheme, has_ends)
@@ -85,7 +85,7 @@ class Trainer(NamedTuple):
         before = np.roll(word_ids, 1), np.roll(data.tags, 1)
         events = Events(word_ids, data.tags, *before, np.ones(len(word_ids)))
         if is_like_text(events, caution):
-            return self.solve(*data)
+            return self.solve(data)
         is_countable = [any(block.is_countable(name) for block in self.blocks) for name in names]
         return blended(data, np.flatnonzero(is_countable), partial(self.solve, caution=caution))
 

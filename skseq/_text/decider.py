@@ -11,6 +11,7 @@ from scipy.sparse import csr_array
 from skseq._chain import best_tags
 from skseq._corpus import Vocabulary
 from skseq._crf import adagrad
+from skseq._crf.counted import TrainingSet
 from skseq._immutable import derived
 from skseq._native.jit import kernel
 from skseq._native.simd import prefetch
@@ -57,12 +58,9 @@ class Decider:
         if min_count > 1:
             values[np.bincount(ids.ravel())[ids.ravel()] < min_count] = 0
         offsets = np.append(np.arange(0, n_rows, _ROWS_PER_CHAIN if chained else 1), n_rows)
+        matrix = csr_array((values, ids.ravel(), starts))
         table, transitions = adagrad.train(
-            csr_array((values, ids.ravel(), starts)),
-            answers.astype(np.int32),
-            offsets,
-            2,
-            np.ones(len(offsets) - 1),
+            TrainingSet(matrix, answers.astype(np.int32), offsets, 2, np.ones(len(offsets) - 1)),
             n_passes=min(max(_ROWS_IN_ALL // n_rows, _FEWEST_PASSES), _MOST_PASSES),
             dropout=dropout,
             random=np.random.RandomState(0),

@@ -10,6 +10,7 @@ from scipy.special import logsumexp
 
 from skseq._chain import best_tags, marginals
 from skseq._crf import adagrad
+from skseq._crf.counted import TrainingSet
 from skseq._crf.gradient import Examples, Step, WeightTables, learn, room_for
 
 N_FEATURES, N_DENSE, N_TAGS = 5, 3, 3
@@ -84,7 +85,9 @@ def test_likelihood_and_gradient(n_tokens, weight, margin):
 def train(features, tags, offsets, n_tags, weights=None):
     weights = np.ones(len(offsets) - 1) if weights is None else weights
     options = {"n_passes": None, "dropout": 0.0, "random": np.random.RandomState(0)}
-    return adagrad.train(csr_array(features), tags, offsets, n_tags, weights, **options)
+    return adagrad.train(
+        TrainingSet(csr_array(features), tags, offsets, n_tags, weights), **options
+    )
 
 
 @pytest.mark.parametrize("most_dense", [0, 6, 1000])

@@ -20,7 +20,7 @@ from sklearn.utils.parallel import Parallel, delayed
 from skseq._base import check_best_score, check_winner
 from skseq._persistence.checks import stored_flag
 from skseq._persistence.values import is_fitted
-from skseq._search.fitting import Batch, Candidate, Judge, Outcome, Part
+from skseq._search.fitting import Candidate, Judge, Outcome, Part, SharedFits
 from skseq._search.results import (
     choose_best,
     metric_names,
@@ -176,14 +176,14 @@ class SmoothingSearchCV(GridSearchCV):
             n_candidates,
         )
 
-        def batches() -> Iterator[Batch]:
+        def jobs() -> Iterator[SharedFits]:
             for fold, indices in enumerate(folds):
                 train, test = map(whole.take, indices)
-                yield from (Batch(fold, train, test, group, judge) for group in groups)
+                yield from (SharedFits(fold, train, test, group, judge) for group in groups)
 
         parallel = Parallel(self.n_jobs, pre_dispatch=self.pre_dispatch)
         outcomes: dict[tuple[int, int], Outcome] = {}
-        for found in parallel(delayed(Batch.run)(batch) for batch in batches()):
+        for found in parallel(delayed(SharedFits.run)(job) for job in jobs()):
             outcomes |= found
         return [outcomes[key] for key in sorted(outcomes)]
 

@@ -125,7 +125,7 @@ class Judge(NamedTuple):
 
 # With slots, Dask keeps this inside its task, and can run it again if a worker is lost.
 @dataclass(slots=True)
-class Batch:
+class SharedFits:
     """Candidates that differ only in smoothing. What they share is dropped when `run` returns."""
 
     fold: int

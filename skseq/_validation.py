@@ -2,8 +2,9 @@
 
 import inspect
 import math
+import reprlib
 import warnings
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping, Set
 from numbers import Integral, Real
 from pathlib import Path
 from typing import Any
@@ -31,6 +32,30 @@ def check_parallel(
             f"Sentence {index} has length {offsets[index + 1] - offsets[index]} in {names[0]} but "
             f"{other[index + 1] - other[index]} in {names[1]}. Give exactly one tag for each token."
         )
+
+
+def is_sequence(value: Any) -> bool:
+    """Whether this has items in an order, and is no string and no data frame."""
+    is_other = isinstance(value, str | bytes | Mapping | Set) or hasattr(value, "columns")
+    return isinstance(value, Iterable) and not is_other
+
+
+def check_texts(X: Any, if_split: str) -> list[str]:
+    """Return raw texts as a list of strings. ``if_split`` is the remedy for lists of tokens."""
+    shape = "X must be a sequence of strings, such as ['el gato', 'un perro']"
+    if hasattr(X, "columns"):
+        raise ValueError(f"X is a data frame, but {shape}. Pass its column of text.")
+    if not is_sequence(X):
+        remedy = "Wrap a single text in a list: [text]."
+        raise ValueError(f"X is {reprlib.repr(X)}, but {shape}. {remedy}")
+    texts = list(X)
+    for index, text in enumerate(texts):
+        if not isinstance(text, str):
+            remedy = "Decode or convert it, or drop it if it is missing."
+            if is_sequence(text):
+                remedy = f"For text that is already split into tokens, {if_split}."
+            raise ValueError(f"Text {index} of X is {reprlib.repr(text)}, but {shape}. {remedy}")
+    return texts
 
 
 def check_same_kind(predicted: Iterable[Any], true: Iterable[Any]) -> None:

@@ -1,9 +1,8 @@
 """Pipeline steps that turn raw text into sentences of tokens, and tidy the tokens."""
 
 import re
-import reprlib
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Set
+from collections.abc import Callable, Mapping
 from itertools import chain, pairwise
 from typing import Any, Self
 
@@ -23,7 +22,7 @@ from skseq._corpus import (
     split_labels,
 )
 from skseq._corpus.ragged import RaggedOutput
-from skseq._validation import check_choice
+from skseq._validation import check_choice, check_texts
 from skseq._word import LONG_TEXT, normalized
 
 __all__ = ["TokenNormalizer", "Tokenizer"]
@@ -142,7 +141,7 @@ class Tokenizer(_TextStep):
             Or a pandas Series of them, if ``X`` is one.
         """
         self._check_parameters()
-        texts = _as_texts(X)
+        texts = check_texts(read_arrow(X), "leave out the Tokenizer")
         if self.lowercase:
             texts = [text.lower() for text in texts]
         split = _SPLITTERS[self.unit]
@@ -224,19 +223,3 @@ def _like(X: Any, sentences: Ragged) -> Any:
     import pandas as pd
 
     return pd.Series(np.asarray(sentences), X.index, name=X.name)
-
-
-def _as_texts(X: Any) -> list[str]:
-    shape = "X must be a sequence of strings, such as ['el gato', 'un perro']"
-    if hasattr(X, "columns"):
-        raise ValueError(f"X is a data frame, but {shape}. Pass its column of text.")
-    if isinstance(X, str | bytes | Mapping | Set) or not isinstance(X, Iterable):
-        raise ValueError(f"X is {reprlib.repr(X)}, but {shape}. Wrap one text in a list: [text].")
-    texts = list(read_arrow(X))
-    for index, text in enumerate(texts):
-        if not isinstance(text, str):
-            raise ValueError(
-                f"Text {index} of X is {reprlib.repr(text)}, but {shape}. Decode bytes, drop "
-                "missing values, and leave out the Tokenizer for text that is already split."
-            )
-    return texts

@@ -1,6 +1,6 @@
 """True tags with gaps: ``None`` stands for a sentence, or a single token, that has no label."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence, Set
+from collections.abc import Callable, Sequence
 from itertools import chain, repeat
 from types import NoneType
 from typing import Any
@@ -16,7 +16,7 @@ from skseq._corpus import (
     read_arrow,
     read_corpus,
 )
-from skseq._validation import check_parallel
+from skseq._validation import check_parallel, is_sequence
 
 Rows = list[Any]
 # The tag id of a token that has no tag. -1 is taken, by a tag that the model does not know.
@@ -59,10 +59,8 @@ def as_rows(y: Any, name: str = "y") -> Rows:
     if isinstance(y, list) and set(map(type, y)) <= {list, tuple, NoneType}:
         return y
     y = read_arrow(y, name)
-    if isinstance(y, PackedSentences):
-        return as_sentences(y)
-    if not isinstance(y, Iterable) or isinstance(y, str | Mapping | Set) or hasattr(y, "columns"):
-        return as_sentences(y, name)  # This says what is wrong.
+    if isinstance(y, PackedSentences) or not is_sequence(y):
+        return as_sentences(y, name)  # This keeps the one, and says what is wrong with the other.
     return [
         None if row is None else next(each_sentence([row], name, index))
         for index, row in enumerate(y)

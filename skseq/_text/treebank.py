@@ -1,14 +1,14 @@
 """Checking texts and their words, and turning them into what the models learn from."""
 
 import reprlib
-from collections.abc import Iterable, Mapping, Set
 from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from skseq._corpus import offsets_of, split_arrays
+from skseq._corpus import offsets_of, read_arrow, split_arrays
 from skseq._text.characters import IS_SPACE, PARAGRAPH, SPACE, Characters, plain_form
+from skseq._validation import check_texts, is_sequence
 
 _MOST_PARAGRAPHS_PER_SENTENCE, _SENTENCES_JOINED = 0.8, 10
 _SOURCE = "texts, y = skseq.datasets.read_paragraphs(path) reads both from a CoNLL-U file."
@@ -21,22 +21,8 @@ _SPANS = (
 
 def read_texts(texts: Any) -> list[str]:
     """Return ``texts`` as a list of strings, refusing any other shape."""
-    if not _is_sequence(texts):
-        remedy = "Wrap a single text in a list: [text]."
-        if hasattr(texts, "columns"):
-            remedy = "Pass the data frame's column of texts."
-        raise ValueError(f"X must be a sequence of texts, not {_shown(texts)}. {remedy}")
-    texts = texts.to_pylist() if hasattr(texts, "to_pylist") else list(texts)
-    for index, text in enumerate(texts):
-        if not isinstance(text, str):
-            remedy = "Decode or convert it, or drop it if it is missing."
-            if _is_sequence(text):
-                remedy = (
-                    "TextTagger splits raw text itself. For sentences that are already split into "
-                    "tokens, use a tagger such as HMMTagger, or a fitted TextTagger's tagger_."
-                )
-            raise ValueError(f"Text {index} must be a string, not {_shown(text)}. {remedy}")
-    return texts
+    remedy = "use a tagger such as HMMTagger, or a fitted TextTagger's tagger_"
+    return check_texts(read_arrow(texts), remedy)
 
 
 class Treebank(NamedTuple):
@@ -190,14 +176,9 @@ def _columns(paragraphs: dict[int, list[list[Any]]]) -> tuple[list[str], list[An
 
 
 def _as_list(value: Any, place: str) -> list[Any]:
-    if type(value) is not list and not _is_sequence(value):
+    if type(value) is not list and not is_sequence(value):
         raise ValueError(f"{place} is {_shown(value)}. {_SHAPE} {_SOURCE}")
     return list(value)
-
-
-def _is_sequence(value: Any) -> bool:
-    is_other = isinstance(value, str | bytes | Mapping | Set) or hasattr(value, "columns")
-    return isinstance(value, Iterable) and not is_other
 
 
 def _shown(value: Any) -> str:

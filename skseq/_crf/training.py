@@ -63,10 +63,8 @@ class Trainer(NamedTuple):
         """Let a first model fill in the missing tags, and learn again with those counting less."""
         corpus = corpus.bridged()
         first_model = self.train(sentences, corpus)
-        lengths, n_missing = (
-            np.diff(corpus.words.offsets),
-            _count_by_sentence(corpus, corpus.tags == UNLABELLED),
-        )
+        lengths = np.diff(corpus.words.offsets)
+        n_missing = _count_by_sentence(corpus, corpus.tags == UNLABELLED)
         step = max(round(n_missing.sum() / _MOST_GUESSES), 1)
         keep = (n_missing < lengths) | ((np.arange(len(lengths)) % step == 0) & (lengths > 0))
         corpus = corpus.select(keep)

@@ -66,9 +66,7 @@ class Settings(NamedTuple):
     recipe: SpellingRecipe = SpellingRecipe()
     strengths: Strengths = Strengths()
     may_simplify: bool = False  # Whether the counts may overrule ``order`` and ``lexicalize``.
-    word_pairs: bool = (
-        True  # Whether lexicalised emissions see the previous word, not just its tag.
-    )
+    word_pairs: bool = True  # Whether emissions see the previous word, and not just its tag.
     caution: float = 1.0  # What the beam is divided by. See ``skseq._tagger.dependence``.
 
     def self_trained(self, classes: WordClasses | None) -> "Settings":

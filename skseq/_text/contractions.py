@@ -191,11 +191,8 @@ def _features(text: Spelling, tokens: TokenRows, choices: list[Reading]) -> Iter
     spelled = (choice.name.encode(errors="surrogatepass") for choice in choices)
     names = np.fromiter(map(zlib.crc32, spelled), np.uint64)
     starts, ends, near = tokens.starts, tokens.ends, Neighbours(text, tokens, rows)
-    word, word_class, outline = (
-        near(tokens.keys),
-        near(tokens.classes),
-        near(text.outline(starts, ends)),
-    )
+    word, word_class = near(tokens.keys), near(tokens.classes)
+    outline = near(text.outline(starts, ends))
     yield names
     for step in (-1, 0, 1):
         yield from (joined(names, word(step)), joined(names, outline(step)))

@@ -59,11 +59,8 @@ def _features(text: Spelling, tokens: TokenRows, rows: np.ndarray) -> Iterator[n
     """The features of the place after each of these tokens. Neighbour 1 is the token after it."""
     starts, ends = tokens.starts, tokens.ends
     near = Neighbours(text, tokens, rows)
-    word, outline, word_class = (
-        near(tokens.keys),
-        near(text.outline(starts, ends)),
-        near(tokens.classes),
-    )
+    word, word_class = near(tokens.keys), near(tokens.classes)
+    outline = near(text.outline(starts, ends))
     initial, spaced = near(text.shapes[starts]), near(text.is_space[ends])
     category = near(PROPERTIES.category[text.characters.codes[starts]])
     ending = near(text.key(np.maximum(starts, ends - 3), ends))

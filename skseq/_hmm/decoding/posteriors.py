@@ -19,10 +19,8 @@ def posteriors(decoder: Decoder, corpus: Corpus, beam: float, n_jobs: int | None
     result = np.zeros((corpus.n_tokens, n_tags))
 
     def run(first: int, stop: int) -> np.ndarray:
-        batch, rows = (
-            decoder.batch(corpus.part(first, stop)),
-            result[offsets[first] : offsets[stop]],
-        )
+        batch = decoder.batch(corpus.part(first, stop))
+        rows = result[offsets[first] : offsets[stop]]
         log_likelihoods = decoder.sum_paths(batch, beam, rows)
         add_doubt(decoder.tables, batch, rows)
         return log_likelihoods

@@ -103,12 +103,8 @@ class EMSetup:
             yield slice(first, min(first + _ENTRIES_A_BLOCK, n_entries))
 
     def words_of(self, block: slice) -> np.ndarray:
-        return (
-            self.layout.starts.searchsorted(
-                np.arange(block.start, block.stop, dtype=np.int32), "right"
-            )
-            - 1
-        )
+        entries = np.arange(block.start, block.stop, dtype=np.int32)
+        return self.layout.starts.searchsorted(entries, "right") - 1
 
     def as_table(self, entries: np.ndarray) -> csr_array:
         """A view of values by entry as words × tags."""
@@ -130,9 +126,8 @@ class EMSetup:
         """The entry of each of these pairs, or -1."""
         if not len(words):
             return np.zeros(0, np.int32)
-        return (
-            self.as_table(np.arange(1, len(self.layout.tags) + 1, dtype=np.int32))[words, tags] - 1
-        )
+        numbers = self.as_table(np.arange(1, len(self.layout.tags) + 1, dtype=np.int32))
+        return numbers[words, tags] - 1
 
     def _count(self, labels: np.ndarray, weights: np.ndarray) -> LabelCounts:
         given, shape = self.given, (len(self.given.words), len(self.given.tags))

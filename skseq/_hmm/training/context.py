@@ -200,10 +200,8 @@ def _shape_ratios(
     given_tag = np.bincount(cells, emissions.probabilities, size * N_SHAPES).reshape(size, -1)
     given_tag[:-1] += emissions.unknown_by_shape(unknown).T
 
-    shape, context = (
-        emissions.shapes[counts.word],
-        pair * N_SHAPES + emissions.shapes[counts.previous_word],
-    )
+    shape = emissions.shapes[counts.word]
+    context = pair * N_SHAPES + emissions.shapes[counts.previous_word]
     event, seen = group(context, shape)
     level = witten_bell(np.bincount(event, count), context[seen], n_pairs * N_SHAPES, strength)
     ratios = level.backoff.repeat(N_SHAPES).reshape(-1, N_SHAPES)

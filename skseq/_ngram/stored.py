@@ -2,11 +2,12 @@
 
 A file holds a trie and one of two things beside it.
 
-- Counts, settings and the estimated discounts or lambdas. These are smoothed again on first use,
+- Counts, settings and the estimated discounts or lambdas. These are smoothed again on loading,
   and take a quarter of the room of tables. They are the counts of the whole text, or those that
   are left once the cut words have become ``<unk>``.
 - Back-off tables, where counts could not give them again: after pruning, from an ARPA file, or
-  when the user wants no counts in the file.
+  when the user wants no counts in the file. They are stored just as the kernels read them, and
+  checked a block at a time, so they can stay in a mapped file of any size.
 """
 
 from collections.abc import Mapping
@@ -16,9 +17,11 @@ import numpy as np
 from numpy import uint64
 
 from skseq._corpus import Vocabulary
+from skseq._immutable import work_out
 from skseq._native.jit import kernel
 from skseq._ngram.markers import END, N_MARKERS, START, UNK, new_symbols
-from skseq._ngram.querying.lookup import ROOT
+from skseq._ngram.querying.lookup import ROOT, RUN
+from skseq._ngram.querying.packed import for_kernels
 from skseq._ngram.querying.tables import BackoffTables
 from skseq._ngram.querying.trie import MAX_COUNT, MAX_ORDER, NGramTrie
 from skseq._ngram.settings import SMOOTHERS, Settings, check_settings
@@ -27,10 +30,13 @@ from skseq._ngram.training.estimate import FittedNGrams
 from skseq._ngram.training.tuning import KATZ_LIMIT
 from skseq._ngram.vocabulary import ModelVocabulary
 from skseq._persistence.checks import LARGEST, check_stored, stored_flag, stored_vocabulary
+from skseq._persistence.ready import get_ready
 
 State = Mapping[str, Any]
 _LARGE_COUNT = 255
 _LARGEST_WEIGHT = 1e101  # An ARPA file may have weights up to 1e100.
+_LARGEST_PROB = np.finfo(float).max
+_BLOCK = 1 << 17
 
 
 def state_of(fitted: FittedNGrams, counts: bool | str) -> dict[str, Any]:
@@ -46,7 +52,8 @@ def state_of(fitted: FittedNGrams, counts: bool | str) -> dict[str, Any]:
             text, n_cut = _counts_of_kept_words(tables), tables.vocabulary.n_cut
     return {
         **_trie_state(text.symbols, text.trie),
-        **_pack("counts", text.values),
+        **_in_bytes("n_children", np.diff(text.trie.first)),
+        **_in_bytes("counts", text.values),
         "n_cut": n_cut,
         "smoothing": settings.smoothing,
         "k": settings.k,
@@ -85,8 +92,11 @@ def _counts_of_kept_words(tables: BackoffTables) -> NGramCounts:
 def _tables_state(tables: BackoffTables, is_given: bool, with_counts: bool) -> dict[str, Any]:
     state = {
         **_trie_state(tables.vocabulary.symbols, tables.trie),
+        "first": tables.trie.first,
         "probs": tables.probs,
         "weights": tables.weights,
+        "links": tables.links,
+        "run_maxima": tables.run_maxima,
         "open_vocabulary": tables.vocabulary.is_open,
         "n_cut": tables.vocabulary.n_cut,
         "is_given": is_given,
@@ -98,16 +108,15 @@ def _tables_state(tables: BackoffTables, is_given: bool, with_counts: bool) -> d
         "short_weights": tables.short_weights,
     }
     if with_counts and tables.counts is not None:
-        state |= _pack("counts", tables.counts)
+        state["counts"] = tables.counts
     return state
 
 
 def _trie_state(symbols: Vocabulary, trie: NGramTrie) -> dict[str, Any]:
-    state = {"order": trie.order, "lexicon": symbols.to_bytes(), "words": trie.words}
-    return state | _pack("n_children", np.diff(trie.first))
+    return {"order": trie.order, "lexicon": symbols.to_bytes(), "words": trie.words}
 
 
-def _pack(name: str, values: np.ndarray) -> dict[str, np.ndarray]:
+def _in_bytes(name: str, values: np.ndarray) -> dict[str, np.ndarray]:
     """Nearly all counts fit in a byte. The rest are set apart, in order."""
     small = np.minimum(values, _LARGE_COUNT).astype(np.uint8)
     return {name: small, f"large_{name}": values[small == _LARGE_COUNT]}
@@ -118,12 +127,12 @@ def restored(state: State, version: int, n_jobs: int | None) -> FittedNGrams:
     if version == 1:  # It had tables only for ARPA models, and otherwise every count.
         state = {"n_cut": 0, "n_unlisted": 0, "is_given": True, "backoff": 1.0, **state}
     symbols = stored_symbols(state, "lexicon")
-    trie = _trie(state, len(symbols))
     if "probs" in state:
-        tables = _tables(state, symbols, trie)
+        tables = _tables(state, symbols) if version >= 3 else _tables_before_3(state, symbols)
         return FittedNGrams(ready_tables=tables, is_given=stored_flag(state, "is_given"))
 
-    counts = NGramCounts(symbols, trie, _unpack(state, "counts", len(trie.words)))
+    trie = _counted_trie(state, len(symbols))
+    counts = NGramCounts(symbols, trie, _from_bytes(state, "counts", len(trie.words)))
     if (
         counts.unigrams.sum(dtype=np.int64) != counts.values[ROOT]
         or counts.unigrams[START]
@@ -131,6 +140,12 @@ def restored(state: State, version: int, n_jobs: int | None) -> FittedNGrams:
     ):
         raise ValueError("its 'counts' are not those of a text")
     return FittedNGrams((counts,), _settings(state), n_jobs, stored_count(state, "n_cut"))
+
+
+@get_ready.register
+def _get_ngrams_ready(fitted: FittedNGrams) -> None:
+    work_out(fitted.tables, "links")
+    work_out(fitted.tables, "run_maxima")
 
 
 def stored_symbols(state: State, name: str) -> Vocabulary:
@@ -149,7 +164,7 @@ def stored_count(state: State, name: str) -> int:
     return state[name]
 
 
-def _unpack(state: State, name: str, length: int | None) -> np.ndarray:
+def _from_bytes(state: State, name: str, length: int | None) -> np.ndarray:
     small = check_stored(state, name, np.uint8, (length,))
     places = np.flatnonzero(small == _LARGE_COUNT)
     values = small.astype(np.uint32)
@@ -165,14 +180,40 @@ def _optional(
     return check_stored(state, name, np.float64, shape, 0, high)
 
 
-def _tables(state: State, symbols: Vocabulary, trie: NGramTrie) -> BackoffTables:
+def _tables(state: State, symbols: Vocabulary) -> BackoffTables:
+    words, first = (check_stored(state, name, np.uint32, (None,)) for name in ("words", "first"))
+    trie, counts = _trie(state, words, first, len(symbols)), None
+    if "counts" in state:
+        is_wide = getattr(state["counts"], "dtype", None) == np.int64
+        kind, low = (np.int64, 0) if is_wide else (np.uint32, None)
+        counts = check_stored(state, "counts", kind, (len(words),), low)
+    links = check_stored(state, "links", np.uint32, (trie.n_histories,))
+    # Each leads to a lower order, so that backing off ends.
+    if any(
+        links[trie.nodes(n)].max(initial=0) >= max(trie.starts[n], 1) for n in range(trie.order)
+    ):
+        raise ValueError("its 'links' do not lead to shorter histories")
+    n_runs = -(-len(words) // RUN)
+    run_maxima = check_stored(state, "run_maxima", np.float64, (n_runs,), 0, _LARGEST_PROB)
+    return _with_values(state, symbols, trie, counts).knowing(links, run_maxima)
+
+
+def _tables_before_3(state: State, symbols: Vocabulary) -> BackoffTables:
+    trie = _counted_trie(state, len(symbols))
+    counts = _from_bytes(state, "counts", len(trie.words)) if "counts" in state else None
+    return _with_values(state, symbols, trie, counts)
+
+
+def _with_values(
+    state: State, symbols: Vocabulary, trie: NGramTrie, counts: np.ndarray | None
+) -> BackoffTables:
     is_open, histories = stored_flag(state, "open_vocabulary"), (trie.n_histories,)
     tables = BackoffTables(
         ModelVocabulary(symbols, is_open, stored_count(state, "n_cut")),
         trie,
-        probs=check_stored(state, "probs", np.float64, trie.words.shape, 0, np.finfo(float).max),
+        probs=check_stored(state, "probs", np.float64, trie.words.shape, 0, _LARGEST_PROB),
         weights=check_stored(state, "weights", np.float64, histories, 0, _LARGEST_WEIGHT),
-        counts=_unpack(state, "counts", len(trie.words)) if "counts" in state else None,
+        counts=counts,
         discounts=_optional(state, "discounts", (trie.order, None), KATZ_LIMIT),
         lambdas=_optional(state, "lambdas", (trie.order,), 1),
         backoff=state.get("backoff", np.nan),
@@ -212,41 +253,60 @@ def _settings(state: State) -> Settings:
     return settings._replace(stored_discounts=discounts, n_unlisted=n_unlisted)
 
 
-def _trie(state: State, n_words: int) -> NGramTrie:
+def _counted_trie(state: State, n_words: int) -> NGramTrie:
+    """A trie that is stored as each history's number of children, which takes less room."""
+    # Training would compile its kernels again for the read-only words of a mapped file.
+    words = np.require(check_stored(state, "words", np.uint32, (None,)), requirements="W")
+    # A sum that overflows falls, and is refused.
+    first = np.append(np.uint32(1), _from_bytes(state, "n_children", None)).cumsum(dtype=np.uint32)
+    return _trie(state, words, first, n_words)
+
+
+def _trie(state: State, words: np.ndarray, first: np.ndarray, n_words: int) -> NGramTrie:
     order = state.get("order")
     if type(order) is not int or not 1 <= order <= MAX_ORDER:
         raise ValueError("its 'order' is out of range")
-    words = check_stored(state, "words", np.uint32, (None,))
-    n_children = _unpack(state, "n_children", None)
-    first, opens = np.empty(len(n_children) + 1, np.uint32), np.zeros(len(words) + 1, bool)
-    if not _is_sorted_trie(words, n_words, n_children, first, opens) or words[ROOT]:
-        raise ValueError("its 'words' and 'n_children' are not a sorted tree of n-grams")
+    if not _is_sorted_trie(words, first, n_words):
+        raise ValueError("its 'words' are not a sorted tree of n-grams")
     starts = [0, 1]
     while len(starts) < order + 2 and starts[-1] < len(first):
         starts.append(int(first[starts[-1]]))
     trie = NGramTrie(words, first, starts)
-    if (trie.order, trie.n_histories, starts[-1]) != (order, len(n_children), len(words)):
+    if (trie.order, trie.n_histories, starts[-1]) != (order, len(first) - 1, len(words)):
         raise ValueError("its n-grams do not match its 'order'")
     if trie.n_words != n_words:
         raise ValueError("its unigrams do not match its 'lexicon'")
     return trie
 
 
-@kernel
-def _is_sorted_trie(
-    words: np.ndarray, n_words: int, n_children: np.ndarray, first: np.ndarray, opens: np.ndarray
-) -> bool:
-    """Whether each node's children are distinct known words in order.
+def _is_sorted_trie(words: np.ndarray, first: np.ndarray, n_words: int) -> bool:
+    """Whether the runs of children lie end to end, and each has distinct known words in order."""
+    if not (len(first) and len(words)) or first[0] != 1 or words[ROOT]:
+        return False
+    for begin in range(0, len(first) - 1, _BLOCK):
+        bounds = first[begin : begin + _BLOCK + 1]
+        if (bounds[1:] < bounds[:-1]).any() or bounds[-1] > len(words):
+            return False
+        for start in range(bounds[0], bounds[-1], _BLOCK):
+            stop = min(start + _BLOCK, int(bounds[-1]))
+            low, high = bounds.searchsorted(np.array([start, stop], np.uint32))
+            block = for_kernels(words[start - 1 : stop], bounds[low : high + 1])
+            if block[0].max() >= n_words or not _falls_only_between_runs(*block, start - 1):
+                return False
+    return True
 
-    Also fills ``first``, and marks in ``opens`` the nodes that open a run of children.
+
+@kernel
+def _falls_only_between_runs(words: np.ndarray, bounds: np.ndarray, base: int) -> bool:
+    """Whether each word that is no later than the one before opens a run.
+
+    ``words`` start at the node ``base``. Counting such words twice over needs no branch.
     """
-    start = first[0] = uint64(1)
-    for node in range(len(n_children)):
-        opens[min(start, uint64(len(words)))] = True
-        start += n_children[node]
-        first[uint64(node + 1)] = start
-    is_wrong = start != len(words)
+    n_falls = 0
     for i in range(1, len(words)):
-        word, before = words[uint64(i)], words[uint64(i - 1)]
-        is_wrong |= (word >= n_words) | ((word <= before) & ~opens[uint64(i)])
-    return not is_wrong
+        n_falls += words[uint64(i)] <= words[uint64(i - 1)]
+    for run in range(len(bounds) - 1):
+        place = uint64(bounds[run] - base)
+        has_children = bounds[run] < bounds[uint64(run + 1)]
+        n_falls -= has_children & (words[place] <= words[place - uint64(1)])
+    return n_falls == 0

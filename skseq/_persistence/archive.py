@@ -3,8 +3,6 @@
 import io
 import json
 import os
-import zipfile
-from types import SimpleNamespace
 from typing import IO, Any
 
 import numpy as np
@@ -13,13 +11,13 @@ from sklearn.pipeline import Pipeline
 
 import skseq
 from skseq._io.files import atomic_write, is_compressed, name_of, open_binary
+from skseq._persistence.members import MemberReader, write_members
+from skseq._persistence.ready import get_ready
 from skseq._persistence.values import Packer, Unpacker, is_fitted, is_ours
 from skseq._validation import check_choice
 
 FORMAT_VERSION = 3
 _MANIFEST = "skseq.json"
-# Small enough that a piece is read, checksummed and copied without leaving the processor's cache.
-_PIECE = 1 << 18
 
 
 class _NewerFormatError(ValueError):
@@ -72,14 +70,7 @@ def save(estimator: Any, path: str | os.PathLike[str], *, counts: bool | str = "
     members = {_MANIFEST: json.dumps(manifest).encode(), **packer.buffers}
     _check_readable(members)
     with atomic_write(path) as file:
-        # Shown no seek, zipfile writes straight through, as gzip needs.
-        stream: Any = SimpleNamespace(write=file.write, flush=file.flush)
-        with zipfile.ZipFile(stream, "w") as archive:
-            for name, data in members.items():
-                info = zipfile.ZipInfo(name)  # With a fixed date: the same model, the same file.
-                info.file_size, info.external_attr = len(data), 0o644 << 16
-                with archive.open(info, "w") as member:
-                    member.write(data)
+        write_members(file, members)
 
 
 def _is_model(value: Any) -> bool:
@@ -88,7 +79,12 @@ def _is_model(value: Any) -> bool:
 
 def _check_readable(members: dict[str, Any]) -> None:
     """Read the model back from memory, so that no file is replaced by one that `load` refuses."""
-    unpacker = Unpacker(lambda name: np.frombuffer(members[name], np.uint8).copy(), FORMAT_VERSION)
+
+    def read_buffer(name: str, in_place: bool) -> np.ndarray:
+        data = np.frombuffer(members[name], np.uint8)
+        return data if in_place else data.copy()
+
+    unpacker = Unpacker(read_buffer, FORMAT_VERSION)
     try:
         unpacker.decode(json.loads(members[_MANIFEST])["model"])
     except ValueError as error:
@@ -98,27 +94,35 @@ def _check_readable(members: dict[str, Any]) -> None:
         ) from error
 
 
-def load(path: str | os.PathLike[str]) -> Any:
+def load(path: str | os.PathLike[str], *, mmap_mode: str | None = None) -> Any:
     """Read an estimator stored by `save`. Nothing in the file is run, and all of it is checked.
 
     Parameters
     ----------
     path : path
+    mmap_mode : {None, "r"}, default=None
+        With ``"r"``, a language model's tables are checked and then used where they lie in the
+        file, so all the processes that open it share one copy. `save` may replace such a file,
+        but nothing may write into it while it is in use. A compressed file, a file of counts and
+        a tagger are read into memory all the same.
 
     Returns
     -------
     estimator
         It gives the same scores as the one that was saved. If its counts were kept,
-        ``partial_fit`` carries on.
+        ``partial_fit`` carries on. Its tables are ready, so processes that fork later share them.
 
     Raises
     ------
     ValueError
         If the file is not a model, is cut short or damaged, or has a newer format.
     """
+    check_choice("mmap_mode", mmap_mode, (None, "r"))
     with open_binary(path) as file:
         try:
-            return _read(io.BytesIO(file.read()) if is_compressed(path) else file)
+            if is_compressed(path):
+                return _read(io.BytesIO(file.read()), may_map=False)
+            return _read(file, may_map=mmap_mode == "r")
         except _NewerFormatError as error:
             raise ValueError(f"Cannot load {name_of(path)}: {error}") from None
         except MemoryError:
@@ -132,20 +136,9 @@ def load(path: str | os.PathLike[str]) -> Any:
             ) from error
 
 
-def _read(file: IO[bytes]) -> Any:
-    size = file.seek(0, os.SEEK_END)
-    with zipfile.ZipFile(file) as archive:
-        unread = {info.filename: info for info in archive.infolist()}
-        if sum(info.file_size for info in unread.values()) > size:
-            raise ValueError("it is compressed, or claims more data than it holds")
-
-        def read_member(name: str) -> np.ndarray:
-            # Each is read once at most, so a small file cannot ask for much memory.
-            if name not in unread:
-                raise ValueError(f"its part {name!r} is missing")
-            return _read_member(archive, unread.pop(name))
-
-        manifest = json.loads(read_member(_MANIFEST).tobytes())
+def _read(file: IO[bytes], may_map: bool) -> Any:
+    with MemberReader(file, may_map) as members:
+        manifest = json.loads(members.read(_MANIFEST).tobytes())
         version = manifest["format_version"]
         if type(version) is not int or version < 1:
             raise ValueError("it has no format version")
@@ -154,18 +147,10 @@ def _read(file: IO[bytes]) -> Any:
                 f"it has format version {version}, which is newer than the {FORMAT_VERSION} that "
                 f"skseq {skseq.__version__} reads. Upgrade skseq."
             )
-        estimator = Unpacker(read_member, version).decode(manifest["model"])
+        unpacker = Unpacker(members.read, version)
+        estimator = unpacker.decode(manifest["model"])
     if not (_is_model(estimator) and is_fitted(estimator)):
         raise ValueError("it holds no fitted estimator")
+    for each in unpacker.fitted:
+        get_ready(each._state)
     return estimator
-
-
-def _read_member(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> np.ndarray:
-    """Read a member into an array of bytes. zipfile checks its CRC-32 on reaching the end."""
-    if info.compress_type != zipfile.ZIP_STORED or info.compress_size != info.file_size:
-        raise ValueError(f"its part {info.filename!r} is compressed, or has two sizes")
-    data = np.empty(info.file_size, np.uint8)
-    with archive.open(info) as member:
-        for start in range(0, len(data), _PIECE):
-            data.data[start : start + _PIECE] = member.read(_PIECE)
-    return data

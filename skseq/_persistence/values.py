@@ -31,6 +31,8 @@ ESTIMATORS = (
     "WordClusterer",
 )
 _STEPS = ("TokenNormalizer", "Tokenizer")  # These learn nothing, and so have no state.
+# The states of these hold n-gram tables, whose arrays may stay where they lie in a mapped file.
+_USED_IN_PLACE = ("LanguageModelClassifier", "NGramLanguageModel")
 _DTYPES = {
     "bool",
     *(f"{kind}{bits}" for kind in ("int", "uint") for bits in (8, 16, 32, 64)),
@@ -153,14 +155,19 @@ class Packer:
 
 
 class Unpacker:
-    """Undoes `Packer`, given a function from a buffer's name to its bytes as an array."""
+    """Undoes `Packer`, and lists in ``fitted`` the fitted estimators that it has made.
 
-    def __init__(self, read_buffer: Callable[[str], np.ndarray], version: int) -> None:
+    ``read_buffer(name, in_place)`` gives a buffer as an array of bytes, which may be read-only and
+    shared only if ``in_place`` is true.
+    """
+
+    def __init__(self, read_buffer: Callable[[str, bool], np.ndarray], version: int) -> None:
         self._read_buffer, self._version = read_buffer, version
+        self.fitted: list[Any] = []
 
-    def decode(self, value: Any) -> Any:
+    def decode(self, value: Any, in_place: bool = False) -> Any:
         if isinstance(value, list):
-            return list(map(self.decode, value))
+            return [self.decode(item, in_place) for item in value]
         if not isinstance(value, dict):
             return value
         match value:
@@ -171,13 +178,13 @@ class Unpacker:
             case {"type": str(name), "items": list(items)} if name in _COLLECTIONS:
                 return _COLLECTIONS[name](self.decode(items))
             case {"type": "dict", "items": list(items)}:
-                return dict(self.decode(items))
+                return dict(self.decode(items, in_place))
             case {"type": "bytes", "buffer": name}:
-                return self._read_buffer(name).tobytes()
+                return self._read_buffer(name, False).tobytes()
             case {"type": "vocabulary", "buffer": name}:
-                return Vocabulary.from_bytes(self._read_buffer(name).tobytes())
+                return Vocabulary.from_bytes(self._read_buffer(name, False).tobytes())
             case {"type": "array", "dtype": str(dtype), "shape": list(shape), "buffer": name}:
-                return _array(self._read_buffer(name), dtype, shape)
+                return _array(self._read_buffer(name, in_place), dtype, shape)
             case {"type": "objects", "shape": list(shape), "items": list(items)}:
                 return np.fromiter(self.decode(items), object, len(items)).reshape(shape)
             case {"type": "random_state", "items": list(items)}:
@@ -207,8 +214,8 @@ class Unpacker:
         if name not in (*ESTIMATORS, *_STEPS):
             raise ValueError(f"it names the unknown estimator {name!r}")
 
-        def fields(values: dict[str, Any]) -> dict[str, Any]:
-            return {key: self.decode(value) for key, value in values.items()}
+        def fields(values: dict[str, Any], in_place: bool = False) -> dict[str, Any]:
+            return {key: self.decode(value, in_place) for key, value in values.items()}
 
         if name in _STEPS:
             return getattr(skseq.preprocessing, name)(**fields(parameters)).fit([])
@@ -216,8 +223,9 @@ class Unpacker:
         if self._version == 1 and parameters.get("n_jobs") == 0:  # It meant one thread.
             estimator.n_jobs = None
         if state is not None:
-            estimator._restore_state(fields(state), self._version)
+            estimator._restore_state(fields(state, name in _USED_IN_PLACE), self._version)
             estimator._check_live_parameters()
+            self.fitted.append(estimator)
         return estimator
 
 

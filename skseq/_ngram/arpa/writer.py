@@ -39,6 +39,8 @@ _LINES_PER_BLOCK = 1 << 14
 # Other whitespace, such as U+00A0, is a letter to KenLM, and is escaped only along with these.
 _UNWRITABLE = re.compile(r"[ \t\r\n\0\ud800-\udfff]")
 _INVISIBLE = re.compile(r"[\s\0\ud800-\udfff]")
+# An empty word, an integer, or anything else that could need one of the checks on spellings.
+_UNUSUAL = re.compile(rb"[ \t\r\n\xfd-\xff]|\0\0|<U\+|\xed[\xa0-\xbf]")
 _CHARACTER = regex.compile(r"\X")
 _CODE = re.compile(r"<U\+(10[0-9A-F]{4}|[0-9A-F]{4,5})>")
 _TAB, _NEWLINE, _SPACE, _MINUS, _POINT, _ZERO = b"\t\n -.0"
@@ -56,6 +58,8 @@ def write_arpa(tables: BackoffTables, path: Any) -> None:
 
 def _spellings(symbols: Vocabulary) -> Corpus:
     """The words as text, if each will read back as one word and as no other."""
+    if not _UNUSUAL.search(symbols.to_bytes()):
+        return symbols.as_corpus()
     words = list(map(str, symbols))
     text = "".join(words)
     if "" in words or "<U+" in text or _UNWRITABLE.search(text):
@@ -90,13 +94,13 @@ def _blocks(tables: BackoffTables, spellings: Corpus) -> Iterator[Any]:
     widths = np.diff(spellings.starts)
     for n in orders:
         yield f"\n\\{n}-grams:\n".encode()
-        columns = trie.ngrams(n), tables.probs[trie.nodes(n)], tables.weights[trie.nodes(n)]
-        if is_closed and n == 1:
-            columns = tuple(column[np.arange(len(column)) != UNK] for column in columns)
-        for first in range(0, len(columns[0]), _LINES_PER_BLOCK):
-            ngrams, probs, weights = (
-                column[first : first + _LINES_PER_BLOCK] for column in columns
-            )
+        for first in range(0, trie.size(n), _LINES_PER_BLOCK):
+            ngrams = trie.ngrams(n, slice(first, first + _LINES_PER_BLOCK))
+            nodes = slice(trie.starts[n] + first, trie.starts[n] + first + len(ngrams))
+            columns = ngrams, tables.probs[nodes], tables.weights[nodes]
+            if is_closed and n == 1:
+                columns = tuple(column[ngrams[: len(column), 0] != UNK] for column in columns)
+            ngrams, probs, weights = columns
             out = np.empty(widths.take(ngrams).sum() + 2 * _NUMBER_WIDTH * len(ngrams), np.uint8)
             words = spellings.text, spellings.starts
             yield out[: write_ngrams(_log10(probs), ngrams, _log10(weights), *words, out)].data

@@ -16,6 +16,7 @@ from typing import Any
 import numpy as np
 
 from skseq._corpus import Vocabulary, corpus_of
+from skseq._immutable import work_out
 from skseq._ngram.ensemble.members import union_of
 from skseq._ngram.markers import UNK, translation
 from skseq._ngram.querying.tables import BackoffTables
@@ -24,6 +25,7 @@ from skseq._ngram.settings import Settings
 from skseq._ngram.training.counts import NGramCounts
 from skseq._ngram.training.estimate import FittedNGrams
 from skseq._ngram.vocabulary import ModelVocabulary
+from skseq._persistence.ready import get_ready
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +60,12 @@ class ClassModels:
                 settings = model.settings._replace(vocabulary=spelt, n_unlisted=0)
                 models.append(replace(model, settings=settings, ready_tables=None))
         return models
+
+
+@get_ready.register
+def _get_classes_ready(classes: ClassModels) -> None:
+    for model in classes.models:
+        work_out(model, "tables")  # A classifier only scores, so it needs no more.
 
 
 def smooth_classes(
@@ -106,4 +114,5 @@ def _widened(tables: BackoffTables, shared: ModelVocabulary) -> BackoffTables:
     if first[-1] != len(words):
         raise ValueError("A class's model does not match the shared vocabulary. Fit it again.")
     wide = NGramTrie(words.astype(np.uint32), first.astype(np.uint32), starts)
-    return replace(tables, vocabulary=replace(own, symbols=shared.symbols), trie=wide, **arrays)
+    vocabulary = replace(own, symbols=shared.symbols)
+    return replace(tables, vocabulary=vocabulary, trie=wide, ready_links=None, **arrays)

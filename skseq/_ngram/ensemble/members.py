@@ -13,13 +13,14 @@ from typing import Any
 import numpy as np
 
 from skseq._corpus import offsets_of, ranges
-from skseq._immutable import derived
+from skseq._immutable import derived, work_out
 from skseq._ngram.base import LanguageModel
 from skseq._ngram.markers import START, UNK, new_symbols
 from skseq._ngram.querying.sampling import pick
 from skseq._ngram.querying.trie import MAX_ORDER
 from skseq._ngram.vocabulary import ModelVocabulary, add_either_way
 from skseq._persistence.checks import check_stored
+from skseq._persistence.ready import get_ready
 
 
 @dataclass(frozen=True, eq=False)
@@ -191,6 +192,14 @@ class AlignedMembers:
                 floor = np.maximum(floor, probs[:, 0] / member.n_unknown)
             bounds.append(floor)
         return ids, rows, bounds
+
+
+@get_ready.register
+def _get_members_ready(members: AlignedMembers) -> None:
+    for member in members._members:
+        get_ready(member.model._state)
+        work_out(member, "_needs_no_translation")
+        work_out(member, "_shares")
 
 
 def _ngrams(contexts: list[np.ndarray], ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -162,6 +162,38 @@ def find_child(first: np.ndarray, words: np.ndarray, parent: Any, word: Any) -> 
     return low if low < stop and words[low] == word else ROOT
 
 
+@helper
+def find_parent(first: np.ndarray, n_histories: int, node: Any) -> Any:
+    """The history of a node: the last one whose children start no later than it."""
+    low, high = np.int64(0), np.int64(n_histories)
+    while high - low > 1:
+        middle = (low + high) >> 1
+        if first[middle] <= node:
+            low = middle
+        else:
+            high = middle
+    return low
+
+
+@kernel
+def find_ngrams(
+    first: np.ndarray, words: np.ndarray, n_histories: int, begin: int, rows: np.ndarray
+) -> None:
+    """Fill each row with the words of a node, from ``begin`` on. All are of one order."""
+    last = rows.shape[1] - 1
+    path = np.empty(last + 1, np.int64)  # The nodes from a unigram down to the n-gram.
+    path[last] = begin
+    for j in range(last, 0, -1):
+        path[j - 1] = find_parent(first, n_histories, path[j])
+    for i in range(len(rows)):
+        path[last] = begin + i
+        for j in range(last, 0, -1):
+            while first[uint64(path[j - 1] + 1)] <= path[j]:
+                path[j - 1] += 1
+        for j in range(last + 1):
+            rows[i, j] = words[uint64(path[j])]
+
+
 @kernel
 def find_histories(
     first: np.ndarray, words: np.ndarray, context: np.ndarray, histories: np.ndarray

@@ -1,7 +1,7 @@
 """Scoring one word at a time, as a decoder does. A state stands for all the words so far.
 
 It is a node of the trie: the longest ending of those words that can still change a probability.
-Each node links to the state of its own words without the first, so backing off is one step along
+Each history links to the node of its own words without the first, so backing off is one step along
 a link. Allauzen, Mohri and Roark (2003), "Generalized Algorithms for Constructing Statistical
 Language Models".
 """
@@ -17,7 +17,6 @@ from skseq._native.jit import helper, kernel
 from skseq._native.simd import prefetch
 from skseq._ngram.markers import UNK
 from skseq._ngram.querying.lookup import ROOT, search
-from skseq._ngram.querying.trie import NGramTrie
 
 _WORDS_IN_A_MOMENT = 1 << 16
 _STATE = np.dtype(np.int64)
@@ -57,17 +56,6 @@ def advance(tables: tuple[np.ndarray, ...], states: np.ndarray, ids: np.ndarray)
             )
         done = n_good
     return log_probs
-
-
-def find_links(trie: NGramTrie, probs: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Each history's link. That of "a b c" is where "c" leads from the link of "a b"."""
-    links = np.full(trie.n_histories, ROOT, np.uint32)
-    for n in range(2, trie.order):
-        states = links[trie.nodes(n - 1)].take(trie.parents(n)).astype(_STATE)
-        ids = trie.words[trie.nodes(n)].astype(np.int32)
-        advance((trie.first, trie.words, probs, weights, links), states, ids)
-        links[trie.nodes(n)] = states
-    return links
 
 
 @kernel

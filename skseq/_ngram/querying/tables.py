@@ -11,9 +11,11 @@ from skseq._immutable import derived
 from skseq._matrix import Matrix
 from skseq._ngram.markers import END, START, UNK
 from skseq._ngram.querying.lookup import ROOT, RUN, find_best, find_histories, look_up
-from skseq._ngram.querying.states import find_links
+from skseq._ngram.querying.packed import for_kernels
 from skseq._ngram.querying.trie import NGramTrie
 from skseq._ngram.vocabulary import ModelVocabulary
+
+_NODES_PER_BLOCK = RUN << 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +42,33 @@ class BackoffTables:
     short_probs: np.ndarray | None = None
     short_weights: np.ndarray | None = None
     ready_shorter_models: list["BackoffTables"] | None = None
+    ready_links: np.ndarray | None = None  # The trie's `links`, if its maker knows them.
+
+    def __getstate__(self) -> dict[str, Any]:
+        # A pickle would store each view as one more copy.
+        views = "for_scoring", "for_advancing", "_for_ranking"
+        return {name: value for name, value in vars(self).items() if name not in views}
+
+    @derived
+    def links(self) -> np.ndarray:
+        """Where each history backs off to."""
+        return self.trie.links() if self.ready_links is None else self.ready_links
+
+    @derived
+    def run_maxima(self) -> np.ndarray:
+        """The largest probability in each run of ``RUN`` nodes."""
+        maxima = np.empty(-(-len(self.probs) // RUN))
+        for begin in range(0, len(self.probs), _NODES_PER_BLOCK):
+            probs = self.probs[begin : begin + _NODES_PER_BLOCK]
+            runs = np.arange(0, len(probs), RUN)
+            np.maximum.reduceat(probs, runs, out=maxima[begin // RUN :][: len(runs)])
+        return maxima
+
+    def knowing(self, links: np.ndarray, run_maxima: np.ndarray) -> "BackoffTables":
+        """The same tables, with these two from a file. A changed copy works them out anew."""
+        tables = replace(self)
+        vars(tables).update(links=links, run_maxima=run_maxima)
+        return tables
 
     def for_context(self, context: np.ndarray) -> "BackoffTables":
         """Add-k has no lower orders, so a context that is cut short gets a model of its own."""
@@ -68,7 +97,7 @@ class BackoffTables:
         The floor is what every outcome has at least. It reaches a word by backing off, so after a
         history it is scaled by all the weights on the way down, and no weight has to change.
         """
-        trie, links = self.trie, find_links(self.trie, self.probs, self.weights)
+        trie, links = self.trie, self.links
         scales = self.weights.copy()
         for n in range(2, trie.order):
             scales[trie.nodes(n)] *= scales[links[trie.nodes(n)]]
@@ -80,7 +109,8 @@ class BackoffTables:
         shorter = None
         if self.short_probs is not None:
             shorter = [model.with_lower_floor(part) for model in self._shorter_models]
-        return replace(self, probs=self.probs - part * floor * scales, ready_shorter_models=shorter)
+        probs = self.probs - part * floor * scales
+        return replace(self, probs=probs, ready_shorter_models=shorter, ready_links=links)
 
     def score_sum(self, context: np.ndarray) -> float:
         """Σ_w S(w | context), which is 1 except under stupid backoff."""
@@ -123,18 +153,23 @@ class BackoffTables:
     @derived
     def for_scoring(self) -> tuple[Any, ...]:
         """What `look_up` and `score_sentence` take first."""
-        return self.trie.first, self.trie.words, self.probs, self.weights, self.trie.order
+        trie = self.trie
+        return *for_kernels(trie.first, trie.words, self.probs, self.weights), trie.order
 
     @derived
     def for_advancing(self) -> tuple[np.ndarray, ...]:
         """What `states.advance` takes first."""
-        return *self.for_scoring[:4], find_links(self.trie, self.probs, self.weights)
+        return *self.for_scoring[:4], *for_kernels(self.links)
+
+    @derived
+    def _for_ranking(self) -> tuple[Any, ...]:
+        return *self.for_scoring[:4], *for_kernels(self.run_maxima)
 
     def histories(self, context: np.ndarray) -> np.ndarray:
         """The nodes of the endings of a context that the model has, longest first."""
         nodes = np.empty(self.trie.order, np.int64)
         ending = context[max(len(context) - self.trie.order + 1, 0) :]
-        return nodes[: find_histories(self.trie.first, self.trie.words, ending, nodes)]
+        return nodes[: find_histories(*self.for_scoring[:2], ending, nodes)]
 
     def scales(self, histories: np.ndarray) -> list[float]:
         """For each of `histories`, the product of the weights of the longer ones."""
@@ -157,11 +192,7 @@ class BackoffTables:
         """
         words, probs = np.zeros(n, np.int64), np.zeros(n)
         find_best(
-            self.trie.first,
-            self.trie.words,
-            self.probs,
-            self.weights,
-            self._run_maxima,
+            *self._for_ranking,
             self.histories(context),
             self.vocabulary.spellings.text,
             self.vocabulary.spellings.starts,
@@ -170,10 +201,6 @@ class BackoffTables:
             probs,
         )
         return words, probs
-
-    @derived
-    def _run_maxima(self) -> np.ndarray:
-        return np.maximum.reduceat(self.probs, np.arange(0, len(self.probs), RUN))
 
 
 def seen_histories(trie: NGramTrie, order: int) -> np.ndarray:

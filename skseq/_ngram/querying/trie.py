@@ -28,7 +28,8 @@ from typing import NamedTuple
 import numpy as np
 
 from skseq._native.threads import in_threads
-from skseq._ngram.querying.lookup import ROOT, find_children
+from skseq._ngram.querying.lookup import ROOT, find_children, find_ngrams
+from skseq._ngram.querying.packed import for_kernels
 
 MAX_ORDER = 32
 MAX_COUNT = 2**32 - 1
@@ -74,22 +75,21 @@ class NGramTrie(NamedTuple):
         runs_ended = np.bincount(self.bounds(n)[1:], minlength=self.size(n) + 1)[:-1]
         return np.cumsum(runs_ended, out=runs_ended)
 
-    def ngrams(self, n: int) -> np.ndarray:
-        """The words of the n-grams, one n-gram per row."""
-        rows = np.empty((self.size(n), n), np.uint32)
-        nodes = np.arange(self.size(n))
-        for length in range(n, 0, -1):
-            rows[:, length - 1] = self.words[self.nodes(length)][nodes]
-            nodes = self.parents(length)[nodes]
+    def ngrams(self, n: int, part: slice = slice(None)) -> np.ndarray:
+        """The words of the n-grams, or of a part of them, one n-gram per row."""
+        nodes = range(self.starts[n], self.starts[n + 1])[part]
+        rows = np.empty((len(nodes), n), np.uint32)
+        find_ngrams(*for_kernels(self.first, self.words), self.n_histories, nodes.start, rows)
         return rows
 
     def find(self, parents: np.ndarray, words: np.ndarray, n_jobs: int | None = None) -> np.ndarray:
         """The child of each parent for each word, or ``ROOT`` where it has none."""
-        out = np.empty(len(words), np.uint32)
+        (words,) = for_kernels(words)
+        out, trie = np.empty(len(words), np.uint32), for_kernels(self.first, self.words)
 
         def search(begin: int, stop: int) -> None:
             part = slice(begin * _SEARCHES_PER_STEP, stop * _SEARCHES_PER_STEP)
-            find_children(self.first, self.words, parents[part], words[part], out[part])
+            find_children(*trie, parents[part], words[part], out[part])
 
         in_threads(
             search, np.arange(0, len(words) + _SEARCHES_PER_STEP, _SEARCHES_PER_STEP), n_jobs
@@ -106,6 +106,22 @@ class NGramTrie(NamedTuple):
             else:
                 shorter = links[self.nodes(n - 1)].take(self.parents(n))
                 links[nodes] = self.find(shorter, self.words[nodes], n_jobs)
+        return links
+
+    def links(self) -> np.ndarray:
+        """Each history's longest ending that the trie has, short of the history itself.
+
+        That of "a b c" is the child for "c" of the link of "a b", or else of that link's link.
+        """
+        links = np.full(self.n_histories, ROOT, np.uint32)
+        for n in range(2, self.order):
+            shorter = links[self.nodes(n - 1)].take(self.parents(n))
+            words = self.words[self.nodes(n)]
+            found = self.find(shorter, words) if n > 2 else words + np.uint32(1)
+            while len(missing := np.flatnonzero(found == ROOT)):
+                shorter[missing] = links[shorter[missing]]
+                found[missing] = self.find(shorter[missing], words[missing])
+            links[self.nodes(n)] = found
         return links
 
     def truncate(self, order: int) -> "NGramTrie":

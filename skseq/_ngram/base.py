@@ -23,6 +23,7 @@ from skseq._corpus import (
     read_tokens,
 )
 from skseq._native.threads import in_threads
+from skseq._ngram.inspection import labelled_text
 from skseq._ngram.lines import KENLM_TOKEN
 from skseq._ngram.markers import END, MARKERS, START, UNK, MarkedText
 from skseq._ngram.querying.sampling import pick, tempered_sums
@@ -121,6 +122,10 @@ class LanguageModel(DensityMixin, TransformerMixin, SequenceEstimator):
     @abstractmethod
     def _distribution(self, context: np.ndarray) -> np.ndarray:
         """Return a new array with each symbol's probability after a context; zero for ``<s>``."""
+
+    def _match_lengths(self, stream: np.ndarray) -> np.ndarray:
+        """Return the length of the longest n-gram that the model has, up to each id."""
+        return np.ones(len(stream), np.uint8)
 
     def _candidates(self, context: np.ndarray, n: int, prefix: bytes) -> tuple[np.ndarray, ...]:
         """Return ids and probabilities that include the top ``n`` of those with this prefix."""
@@ -269,6 +274,28 @@ class LanguageModel(DensityMixin, TransformerMixin, SequenceEstimator):
             return [log_probs[after_start:stop] for after_start, stop in bounds]
 
         return Ragged(chain.from_iterable(self._in_batches(X, split, bos=bos, eos=eos)))
+
+    def token_table(self, X: Any) -> dict[str, np.ndarray]:
+        """Return a row for each token and for each ``</s>``, as columns for any data frame.
+
+        Parameters
+        ----------
+        X : sequence of sequences of tokens
+
+        Returns
+        -------
+        dict of arrays of one length
+            ``sentence`` and ``position`` count from zero. ``token`` is as given, ``log_prob`` is
+            its natural log probability, and ``unknown`` says whether it was scored as ``<unk>``.
+            ``length`` is that of the longest n-gram of the model that ends in it, as in KenLM's
+            ``full_scores``. A mixture gives the longest that any member has.
+        """
+        text, columns = labelled_text(read_corpus(X), self._vocabulary, bool(self._memory))
+        probs = in_blocks(self._probabilities, text.stream, self._memory, self.n_jobs)
+        lengths = in_blocks(self._match_lengths, text.stream, 0, self.n_jobs)
+        is_event, unknown = text.is_event, columns.pop("unknown")
+        columns["log_prob"] = text.logarithms(probs)[is_event]
+        return columns | {"length": lengths[is_event].astype(np.int64), "unknown": unknown}
 
     def perplexity(self, X: Any, count_end: bool = True, count_unknown: bool = True) -> float:
         """Return exp(-log probability / number of events), with ``<unk>`` as one word.

@@ -202,6 +202,9 @@ class ClassLanguageModel(LanguageModel):
             stream
         )
 
+    def _match_lengths(self, stream: np.ndarray) -> np.ndarray:
+        return self._state.ngrams._match_lengths(self._state.classes.take(stream))
+
     def _distribution(self, context: np.ndarray) -> np.ndarray:
         fitted = self._state
         return fitted.class_probs(context).take(fitted.classes) * fitted.shares

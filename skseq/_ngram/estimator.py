@@ -14,6 +14,8 @@ from skseq._matrix import Matrix
 from skseq._ngram.arpa.reader import read_arpa
 from skseq._ngram.arpa.writer import write_arpa
 from skseq._ngram.base import Draw, LanguageModel, SentenceScores, as_words
+from skseq._ngram.editing.pruning import pruned
+from skseq._ngram.inspection import NGramCounter, match_lengths
 from skseq._ngram.markers import MARKERS, START, UNK, MarkedText
 from skseq._ngram.querying.lookup import ROOT, score_sentence
 from skseq._ngram.querying.sampling import Sampler
@@ -32,6 +34,8 @@ from skseq._ngram.training.estimate import FittedNGrams
 from skseq._ngram.training.files import count_files
 from skseq._ngram.vocabulary import ModelVocabulary, spelt_as
 from skseq._validation import check_choice, check_number
+
+_GIVEN = "from an ARPA file, merge or shrink"
 
 
 class NGramLanguageModel(LanguageModel):
@@ -218,10 +222,11 @@ class NGramLanguageModel(LanguageModel):
             return
         for name, value in self._describing(self._tables).get_params().items():
             if name not in self._live_parameters and not np.array_equal(getattr(self, name), value):
+                shrink = " and call shrink(n_ngrams)" if name == "prune" else ""
                 raise ValueError(
-                    f"{name} cannot change a model that was read from an ARPA file, which has no "
-                    f"counts to train on. Set it back to {value!r}, or fit a new "
-                    f"NGramLanguageModel({name}=...) on the text."
+                    f"{name} cannot change a model {_GIVEN}, which has no counts to train on. Set "
+                    f"it back to {value!r}{shrink}, or fit a new NGramLanguageModel({name}=...) on "
+                    "the text."
                 )
 
     def _idle_parameters(self, searched: set[str]) -> dict[str, str]:
@@ -234,8 +239,8 @@ class NGramLanguageModel(LanguageModel):
     def _no_counts_error(self, purpose: str) -> ValueError:
         if self._is_given:
             return ValueError(
-                f"{purpose} needs counts, and a model read from an ARPA file has none. "
-                "Fit a model on the text instead."
+                f"{purpose} needs counts, and a model {_GIVEN} has none. "
+                "Use a model that was fitted on the text."
             )
         return ValueError(
             f"{purpose} needs counts that this model was saved without. To keep them, fit it "
@@ -298,15 +303,55 @@ class NGramLanguageModel(LanguageModel):
             Decompressed if it ends in ``.gz``, ``.bz2`` or ``.xz``.
         encoding : str, default="utf-8"
         """
-        tables = read_arpa(path, encoding)
+        return cls._given(read_arpa(path, encoding))
+
+    def shrink(self, n_ngrams: int | None = None) -> Self:
+        """Return a smaller model, and leave this one as it is. No text is needed.
+
+        The new model has no counts, and behaves like one from `from_arpa`.
+
+        Parameters
+        ----------
+        n_ngrams : int, optional
+            The most n-grams to keep, over all orders. Every word keeps its unigram. The n-grams
+            that matter least are dropped, and the others are fitted to stand in for them.
+        """
+        check_number("n_ngrams", n_ngrams, 1, integer=True, optional=True)
+        self._check_live_parameters()
+        self._check_given_parameters()
+        return self._given(pruned(self._tables, n_ngrams, self.n_jobs), self.n_jobs)
+
+    @classmethod
+    def _given(cls, tables: BackoffTables, n_jobs: int | None = None) -> Self:
+        """A fitted model of tables that its parameters could not make again."""
         model = cls._describing(tables)
-        model._state = FittedNGrams(ready_tables=tables, is_given=True)
+        model.n_jobs, model._state = n_jobs, FittedNGrams(ready_tables=tables, is_given=True)
         return model
 
     @classmethod
     def _describing(cls, tables: BackoffTables) -> Self:
-        """An unfitted model with the only parameters that an ARPA file tells."""
+        """An unfitted model with the only parameters that tables tell."""
         return cls(order=tables.trie.order, open_vocabulary=tables.vocabulary.is_open)
+
+    def ngram_counts(self, n: int) -> NGramCounter:
+        """Return how often each n-gram was seen, after any cutting and pruning.
+
+        Parameters
+        ----------
+        n : int
+            The length of the n-grams, up to the model's order.
+
+        Returns
+        -------
+        mapping from tuples of tokens to counts
+            It reads like a ``Counter``, with ``most_common`` and ``total``, and takes no memory of
+            its own. The n-grams include ``<s>`` and ``</s>``, but ``<s>`` alone is not counted.
+        """
+        tables = self._tables
+        check_number("n", n, 1, tables.trie.order, integer=True)
+        if tables.counts is None:
+            raise self._no_counts_error("ngram_counts")
+        return NGramCounter(tables.vocabulary, tables.trie, tables.counts, int(n))
 
     def count_matrix(self, order: int | None = None) -> Matrix:
         """Return how often each outcome followed each history, after any cutting and pruning.
@@ -380,6 +425,9 @@ class NGramLanguageModel(LanguageModel):
 
     def _probabilities(self, stream: np.ndarray) -> np.ndarray:
         return self._tables.for_context(stream[:-1]).probabilities(stream)
+
+    def _match_lengths(self, stream: np.ndarray) -> np.ndarray:
+        return match_lengths(self._tables.trie, stream)
 
     def _sentence_scores(self, X: Any) -> SentenceScores:
         X, once = unshared(X)

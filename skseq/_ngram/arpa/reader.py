@@ -204,7 +204,7 @@ def _tables(symbols: Vocabulary, sections: list[_Entries]) -> BackoffTables:
         symbols = _without_capital_unk(symbols, sections)
     if len(sections) == 2 and not len(sections[1].probs) and (sections[0].weights == 1).all():
         sections = sections[:1]  # A unigram model, as the writer pads it for KenLM.
-    trie, nodes = _trie_of(len(symbols), [section.ngrams for section in sections])
+    trie, nodes = trie_of(len(symbols), [section.ngrams for section in sections])
     probs, weights = np.full(len(trie.words), np.nan), np.ones(trie.n_histories)
     probs[: N_MARKERS + 1] = 0
     vocabulary = ModelVocabulary(with_spaces(symbols), is_open=UNK in sections[0].ngrams)
@@ -237,7 +237,7 @@ def _without_capital_unk(symbols: Vocabulary, sections: list[_Entries]) -> Vocab
     return symbols.select(np.delete(np.arange(len(symbols)), capital))
 
 
-def _trie_of(n_words: int, sections: list[np.ndarray]) -> tuple[NGramTrie, list[np.ndarray]]:
+def trie_of(n_words: int, sections: list[np.ndarray]) -> tuple[NGramTrie, list[np.ndarray]]:
     """The trie of these n-grams and all their histories, and each one's index in its order."""
     builder = TrieBuilder(n_words)
     # The index of each n-gram's first n words, for the sections that are at least that long.

@@ -93,8 +93,8 @@ class LanguageModelClassifier(ClassifierMixin, Composite):
             raise ValueError(f"estimator must be None or an NGramLanguageModel, not {template!r}.")
         if template._is_given:
             raise ValueError(
-                "estimator was read from an ARPA file, so it cannot be trained on each class. "
-                "Give an unfitted model, such as NGramLanguageModel(order=3)."
+                "estimator is from an ARPA file, merge or shrink, so it cannot be trained on each "
+                "class. Give an unfitted model, such as NGramLanguageModel(order=3)."
             )
         template._check_live_parameters()
         settings = check_settings(template.get_params())

@@ -12,9 +12,11 @@ from sklearn.frozen import FrozenEstimator
 from skseq._base import Composite, fit_method
 from skseq._corpus import as_sentences, take_sentences
 from skseq._ngram.base import Draw, LanguageModel, in_blocks, running_text
+from skseq._ngram.editing.merging import Part, merged
 from skseq._ngram.ensemble.blend import Blend
 from skseq._ngram.ensemble.cache import cache_state, new_cache, stored_cache
 from skseq._ngram.ensemble.members import AlignedMembers, stored_weights
+from skseq._ngram.estimator import NGramLanguageModel
 from skseq._ngram.querying.trie import MAX_COUNT
 from skseq._ngram.settings import check_weights
 from skseq._ngram.stored import stored_count
@@ -155,6 +157,39 @@ class LanguageModelMixture(Composite, LanguageModel):
             cache = cache._replace(weights=learned(blend.cache_parts, blend.memory))
         return Blend(members, weights, cache)
 
+    def merge(self) -> NGramLanguageModel:
+        """Return one n-gram model in place of the mixture, for `to_arpa`, `advance` and `shrink`.
+
+        Each n-gram of any member keeps the probability that the mixture gives it, and the other
+        words back off. The model has no counts, and behaves like one from ``from_arpa``. A cache
+        or a `ClassLanguageModel` has no such form, and is refused.
+        """
+        self._check_live_parameters()
+        if self._memory:
+            raise ValueError(
+                "A cache depends on the text so far, so it cannot be merged into an n-gram model. "
+                "Fit the mixture with cache=False."
+            )
+        tables = merged([*self._parts()], self._vocabulary, self.n_jobs)
+        return NGramLanguageModel._given(tables, self.n_jobs)
+
+    def _parts(self) -> Iterator[Part]:
+        """The n-gram models among the members, and among those of any nested mixture."""
+        for member, weight in zip(self._state.members._members, self._state.weights.tolist()):
+            model, ids, shares = member.model, member._own_ids, member._shares
+            if isinstance(model, NGramLanguageModel):
+                yield Part(model._tables, weight, ids, shares)
+            elif isinstance(model, LanguageModelMixture):
+                for tables, inner_weight, inner_ids, inner_shares in model._parts():
+                    yield Part(
+                        tables, weight * inner_weight, inner_ids[ids], shares * inner_shares[ids]
+                    )
+            else:
+                raise ValueError(
+                    f"A {type(model).__name__} is no back-off model of words, so it cannot be "
+                    "merged. Leave it out, or keep the mixture and store it with skseq.save."
+                )
+
     def _members(self) -> list[Any]:
         members = [_thawed(model) for _, model in self._entries()]
         if not members or not all(isinstance(each, LanguageModel) for each in members):
@@ -188,6 +223,15 @@ class LanguageModelMixture(Composite, LanguageModel):
 
     def _probabilities(self, stream: np.ndarray) -> np.ndarray:
         return self._state.probabilities(stream)
+
+    def _match_lengths(self, stream: np.ndarray) -> np.ndarray:
+        known = self._vocabulary.known(stream)
+        lengths = [
+            member.model._match_lengths(member._own_ids.take(known))
+            for member, weight in zip(self._state.members._members, self._state.weights)
+            if weight
+        ]
+        return np.max(lengths, axis=0)
 
     def _distribution(self, context: np.ndarray) -> np.ndarray:
         return self._state.distribution(context)

@@ -13,6 +13,8 @@ from skseq._immutable import derived
 
 __all__ = ["UNKNOWN", "Vocabulary", "sorted_vocabulary"]
 
+_TOKENS_IN_A_FEW_MEGABYTES = 50_000
+
 
 class Vocabulary(Mapping[Any, int]):
     """Tokens numbered from zero in order of first appearance; reads like a dict of token to id.
@@ -96,6 +98,11 @@ class Vocabulary(Mapping[Any, int]):
         tokens.flags.writeable = False
         return tokens
 
+    @property
+    def by_id(self) -> Any:
+        """Indexes like `tokens`, but makes no string of a word that nobody asks for."""
+        return self.tokens if self._size <= _TOKENS_IN_A_FEW_MEGABYTES else _TokensOnDemand(self)
+
     @derived
     def _ids(self) -> dict[Any, int]:
         return dict(zip(self, range(self._size)))
@@ -135,6 +142,23 @@ class Vocabulary(Mapping[Any, int]):
         factor = 4 if self._size < 1 << 12 else 1
         self._clear(factor * self._size, (2 * factor + 1) * (len(words.text) + n_bytes))
         self.add(words)
+
+
+class _TokensOnDemand:
+    """Python strings take many times the room of their letters, and processes cannot share them."""
+
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        self._vocabulary = vocabulary
+
+    def __len__(self) -> int:
+        return len(self._vocabulary)
+
+    def __getitem__(self, ids: Any) -> Any:
+        text, starts = self._vocabulary._text, self._vocabulary._starts
+        if isinstance(ids, int | np.integer):
+            return tokens_of(text[starts[ids] : starts[ids + 1]].tobytes())[0]
+        spellings = Corpus(text, starts, starts[:0]).spellings(np.asarray(ids, np.intp))
+        return np.fromiter(tokens_of(spellings), object, len(ids))
 
 
 def sorted_vocabulary(tokens: Iterable[Any]) -> Vocabulary:

@@ -143,6 +143,8 @@ def prefetch(typing_context: Any, array: Any, index: Any) -> Any:
 
     It is only a hint: it does not wait, and an index out of range does no harm.
     """
+    if not isinstance(array, types.Array):
+        return None  # A record may say how it is fetched, with `implements`.
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         view = context.make_array(array)(context, builder, arguments[0])

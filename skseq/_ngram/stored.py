@@ -1,4 +1,4 @@
-"""A model as plain arrays, and the checks that make a loaded one safe for the kernels.
+"""What a file holds of a model, and the checks on a loaded one.
 
 A file holds a trie and one of two things beside it.
 
@@ -6,37 +6,37 @@ A file holds a trie and one of two things beside it.
   and take a quarter of the room of tables. They are the counts of the whole text, or those that
   are left once the cut words have become ``<unk>``.
 - Back-off tables, where counts could not give them again: after pruning, from an ARPA file, or
-  when the user wants no counts in the file. They are stored just as the kernels read them, and
-  checked a block at a time, so they can stay in a mapped file of any size.
+  when the user wants no counts in the file. `querying.stored` has their arrays.
 """
 
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from numpy import uint64
 
 from skseq._corpus import Vocabulary
 from skseq._immutable import work_out
-from skseq._native.jit import kernel
 from skseq._ngram.markers import END, N_MARKERS, START, UNK, new_symbols
-from skseq._ngram.querying.lookup import ROOT, RUN
-from skseq._ngram.querying.packed import for_kernels
+from skseq._ngram.querying.lookup import ROOT
+from skseq._ngram.querying.stored import (
+    arrays_state,
+    checked_trie,
+    stored_shortcuts,
+    stored_trie,
+    stored_values,
+)
 from skseq._ngram.querying.tables import BackoffTables
-from skseq._ngram.querying.trie import MAX_COUNT, MAX_ORDER, NGramTrie
+from skseq._ngram.querying.trie import MAX_COUNT, NGramTrie
 from skseq._ngram.settings import SMOOTHERS, Settings, check_settings
 from skseq._ngram.training.counts import NGramCounts, merge
 from skseq._ngram.training.estimate import FittedNGrams
 from skseq._ngram.training.tuning import KATZ_LIMIT
 from skseq._ngram.vocabulary import ModelVocabulary
-from skseq._persistence.checks import LARGEST, check_stored, stored_flag, stored_vocabulary
+from skseq._persistence.checks import check_stored, stored_flag, stored_vocabulary
 from skseq._persistence.ready import get_ready
 
 State = Mapping[str, Any]
 _LARGE_COUNT = 255
-_LARGEST_WEIGHT = 1e101  # An ARPA file may have weights up to 1e100.
-_LARGEST_PROB = np.finfo(float).max
-_BLOCK = 1 << 17
 
 
 def state_of(fitted: FittedNGrams, counts: bool | str) -> dict[str, Any]:
@@ -51,7 +51,9 @@ def state_of(fitted: FittedNGrams, counts: bool | str) -> dict[str, Any]:
         if tables.vocabulary.n_cut > n_cut:
             text, n_cut = _counts_of_kept_words(tables), tables.vocabulary.n_cut
     return {
-        **_trie_state(text.symbols, text.trie),
+        "order": text.trie.order,
+        "lexicon": text.symbols.to_bytes(),
+        "words": text.trie.words,
         **_in_bytes("n_children", np.diff(text.trie.first)),
         **_in_bytes("counts", text.values),
         "n_cut": n_cut,
@@ -91,29 +93,19 @@ def _counts_of_kept_words(tables: BackoffTables) -> NGramCounts:
 
 def _tables_state(tables: BackoffTables, is_given: bool, with_counts: bool) -> dict[str, Any]:
     state = {
-        **_trie_state(tables.vocabulary.symbols, tables.trie),
-        "first": tables.trie.first,
-        "probs": tables.probs,
-        "weights": tables.weights,
-        "links": tables.links,
-        "run_maxima": tables.run_maxima,
+        "order": tables.trie.order,
+        "lexicon": tables.vocabulary.symbols.to_bytes(),
+        **arrays_state(tables),
         "open_vocabulary": tables.vocabulary.is_open,
         "n_cut": tables.vocabulary.n_cut,
         "is_given": is_given,
         "discounts": tables.discounts,
         "lambdas": tables.lambdas,
         "backoff": tables.backoff,
-        "score_sums": tables.score_sums,
-        "short_probs": tables.short_probs,
-        "short_weights": tables.short_weights,
     }
     if with_counts and tables.counts is not None:
         state["counts"] = tables.counts
     return state
-
-
-def _trie_state(symbols: Vocabulary, trie: NGramTrie) -> dict[str, Any]:
-    return {"order": trie.order, "lexicon": symbols.to_bytes(), "words": trie.words}
 
 
 def _in_bytes(name: str, values: np.ndarray) -> dict[str, np.ndarray]:
@@ -144,7 +136,8 @@ def restored(state: State, version: int, n_jobs: int | None) -> FittedNGrams:
 
 @get_ready.register
 def _get_ngrams_ready(fitted: FittedNGrams) -> None:
-    work_out(fitted.tables, "links")
+    if not fitted.tables.is_packed:
+        work_out(fitted.tables, "links")
     work_out(fitted.tables, "run_maxima")
 
 
@@ -181,21 +174,12 @@ def _optional(
 
 
 def _tables(state: State, symbols: Vocabulary) -> BackoffTables:
-    words, first = (check_stored(state, name, np.uint32, (None,)) for name in ("words", "first"))
-    trie, counts = _trie(state, words, first, len(symbols)), None
+    trie, counts = stored_trie(state, len(symbols)), None
     if "counts" in state:
         is_wide = getattr(state["counts"], "dtype", None) == np.int64
         kind, low = (np.int64, 0) if is_wide else (np.uint32, None)
-        counts = check_stored(state, "counts", kind, (len(words),), low)
-    links = check_stored(state, "links", np.uint32, (trie.n_histories,))
-    # Each leads to a lower order, so that backing off ends.
-    if any(
-        links[trie.nodes(n)].max(initial=0) >= max(trie.starts[n], 1) for n in range(trie.order)
-    ):
-        raise ValueError("its 'links' do not lead to shorter histories")
-    n_runs = -(-len(words) // RUN)
-    run_maxima = check_stored(state, "run_maxima", np.float64, (n_runs,), 0, _LARGEST_PROB)
-    return _with_values(state, symbols, trie, counts).knowing(links, run_maxima)
+        counts = check_stored(state, "counts", kind, (len(trie.words),), low)
+    return _with_values(state, symbols, trie, counts).knowing(**stored_shortcuts(state, trie))
 
 
 def _tables_before_3(state: State, symbols: Vocabulary) -> BackoffTables:
@@ -207,27 +191,19 @@ def _tables_before_3(state: State, symbols: Vocabulary) -> BackoffTables:
 def _with_values(
     state: State, symbols: Vocabulary, trie: NGramTrie, counts: np.ndarray | None
 ) -> BackoffTables:
-    is_open, histories = stored_flag(state, "open_vocabulary"), (trie.n_histories,)
-    tables = BackoffTables(
+    backoff = state.get("backoff")
+    if not (isinstance(backoff, float) and 0 <= backoff <= 1):
+        raise ValueError("its 'backoff' is out of range")
+    is_open = stored_flag(state, "open_vocabulary")
+    return BackoffTables(
         ModelVocabulary(symbols, is_open, stored_count(state, "n_cut")),
         trie,
-        probs=check_stored(state, "probs", np.float64, trie.words.shape, 0, _LARGEST_PROB),
-        weights=check_stored(state, "weights", np.float64, histories, 0, _LARGEST_WEIGHT),
         counts=counts,
         discounts=_optional(state, "discounts", (trie.order, None), KATZ_LIMIT),
         lambdas=_optional(state, "lambdas", (trie.order,), 1),
-        backoff=state.get("backoff", np.nan),
-        score_sums=_optional(state, "score_sums", histories, LARGEST),
-        short_probs=_optional(state, "short_probs", histories, LARGEST),
-        short_weights=_optional(state, "short_weights", histories, _LARGEST_WEIGHT),
+        backoff=backoff,
+        **stored_values(state, trie),
     )
-    if (
-        tables.probs[ROOT]
-        or not (isinstance(tables.backoff, float) and 0 <= tables.backoff <= 1)
-        or (tables.short_probs is None) != (tables.short_weights is None)
-    ):
-        raise ValueError("its tables are inconsistent")
-    return tables
 
 
 def _settings(state: State) -> Settings:
@@ -259,54 +235,4 @@ def _counted_trie(state: State, n_words: int) -> NGramTrie:
     words = np.require(check_stored(state, "words", np.uint32, (None,)), requirements="W")
     # A sum that overflows falls, and is refused.
     first = np.append(np.uint32(1), _from_bytes(state, "n_children", None)).cumsum(dtype=np.uint32)
-    return _trie(state, words, first, n_words)
-
-
-def _trie(state: State, words: np.ndarray, first: np.ndarray, n_words: int) -> NGramTrie:
-    order = state.get("order")
-    if type(order) is not int or not 1 <= order <= MAX_ORDER:
-        raise ValueError("its 'order' is out of range")
-    if not _is_sorted_trie(words, first, n_words):
-        raise ValueError("its 'words' are not a sorted tree of n-grams")
-    starts = [0, 1]
-    while len(starts) < order + 2 and starts[-1] < len(first):
-        starts.append(int(first[starts[-1]]))
-    trie = NGramTrie(words, first, starts)
-    if (trie.order, trie.n_histories, starts[-1]) != (order, len(first) - 1, len(words)):
-        raise ValueError("its n-grams do not match its 'order'")
-    if trie.n_words != n_words:
-        raise ValueError("its unigrams do not match its 'lexicon'")
-    return trie
-
-
-def _is_sorted_trie(words: np.ndarray, first: np.ndarray, n_words: int) -> bool:
-    """Whether the runs of children lie end to end, and each has distinct known words in order."""
-    if not (len(first) and len(words)) or first[0] != 1 or words[ROOT]:
-        return False
-    for begin in range(0, len(first) - 1, _BLOCK):
-        bounds = first[begin : begin + _BLOCK + 1]
-        if (bounds[1:] < bounds[:-1]).any() or bounds[-1] > len(words):
-            return False
-        for start in range(bounds[0], bounds[-1], _BLOCK):
-            stop = min(start + _BLOCK, int(bounds[-1]))
-            low, high = bounds.searchsorted(np.array([start, stop], np.uint32))
-            block = for_kernels(words[start - 1 : stop], bounds[low : high + 1])
-            if block[0].max() >= n_words or not _falls_only_between_runs(*block, start - 1):
-                return False
-    return True
-
-
-@kernel
-def _falls_only_between_runs(words: np.ndarray, bounds: np.ndarray, base: int) -> bool:
-    """Whether each word that is no later than the one before opens a run.
-
-    ``words`` start at the node ``base``. Counting such words twice over needs no branch.
-    """
-    n_falls = 0
-    for i in range(1, len(words)):
-        n_falls += words[uint64(i)] <= words[uint64(i - 1)]
-    for run in range(len(bounds) - 1):
-        place = uint64(bounds[run] - base)
-        has_children = bounds[run] < bounds[uint64(run + 1)]
-        n_falls -= has_children & (words[place] <= words[place - uint64(1)])
-    return n_falls == 0
+    return checked_trie(state, words, first, n_words)

@@ -1,5 +1,6 @@
 """Kernels over the trie of `trie.NGramTrie`: they find n-grams, and score and rank words.
 
+Any of their tables may be one of `packed`'s records, so they only index and prefetch those.
 Indices are unsigned wherever speed matters: Numba tests each signed one for a negative value.
 """
 
@@ -163,6 +164,19 @@ def find_child(first: np.ndarray, words: np.ndarray, parent: Any, word: Any) -> 
 
 
 @helper
+def find_node(first: np.ndarray, words: np.ndarray, ngram: np.ndarray, begin: Any) -> Any:
+    """The node of the words of ``ngram`` from ``begin`` on, or ``ROOT``."""
+    node = np.int64(ROOT)
+    for i in range(begin, len(ngram)):
+        unigram = np.int64(ngram[i]) + 1  # This needs no search.
+        is_unigram = node == ROOT and unigram < first[node + 1]
+        node = unigram if is_unigram else find_child(first, words, node, ngram[i])
+        if node == ROOT:
+            break
+    return node
+
+
+@helper
 def find_parent(first: np.ndarray, n_histories: int, node: Any) -> Any:
     """The history of a node: the last one whose children start no later than it."""
     low, high = np.int64(0), np.int64(n_histories)
@@ -201,11 +215,7 @@ def find_histories(
     """List the endings of ``context`` that the trie has, longest first, down to ``ROOT``."""
     n_found = 0
     for begin in range(len(context) + 1):
-        node = ROOT
-        for i in range(begin, len(context)):
-            node = find_child(first, words, node, context[i])
-            if node == ROOT:
-                break
+        node = find_node(first, words, context, begin)
         if node != ROOT or begin == len(context):
             histories[n_found] = node
             n_found += 1

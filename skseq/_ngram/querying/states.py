@@ -8,20 +8,51 @@ Language Models".
 
 import math
 import reprlib
-from typing import Any
+from operator import getitem
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy import uint64
 
-from skseq._native.jit import helper, kernel
+from skseq._native.jit import helper, implements, kernel
 from skseq._native.simd import prefetch
 from skseq._ngram.markers import UNK
-from skseq._ngram.querying.lookup import ROOT, search
+from skseq._ngram.querying.lookup import ROOT, find_node, find_parent, search
 
 _WORDS_IN_A_MOMENT = 1 << 16
 _STATE = np.dtype(np.int64)
 # A history whose n-grams were all pruned has the weight 1, but for the rounding of their sum.
-_ROUNDING = 1e-10
+ROUNDING = 1e-10
+
+
+class FoundLinks(NamedTuple):
+    """The links of packed tables, which have no room for them. Each is looked for when needed."""
+
+    first: Any
+    words: Any
+    n_histories: int
+    ngram: np.ndarray  # Room for the words of one history, so threads cannot share this record.
+
+
+@implements(getitem, FoundLinks, forceinline=False)
+def _link(links: FoundLinks, history: Any) -> Any:
+    """Climb from a history to read its words, and then look up its endings, the longest first."""
+    first, words, ngram = links.first, links.words, links.ngram
+    node, begin, first_bigram = np.int64(history), len(ngram), first[np.int64(1)]
+    while node >= first_bigram:
+        begin -= 1
+        ngram[begin] = words[node]
+        node = find_parent(first, min(node, links.n_histories), node)
+    link = np.int64(ROOT)
+    while link == ROOT and begin < len(ngram):
+        link = find_node(first, words, ngram, begin)
+        begin += 1
+    return link
+
+
+@implements(prefetch, FoundLinks)
+def _prefetch_link(links: FoundLinks, history: Any) -> None:
+    pass
 
 
 def checked_states(states: Any, n_words: int) -> np.ndarray:
@@ -41,10 +72,10 @@ def checked_states(states: Any, n_words: int) -> np.ndarray:
     return found.astype(_STATE)
 
 
-def advance(tables: tuple[np.ndarray, ...], states: np.ndarray, ids: np.ndarray) -> np.ndarray:
+def advance(tables: tuple[Any, ...], states: np.ndarray, ids: np.ndarray) -> np.ndarray:
     """Return each word's log probability, and replace each state by the one after its word.
 
-    ``tables`` is the trie's ``first`` and ``words``, then ``probs``, ``weights`` and the links.
+    ``tables`` is `BackoffTables.for_advancing`.
     """
     log_probs, done = np.empty(len(ids)), 0
     while done < len(ids):
@@ -65,6 +96,7 @@ def _advance(
     probs: np.ndarray,
     weights: np.ndarray,
     links: np.ndarray,
+    n_histories: int,
     states: np.ndarray,
     ids: np.ndarray,
     log_probs: np.ndarray,
@@ -72,7 +104,7 @@ def _advance(
 ) -> int:
     """Advance from ``begin`` for a moment, or up to a number that is no state. Return where."""
     stop, limit = begin, min(len(ids), begin + _WORDS_IN_A_MOMENT)
-    while stop < limit and 0 <= states[stop] < len(links):
+    while stop < limit and 0 <= states[stop] < n_histories:
         stop += 1
     work = np.empty((7, stop - begin), np.uint32)
     waiting, targets, is_scored = work[4], work[5], work[6]
@@ -99,22 +131,22 @@ def _advance(
             if not is_scored[i]:
                 log_probs[i] *= weights[state] if node == ROOT else probs[node]
                 is_scored[i] = node != ROOT
-            if _is_state(first, weights, node):
+            if _is_state(first, weights, n_histories, node):
                 states[i] = node
             else:
                 states[i], waiting[size] = links[state], i
-                size += links[state] != ROOT
+                size += states[i] != ROOT
     for i in range(len(states)):
         unigram = targets[i] + 1  # This needs no search.
         log_probs[i] = math.log(log_probs[i] if is_scored[i] else log_probs[i] * probs[unigram])
-        if states[i] == ROOT and _is_state(first, weights, unigram):
+        if states[i] == ROOT and _is_state(first, weights, n_histories, unigram):
             states[i] = unigram
     return stop
 
 
 @helper
-def _is_state(first: np.ndarray, weights: np.ndarray, node: int) -> bool:
+def _is_state(first: np.ndarray, weights: np.ndarray, n_histories: int, node: int) -> bool:
     """A history that nothing follows and that has no weight is no different from its link."""
-    if not ROOT < node < len(weights):
+    if not ROOT < node < n_histories:
         return False
-    return first[node] < first[node + 1] or abs(weights[node] - 1) > _ROUNDING
+    return first[node] < first[node + 1] or abs(weights[node] - 1) > ROUNDING

@@ -11,10 +11,13 @@ from skseq._immutable import derived
 from skseq._matrix import Matrix
 from skseq._ngram.markers import END, START, UNK
 from skseq._ngram.querying.lookup import ROOT, RUN, find_best, find_histories, look_up
-from skseq._ngram.querying.packed import for_kernels
+from skseq._ngram.querying.packed import PackedArray, for_kernels
+from skseq._ngram.querying.states import FoundLinks
 from skseq._ngram.querying.trie import NGramTrie
 from skseq._ngram.vocabulary import ModelVocabulary
 
+# The fields that have a number for each node or for each history, which packing rounds.
+VALUES = ("probs", "weights", "score_sums", "short_probs", "short_weights")
 _NODES_PER_BLOCK = RUN << 12
 
 
@@ -23,7 +26,8 @@ class BackoffTables:
     """P(w | h) = probs[hw] where the trie has hw, and otherwise weights[h] P(w | h').
 
     Here h' is the history h without its first word. The tables are all that passes from training
-    to querying.
+    to querying. In packed tables, the trie's arrays and the `VALUES` are each a `PackedArray`,
+    which can only be indexed: a step that needs more starts from `unpacked`.
     """
 
     vocabulary: ModelVocabulary
@@ -46,8 +50,20 @@ class BackoffTables:
 
     def __getstate__(self) -> dict[str, Any]:
         # A pickle would store each view as one more copy.
-        views = "for_scoring", "for_advancing", "_for_ranking"
+        views = "for_scoring", "_with_links", "_for_ranking"
         return {name: value for name, value in vars(self).items() if name not in views}
+
+    @property
+    def is_packed(self) -> bool:
+        return isinstance(self.probs, PackedArray)
+
+    def unpacked(self) -> "BackoffTables":
+        """The same tables in NumPy's arrays."""
+        if not self.is_packed:
+            return self
+        trie = self.trie._replace(words=self.trie.words[:], first=self.trie.first[:])
+        arrays = {name: a[:] for name in VALUES if (a := getattr(self, name)) is not None}
+        return replace(self, trie=trie, **arrays)
 
     @derived
     def links(self) -> np.ndarray:
@@ -64,10 +80,10 @@ class BackoffTables:
             np.maximum.reduceat(probs, runs, out=maxima[begin // RUN :][: len(runs)])
         return maxima
 
-    def knowing(self, links: np.ndarray, run_maxima: np.ndarray) -> "BackoffTables":
-        """The same tables, with these two from a file. A changed copy works them out anew."""
+    def knowing(self, **known: np.ndarray) -> "BackoffTables":
+        """The same tables, with `links` or `run_maxima` from a file. A changed copy has neither."""
         tables = replace(self)
-        vars(tables).update(links=links, run_maxima=run_maxima)
+        vars(tables).update(known)
         return tables
 
     def for_context(self, context: np.ndarray) -> "BackoffTables":
@@ -97,6 +113,8 @@ class BackoffTables:
         The floor is what every outcome has at least. It reaches a word by backing off, so after a
         history it is scaled by all the weights on the way down, and no weight has to change.
         """
+        if self.is_packed:
+            return self.unpacked().with_lower_floor(part)
         trie, links = self.trie, self.links
         scales = self.weights.copy()
         for n in range(2, trie.order):
@@ -156,10 +174,19 @@ class BackoffTables:
         trie = self.trie
         return *for_kernels(trie.first, trie.words, self.probs, self.weights), trie.order
 
-    @derived
-    def for_advancing(self) -> tuple[np.ndarray, ...]:
+    @property
+    def for_advancing(self) -> tuple[Any, ...]:
         """What `states.advance` takes first."""
-        return *self.for_scoring[:4], *for_kernels(self.links)
+        if not self.is_packed:
+            return self._with_links
+        first, words, probs, weights, order = self.for_scoring
+        n_histories = self.trie.n_histories
+        links = FoundLinks(first, words, n_histories, np.empty(order, np.uint32))
+        return first, words, probs, weights, links, n_histories
+
+    @derived
+    def _with_links(self) -> tuple[Any, ...]:
+        return *self.for_scoring[:4], *for_kernels(self.links), self.trie.n_histories
 
     @derived
     def _for_ranking(self) -> tuple[Any, ...]:

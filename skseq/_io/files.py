@@ -7,7 +7,7 @@ import re
 import secrets
 import shutil
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from importlib import import_module
 from pathlib import Path
@@ -33,6 +33,15 @@ _COMPRESSIONS = {".gz": ("gzip", "gzip"), ".bz2": ("bz2", "bzip2"), ".xz": ("lzm
 # a gap may be a token, as in text from the web.
 _INNER_MARK = re.compile(r"^\ufeff(?![\t ])", re.MULTILINE)
 _OPENING_SIZE, _HEAD_LINES, _HEAD_LINE_LENGTH = 1 << 17, 1000, 10_000
+_HAS_NUL = (
+    "there is a NUL character, so this is not text in the encoding given. Check the file, or set "
+    "the encoding option, such as encoding='utf-16-le'."
+)
+_IF_UNDECODABLE = (
+    "Set the encoding option to the one that it was saved in, such as encoding='cp1252' for text "
+    "from Windows, or 'utf-16'. A compressed file needs a name that ends in .gz, .bz2 or .xz. "
+    "Unpack a zip file first, and save a spreadsheet as CSV."
+)
 
 
 def name_of(source: Source) -> str:
@@ -48,13 +57,13 @@ def is_compressed(path: str | os.PathLike[str]) -> bool:
 
 def format_suffix(name: str) -> str:
     """The ending that tells what a file holds: ``.conllu`` for ``a.CONLLU.gz``."""
-    return _suffix(Path(name).stem if is_compressed(name) else name)
+    return _suffix(os.path.splitext(name)[0] if is_compressed(name) else name)
 
 
 def open_binary(path: str | os.PathLike[str]) -> Any:
     """Open a path for reading, and decompress it if its name says that it is compressed."""
     opener = _compressor(path).open if is_compressed(path) else open
-    return opener(Path(path).expanduser(), "rb")
+    return opener(os.path.expanduser(path), "rb")
 
 
 class Stretch(NamedTuple):
@@ -66,11 +75,18 @@ class Stretch(NamedTuple):
 
 
 class TextFile:
-    """Text to be read once, whose ``opening`` can be looked at first. ``head`` has it as lines."""
+    """Text to be read once, whose ``opening`` can be looked at first. ``head`` has it as lines.
 
-    def __init__(self, source: Source, encoding: str = "utf-8", name: str | None = None) -> None:
-        self.name = name or name_of(source)
-        self._unread = map(self._checked, read_stretches(source, encoding, self.name))
+    It has a line feed for each line end, and no byte-order marks. With ``keep``, what has been read
+    is also in ``as_saved``, unchanged. An open file is read from where it stands, and left open.
+    """
+
+    def __init__(
+        self, source: Source, encoding: str = "utf-8", name: str | None = None, keep: bool = False
+    ) -> None:
+        self.name, self.as_saved = name or name_of(source), list[str]()
+        self._encoding, self._decoder = encoding, _decoder(encoding)
+        self._unread = self._read(source, keep)
         self._seen: list[Stretch] = []
         self.opening = ""
         for _, text, _ in self.stretches(peek=True):
@@ -90,8 +106,17 @@ class TextFile:
             yield stretch
 
     def blocks(self, peek: bool = False) -> Iterator[tuple[int, str]]:
-        """The same, as `read_blocks` gives it."""
-        return _whole_lines(self.stretches(peek), self.name)
+        """Many whole lines at once, each with a line feed, after the number of the first."""
+        parts, n_bytes = list[str](), 0
+        for line, text, is_cut in self.stretches(peek):
+            n_bytes += len(_utf8(text[: text.index("\n")] if "\n" in text else text))
+            if n_bytes > MAX_LINE_BYTES:
+                limit = f"the line is over the limit of {MAX_LINE_BYTES >> 20} MiB."
+                raise self.error(line, f"{limit} Check that this is text, and break it into lines.")
+            parts.append(text)
+            if not is_cut:
+                yield line, "".join(parts if text.endswith("\n") else [*parts, "\n"])
+                parts, n_bytes = [], 0
 
     def error(self, line: int, problem: str) -> ValueError:
         return ValueError(f"{self.name}, line {line}: {problem}")
@@ -99,44 +124,54 @@ class TextFile:
     def empty_error(self) -> ValueError:
         return ValueError(f"{self.name} holds no sentences. Check that it is the right file.")
 
-    def _checked(self, stretch: Stretch) -> Stretch:
-        line, text, _ = stretch
-        if "\0" in text:
-            raise self.error(
-                line + text.count("\n", 0, text.index("\0")),
-                "there is a NUL character, so this is not text in the encoding given. Check "
-                "the file, or set the encoding option, such as encoding='utf-16-le'.",
-            )
-        return stretch
+    def _read(self, source: Source, keep: bool) -> Iterator[Stretch]:
+        held, line, was_cut, goes_on = "", 1, False, True
+        with nullcontext(source) if hasattr(source, "read") else open_binary(source) as file:
+            while goes_on:
+                chunk, more = self._next_chunk(file, line)
+                held, goes_on = held + more, bool(chunk)
+                stop = _place_to_cut(held) if goes_on else len(held)
+                if not stop and (goes_on or not was_cut):
+                    continue
+                saved, held = held[:stop], held[stop:]
+                if keep:
+                    self.as_saved.append(saved)
+                text = _plain(saved, is_first=line == 1 and not was_cut)
+                if "\0" in text:
+                    raise self.error(line + text.count("\n", 0, text.index("\0")), _HAS_NUL)
+                was_cut = goes_on and not text.endswith("\n")
+                yield Stretch(line, text, was_cut)
+                # Counting in the bytes saves encoding the text again.
+                line += _n_lines(chunk if self._encoding == "utf-8" and text is saved else text)
+
+    def _next_chunk(self, file: Any, line: int) -> tuple[str | bytes, str]:
+        """What is read next, which is empty at the end, and its text."""
+        name, encoding = self.name, self._encoding
+        try:
+            chunk = file.read(BLOCK_SIZE)
+            is_text = isinstance(chunk, str)
+            return chunk, chunk if is_text else self._decoder.decode(chunk, final=not chunk)
+        except UnicodeError as error:
+            if hasattr(file, "encoding"):  # It decodes ahead of what it gives: the line is unknown.
+                encoding = file.encoding
+            elif isinstance(error, UnicodeDecodeError):
+                before = error.object[: error.start].decode(encoding, "replace")
+                name += f", line {line + _n_lines(_plain(before))}"
+            problem = f"this is not {encoding} text ({getattr(error, 'reason', error)})"
+            raise ValueError(f"{name}: {problem}. {_IF_UNDECODABLE}") from None
+        except (OSError, EOFError, zlib.error, LZMAError) as error:
+            # The system's errors have a number, and those of the decompressors have none.
+            if getattr(error, "errno", None) or not is_compressed(name):
+                raise
+            suffix = _suffix(name)
+            raise ValueError(
+                f"{name} is not a whole {_COMPRESSIONS[suffix][1]} file ({error}). Copy or "
+                f"download it again, or drop the {suffix} from its name if it is not compressed."
+            ) from None
 
 
 def read_blocks(source: Source, encoding: str = "utf-8") -> Iterator[tuple[int, str]]:
-    """Yield many whole lines at once, each with a line feed, after the number of the first."""
-    name = name_of(source)
-    return _whole_lines(read_stretches(source, encoding, name), name)
-
-
-def read_stretches(
-    source: Source, encoding: str, name: str, *, verbatim: bool = False
-) -> Iterator[Stretch]:
-    """Yield the text with a line feed for each line end and no byte-order marks, or ``verbatim``.
-
-    An open file is read from where it stands, and left open.
-    """
-    decoder = _decoder(encoding)
-    held, line, was_cut, goes_on = "", 1, False, True
-    with nullcontext(source) if hasattr(source, "read") else open_binary(source) as file:
-        while goes_on:
-            chunk, more = _read_text(file, decoder, name, line, encoding)
-            held, goes_on = held + more, bool(chunk)
-            stop = _place_to_cut(held) if goes_on else len(held)
-            if stop or (was_cut and not goes_on):
-                text, held = held[:stop], held[stop:]
-                plain = _plain(text, is_first=line == 1 and not was_cut)
-                was_cut = goes_on and not plain.endswith("\n")
-                yield Stretch(line, text if verbatim else plain, was_cut)
-                # Counting in the bytes saves encoding the text again.
-                line += _n_lines(chunk if encoding == "utf-8" and plain is text else plain)
+    return TextFile(source, encoding).blocks()
 
 
 def _place_to_cut(text: str) -> int:
@@ -156,40 +191,6 @@ def _plain(text: str, is_first: bool = False) -> str:
     if is_first:
         text = text.removeprefix("\ufeff")
     return _INNER_MARK.sub("", text) if "\ufeff" in text else text
-
-
-def _whole_lines(stretches: Iterable[Stretch], name: str) -> Iterator[tuple[int, str]]:
-    parts, n_bytes = list[str](), 0
-    for line, text, is_cut in stretches:
-        n_bytes += _n_bytes(text[: text.index("\n")] if "\n" in text else text)
-        if n_bytes > MAX_LINE_BYTES:
-            raise ValueError(
-                f"{name}, line {line}: the line is over the limit of {MAX_LINE_BYTES >> 20} MiB. "
-                "Check that this is a text file, and break it into lines."
-            )
-        parts.append(text)
-        if not is_cut:
-            yield line, "".join(parts if text.endswith("\n") else [*parts, "\n"])
-            parts, n_bytes = [], 0
-
-
-def _read_text(
-    file: Any, decoder: codecs.IncrementalDecoder, name: str, line: int, encoding: str
-) -> tuple[str | bytes, str]:
-    """What is read next, which is empty at the end, and its text."""
-    try:
-        chunk = file.read(BLOCK_SIZE)
-        return chunk, chunk if isinstance(chunk, str) else decoder.decode(chunk, not chunk)
-    except UnicodeError as error:
-        raise _decoding_error(error, file, name, line, encoding) from None
-    except (OSError, EOFError, zlib.error, LZMAError) as error:
-        # The system's errors have a number, and those of the decompressors have none.
-        if getattr(error, "errno", None) or not is_compressed(name):
-            raise
-        raise ValueError(
-            f"{name} is not a whole {_COMPRESSIONS[_suffix(name)][1]} file ({error}). Copy or "
-            f"download it again, or drop the {_suffix(name)} from its name if it is not compressed."
-        ) from None
 
 
 @contextmanager
@@ -251,21 +252,20 @@ def _replacement(path: Path) -> Iterator[IO[bytes]]:
 
 
 def _suffix(path: str | os.PathLike[str]) -> str:
-    return Path(path).suffix.lower()
+    return os.path.splitext(path)[1].lower()
 
 
 def _compressor(path: str | os.PathLike[str]) -> Any:
     return import_module(_COMPRESSIONS[_suffix(path)][0])
 
 
-def _n_bytes(text: str) -> int:
-    return len(text) if text.isascii() else len(text.encode("utf-8", "surrogatepass"))
+def _utf8(text: str | bytes) -> bytes:
+    return text.encode("utf-8", "surrogatepass") if isinstance(text, str) else text
 
 
 def _n_lines(text: str | bytes) -> int:
     # NumPy compares many bytes at once, which makes up for the encoding: str.count does not.
-    data = text.encode("utf-8", "surrogatepass") if isinstance(text, str) else text
-    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
+    return int(np.count_nonzero(np.frombuffer(_utf8(text), np.uint8) == ord("\n")))
 
 
 def _decoder(encoding: str) -> codecs.IncrementalDecoder:
@@ -276,19 +276,3 @@ def _decoder(encoding: str) -> codecs.IncrementalDecoder:
         raise ValueError(
             f"encoding must name a text encoding, such as 'utf-8' or 'cp1252', not {encoding!r}."
         ) from None
-
-
-def _decoding_error(
-    error: UnicodeError, file: Any, name: str, line: int, encoding: str
-) -> ValueError:
-    if hasattr(file, "encoding"):  # It decodes ahead of what it has given us: the line is unknown.
-        encoding = file.encoding
-    elif isinstance(error, UnicodeDecodeError):
-        before = error.object[: error.start].decode(encoding, "replace")
-        name += f", line {line + _n_lines(_plain(before))}"
-    return ValueError(
-        f"{name}: this is not {encoding} text ({getattr(error, 'reason', error)}). Set the "
-        "encoding option to the one that it was saved in, such as encoding='cp1252' for text from "
-        "Windows, or 'utf-16'. A compressed file needs a name that ends in .gz, .bz2 or .xz. "
-        "Unpack a zip file first, and save a spreadsheet as CSV."
-    )

@@ -17,15 +17,18 @@ from skseq.datasets._records import NO_VALUE, Excerpt, Layout, Request
 from skseq.datasets._rows import Line
 
 _OFFSETS = "It marks entities by character offset, and has no tokens. "
-# What the first lines of each tool's files hold, and what to do about it.
+_BRAT = (
+    f"a brat standoff file. {_OFFSETS}Convert it to CoNLL, with a token and its tag on each line."
+)
+# What the first lines of each tool's files hold, and what to do about it. A line feed comes first.
 _OTHER_TOOLS = {
     r'\A[\s"]*#FORMAT=WebAnno': "WebAnno TSV, as INCEpTION writes too. Export the project as "
     "CoNLL: CoNLL-U for parts of speech, or CoNLL 2002 for entities.",
-    r"^\s*\\data\\\s*\n\s*ngram +\d+ *=": "a language model in ARPA format, and not text. Open it "
+    r"\n\s*\\data\\\s*\n\s*ngram +\d+ *=": "a language model in ARPA format, and not text. Open it "
     "with NGramLanguageModel.from_arpa, or give it to skseq score as the model.",
+    r"\nT\d+\t\S+ \d+ \d+(;\d+ \d+)*\t": _BRAT,
     # With other gaps, the next row needs an id too, since T1 may be a word in a column file.
-    r"^T\d+\t\S+ \d+ \d+(;\d+ \d+)*\t|\AT\d+\s\S+\s\d+\s\d+\s.*\n*(^[TRAEN#]\d+\s|\Z)": "a brat "
-    f"standoff file. {_OFFSETS}Convert it to CoNLL, with one token and its tag on each line.",
+    r"\A\nT\d+\s\S+\s\d+\s\d+\s.*(\n+[TRAEN#]\d+\s|\n*\Z)": _BRAT,
 }
 _JSON_TOOLS = {
     r'"(annotations|completions)"\s*:\s*\[|"labels"\s*:\s*\[\s*"[^"]*"\s*\]\s*\}': "Label Studio",
@@ -49,9 +52,9 @@ def not_plain_error(file: TextFile, if_tagged: str) -> ValueError:
 
 
 def refuse_other_tools(file: TextFile) -> None:
-    start = "\n".join(file.head[:_FEW_ROWS])[:2000]
+    start = "\n".join(["", *file.head[:_FEW_ROWS]])[:2000]
     for sign, what in _OTHER_TOOLS.items():
-        if re.search(sign, start, re.MULTILINE):
+        if re.search(sign, start):
             raise ValueError(f"{file.name} is {what}")
 
 
@@ -179,10 +182,10 @@ def _doubts(first: Excerpt, is_all: bool, layout: Layout, request: Request) -> I
             )
 
     if not request.columns("token_column"):
-        are_spaced = [" " in str(word) for word in words[:_SAMPLE_SIZE]]
-        if all(are_spaced) and len(words) >= _FEW_ROWS:
+        sample = words[:_SAMPLE_SIZE]
+        if len(words) >= _FEW_ROWS and all(" " in str(word) for word in sample):
             yield "every token holds a space. Use only tabs or only spaces, or set token_column."
-        if are_sentences and sum(are_spaced) > len(are_spaced) / 2:
+        if are_sentences and sum(" " in str(word) for word in sample) > len(sample) / 2:
             yield "each row holds a whole sentence. Give one token in each row."
     if not request.names_columns and _look_swapped(set(words), set(tags), min_tags=10):
         yield (

@@ -8,7 +8,7 @@ import html
 import re
 import reprlib
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from itertools import chain, islice, repeat
+from itertools import chain, islice
 from operator import itemgetter
 from typing import Any
 
@@ -57,7 +57,9 @@ def parse_json(file: TextFile, layout: Layout) -> Iterator[Excerpt]:
     # The rows hold the chosen keys alone, since other lists may have other lengths.
     keys = [layout.names[column] for column in [*layout.columns, *layout.sentence]]
     chosen = layout._replace(names=keys).in_order(len(layout.tokens), len(layout.tag))
-    return gather(_json_rows(file, keys, layout.has_lists), chosen, file.error)
+    if layout.has_lists:
+        return _json_sentences(file, chosen)
+    return gather(_json_rows(file, keys), chosen, file.error)
 
 
 def gather(
@@ -82,12 +84,14 @@ def gather(
             offsets.append(len(lines))
         if len(lines) >= EXCERPT_SIZE or (lines and line < 0):
             columns = [cells[column :: len(picked)] for column in range(len(layout.columns))]
-            _check_filled(columns, lines, layout, error)
-            yield Excerpt.of_cells(columns, layout, offsets, lines)
+            yield _filled(columns, offsets, lines, layout, error)
             cells, lines, offsets = [], [], [0]
 
 
-def _check_filled(columns: list[list[Any]], lines: list[int], layout: Layout, error: Error) -> None:
+def _filled(
+    columns: list[Any], offsets: list[int], lines: list[int], layout: Layout, error: Error
+) -> Excerpt:
+    """An excerpt of these columns, unless one has an empty cell."""
     needed = layout.tokens if layout.partly_tagged else layout.columns
     for index, (column, cells) in enumerate(zip(needed, columns)):
         if not all(cells) and ("" in cells or None in cells):
@@ -96,6 +100,7 @@ def _check_filled(columns: list[list[Any]], lines: list[int], layout: Layout, er
             if index == len(layout.tokens):
                 remedy += " If only some words have tags, pass partly_tagged=True."
             raise error(line, f"this row has no value in {layout.names[column]!r}. {remedy}")
+    return Excerpt.of_cells(columns, layout, offsets, lines)
 
 
 def _cut_by_ids(rows: Iterable[Row], layout: Layout, no_id: set, error: Error) -> Iterator[Row]:
@@ -336,21 +341,42 @@ def _tab_rows(lines: Iterator[Line], width: int) -> Iterator[Row]:
         yield number, cells
 
 
-def _json_rows(file: TextFile, keys: list[str], has_lists: bool) -> Iterator[Row]:
+def _json_rows(file: TextFile, keys: list[str]) -> Iterator[Row]:
     for line, _, record in json_objects(file):
-        values: list[Any] = list(map(record.get, keys))
-        for key, value in zip(keys, values) if has_lists else ():
-            if not isinstance(value, list):
-                raise file.error(line, f"there is no list under {key!r}. Add it, or drop the line.")
-            if len(value) != len(values[0]):
-                counts = f"{keys[0]!r} has {len(values[0])} items, but {key!r} has {len(value)}"
-                raise file.error(line, f"{counts}. Give exactly one for each token.")
-        cells = list(chain(*values)) if has_lists else values
-        if not _JSON_CELLS.issuperset(map(type, cells)):
-            cell = next(cell for cell in cells if type(cell) not in _JSON_CELLS)
-            raise file.error(
-                line,
-                f"a token or a tag is {reprlib.repr(cell)}, but they must be strings or integers. "
-                "Convert it, or choose other keys with token_column and tag_column.",
-            )
-        yield from zip(repeat(line), [*zip(*values), ()]) if has_lists else [(line, values)]
+        yield line, _json_cells(list(map(record.get, keys)), file, line)
+
+
+def _json_sentences(file: TextFile, layout: Layout) -> Iterator[Excerpt]:
+    """The lists are columns already, so they need not be cut into rows."""
+    keys, objects = layout.names, json_objects(file)
+    while True:
+        columns, offsets, lines = [list[Any]() for _ in keys], [0], list[int]()
+        for line, _, record in objects:
+            words = record.get(keys[0], ())
+            for key, column in zip(keys, columns):
+                if not isinstance(cells := record.get(key), list):
+                    problem = f"there is no list under {key!r}. Add it, or drop the line."
+                    raise file.error(line, problem)
+                if len(cells) != len(words):
+                    counts = f"{keys[0]!r} has {len(words)} items, but {key!r} has {len(cells)}"
+                    raise file.error(line, f"{counts}. Give exactly one for each token.")
+                column += _json_cells(cells, file, line)
+            if words:
+                lines += [line] * len(words)
+                offsets.append(len(lines))
+            if len(lines) >= EXCERPT_SIZE:
+                break
+        if not lines:
+            return
+        yield _filled(columns, offsets, lines, layout, file.error)
+
+
+def _json_cells(cells: list[Any], file: TextFile, line: int) -> list[Any]:
+    if not _JSON_CELLS.issuperset(map(type, cells)):
+        cell = next(cell for cell in cells if type(cell) not in _JSON_CELLS)
+        raise file.error(
+            line,
+            f"a token or a tag is {reprlib.repr(cell)}, but they must be strings or integers. "
+            "Convert it, or choose other keys with token_column and tag_column.",
+        )
+    return cells

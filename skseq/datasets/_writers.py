@@ -4,14 +4,13 @@ import codecs
 import os
 import re
 from collections.abc import Iterable, Iterator
-from io import StringIO
 from itertools import chain, zip_longest
 from typing import Any
 
 import numpy as np
 
 from skseq._corpus import as_sentences, gc_paused, read_corpus
-from skseq._io.files import LINE_ENDS, Source, TextFile, atomic_write, name_of, read_stretches
+from skseq._io.files import LINE_ENDS, Source, TextFile, atomic_write, name_of
 from skseq._validation import check_choice, check_parallel
 from skseq._word import Word
 from skseq.datasets._conllu import TAG_COLUMNS
@@ -207,20 +206,19 @@ def _into_template(
     writer: ConlluWriter, template: Source, encoding: str, X: Sentences, y: Any
 ) -> str:
     """The template with new tags. Even its line ends and its byte-order mark stay as they are."""
-    name = name_of(template)
-    text = "".join(text for _, text, _ in read_stretches(template, encoding, name, verbatim=True))
-    file = TextFile(StringIO(text), name=name)
+    file = TextFile(template, encoding, keep=True)
     contents = decide(file, Request("words", "conllu"))
     names = contents.layout.names
     if missing := set(TAG_COLUMNS[writer.tag or "upos"]) - set(names):
         raise file.error(1, f"there is no {min(missing)} column for the tags. Declare it.")
 
+    excerpts, n_done = list(contents.excerpts), 0
+    text = "".join(file.as_saved)
     mark = "\ufeff" * text.startswith("\ufeff")
     pieces = [*_LINE_END.split(text.removeprefix(mark)), ""]
-    rows, excerpts, n_done = pieces[::2], list(contents.excerpts), 0
-    remedy = "Tag the sentences that read_conllu(template, tag=None) gives."
+    rows, remedy = pieces[::2], "Tag the sentences that read_conllu(template, tag=None) gives."
     if len(X) != (n_sentences := sum(len(excerpt.offsets) - 1 for excerpt in excerpts)):
-        raise ValueError(f"{name} has {n_sentences} sentences, X has {len(X)}. {remedy}")
+        raise ValueError(f"{file.name} has {n_sentences} sentences, X has {len(X)}. {remedy}")
     for excerpt in excerpts:
         first = n_done
         for words, line in zip(excerpt.X, excerpt.lines[excerpt.offsets[:-1]]):

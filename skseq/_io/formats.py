@@ -3,7 +3,7 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -204,6 +204,13 @@ def is_usual_tag(cell: Any) -> bool:
 def is_known_tag(cell: str) -> bool:
     """Whether this is a usual tag or one of the Penn Treebank, and no word such as ``B-12``."""
     return bool(_PENN_TAG.fullmatch(cell)) or (is_usual_tag(cell) and not cell[2:].isdigit())
+
+
+def are_lemmas(cells: Sequence[str], words: Sequence[str]) -> bool:
+    """Whether most cells start as the words beside them do."""
+    pairs = zip(words, cells)
+    n_alike = sum(len(word) > 1 and word[:2].lower() == cell[:2].lower() for word, cell in pairs)
+    return n_alike > len(cells) / 2
 
 
 def _are_names(cells: list[str], asked_for: Collection[str]) -> bool:

@@ -69,12 +69,17 @@ def of_table(file: TextFile, request: Request) -> Layout:
     if heading := formats.find_heading(file.head, request.names):
         return _of_heading(file, heading, request)
     delimiter = formats.guess_delimiter(file.head, ",;\t") or ","
-    rows = {n: cells_of(row, delimiter) for n, row in enumerate(file.head, 1) if row.strip()}
+    lines = enumerate((cells_of(row, delimiter) for row in file.head), 1)
+    rows = {line: cells for line, cells in lines if any(cells)}
     if not rows:
         raise file.empty_error()
-    _doubts.refuse_unknown_heading(rows, request, file)
+    # A spreadsheet pads its rows with empty cells, as far as any column was ever used.
+    filled = {column for cells in rows.values() for column, cell in enumerate(cells) if cell}
+    named = [c for option in COLUMN_OPTIONS for c in request.columns(option) if isinstance(c, int)]
+    width = min(len(rows[min(rows)]), max(1, *filled, *named) + 1)
+    _doubts.refuse_unknown_heading({n: row[:width] for n, row in rows.items()}, request, file)
     counter = formats.counting_column([" ".join(rows.get(n + 1, "")) for n in range(max(rows))])
-    layout = Layout("table", range(len(rows[min(rows)])), delimiter=delimiter, is_csv=True)
+    layout = Layout("table", range(width), delimiter=delimiter, is_csv=True)
     return _by_number(layout._replace(is_numbered=counter == 0), request, file, min(rows))
 
 
@@ -126,7 +131,9 @@ def of_items(file: TextFile, request: Request) -> Layout:
                 "Remove all but the word, or if they are the word, give read_file format='tagged'.",
             )
         width = 2
-    return Layout("tagged", range(width), [0], [-1], delimiter=sep)
+    layout = Layout("tagged", range(width), [0], [-1], delimiter=sep)
+    # Such items, one on each line, are a column file by another delimiter.
+    return layout._replace(has_item_rows=width > 2 and formats.has_words_alone(file.head))
 
 
 def _usual_tag(head: list[str], names: list[str], request: Request) -> str | None:

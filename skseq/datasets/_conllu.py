@@ -16,6 +16,7 @@ from skseq._corpus import Corpus, Vocabulary, tokens_of
 from skseq._corpus.corpus import PADDING, pack
 from skseq._io.files import TextFile
 from skseq._native.jit import helper, kernel
+from skseq.datasets._lines import whole_sentences
 from skseq.datasets._records import NO_VALUE, Excerpt, Layout, Passage, Spans
 from skseq.datasets._rows import lost_word_error, without_quoting
 
@@ -36,8 +37,6 @@ _MARK_OR_RANGE = re.compile(r"[ \t]*(?:# ?new(?:par|doc)\b|(\d{1,9})-(\d{1,9})[ 
 _TAB, _NEWLINE, _SPACE, _HASH, _ZERO, _DASH, _DOT = b"\t\n #0-."
 # What a line may be, besides a word with its id.
 _BLANK, _COMMENT, _UNTIDY, _RANGE_OR_EMPTY_NODE, _BAD_ID = range(-5, 0)
-# Comments belong to the sentence after them, even across a blank line.
-_UP_TO_LAST_SENTENCE_END = re.compile(r".*^[^#\s][^\n]*\n(?:[ \t]*\n)+", re.DOTALL | re.MULTILINE)
 _BETWEEN_TABS = re.compile(r"([^\t ]+(?: +[^\t ]+)*)")
 _BETWEEN_SPACES = re.compile(r"([^\t ]+)")
 _STRINGS_TO_SHARE = 1 << 17
@@ -46,10 +45,9 @@ _STRINGS_TO_SHARE = 1 << 17
 def parse(file: TextFile, layout: Layout) -> Iterator[Excerpt]:
     """Check every row, and read the chosen columns of those that are words."""
     columns = [column % len(layout.names) for column in layout.columns]
-    strings, next_line = _SharedStrings(), 1
-    for text in _whole_sentences(without_quoting(file.blocks())):
-        grid = _scan(text, layout, file, next_line)
-        first_line, next_line = next_line, next_line + len(grid.ids)
+    strings = _SharedStrings()
+    for first_line, text in whole_sentences(without_quoting(file.blocks())):
+        grid = _scan(text, layout, file, first_line)
         if not len(rows := np.flatnonzero(grid.ids >= 0)):
             continue
         found = [strings.add(grid.column(rows, column)) for column in columns]
@@ -76,18 +74,6 @@ def split_row(row: str, width: int) -> list[str]:
     if len(parts) // 2 < width and row.count("\t") < width - 1:
         return _BETWEEN_SPACES.split(row)
     return parts
-
-
-def _whole_sentences(blocks: Iterable[tuple[int, str]]) -> Iterator[str]:
-    """Cut the blocks again, after blank lines."""
-    held: list[str] = []
-    for _, text in blocks:
-        if found := _UP_TO_LAST_SENTENCE_END.match(text):
-            yield "".join([*held, text[: found.end()]])
-            held, text = [], text[found.end() :]
-        held.append(text)
-    if rest := "".join(held):
-        yield rest
 
 
 class _Grid(NamedTuple):

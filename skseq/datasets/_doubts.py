@@ -11,7 +11,14 @@ from itertools import chain, pairwise
 from typing import Any
 
 from skseq._io.files import TextFile
-from skseq._io.formats import FORMATS, SPAN_TAG, columns_named, is_known_tag, is_usual_tag
+from skseq._io.formats import (
+    FORMATS,
+    SPAN_TAG,
+    are_lemmas,
+    columns_named,
+    is_known_tag,
+    is_usual_tag,
+)
 from skseq.datasets._lines import JSON_EXAMPLE
 from skseq.datasets._records import NO_VALUE, Excerpt, Layout, Request
 from skseq.datasets._rows import Line
@@ -144,7 +151,10 @@ def _doubts(first: Excerpt, is_all: bool, layout: Layout, request: Request) -> I
     are_sentences = len(words) == len(first.offsets) - 1 > 1
     if layout.format == "tagged":
         sep, if_right = layout.delimiter, "If it is right, give read_file format='tagged'."
-        may_be_table = sep in ",;" or (len(words) >= _FEW_ROWS and not request.reader)
+        is_in_runs = are_sentences and {1} < {b - a for a, b in pairwise(first.lines)}
+        may_be_table = sep in ",;" or (
+            not request.reader and (is_in_runs or len(words) >= _FEW_ROWS)
+        )
         if are_sentences and may_be_table and not request.format:
             yield (
                 "every line has one item, so each word is a sentence. Put each sentence on one "
@@ -162,12 +172,11 @@ def _doubts(first: Excerpt, is_all: bool, layout: Layout, request: Request) -> I
                 f"in it, as in tag_column={reprlib.repr(tags[0])}. If it is a word and its tag, "
                 "give format='conll' and the numbers of the columns."
             )
-        rows = [(word, tag or NO_VALUE) for word, tag in zip(words[:_SAMPLE_SIZE], tags)]
         if request.needs_tags and not request.columns("tag_column"):
-            n_alike = sum(len(w) > 1 and w[:2].lower() == tag[:2].lower() for w, tag in rows)
-            if len(names) > 2 and n_alike > max(len(rows) / 2, 2):
+            cells = [tag or NO_VALUE for tag in tags[:_SAMPLE_SIZE]]
+            if len(names) > 2 and len(cells) > 2 and are_lemmas(cells, words):
                 yield "the last column is spelled like the words, as lemmas are. Set tag_column."
-            if sum(" " in tag and tag.count("/") > 1 for _, tag in rows) > len(rows) / 2:
+            if sum(" " in tag and tag.count("/") > 1 for tag in cells) > len(cells) / 2:
                 yield "each row holds a whole word/tag sentence. Remove the columns before it."
     elif is_all and len(first.offsets) == 2 and not (layout.sentence or layout.has_lists):
         if all(str(word).startswith("[") and str(word).endswith("]") for word in words):

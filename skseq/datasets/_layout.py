@@ -7,6 +7,7 @@ a guess that would drop words is made only when it is certain.
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from enum import IntEnum
 from itertools import chain
 from typing import NamedTuple
 
@@ -130,70 +131,133 @@ def _guess(file: TextFile, request: Request) -> Layout:
     if not any(text.strip() for _, text, _ in file.stretches()):
         raise file.empty_error()
     raise ValueError(
-        f"{file.name}: its name and first lines do not tell the format. Give format 'conllu' (ten "
+        f"{file.name}: its name and first lines do not tell the format. Give format='conllu' (ten "
         "columns), 'conll' (one token a line, with tabs or spaces before its tag), 'tagged' (one "
         "sentence a line, as word/tag; see the sep option), 'table' (CSV) or 'jsonl'. Plain "
         "text has no tags: give it to a language model, or to a trained tagger to be tagged."
     )
 
 
+class _Signs(IntEnum):
+    """How much speaks for tags in a file that may be prose."""
+
+    NONE = 0
+    FAINT = 1  # It is read as text, with a note.
+    FAIR = 2  # The same, but a reader of plain text refuses it.
+    STRONG = 3  # It is refused until the caller names its format.
+    CERTAIN = 4  # Only now are cells dropped as tags.
+
+
 def _plain_or_tagged(file: TextFile, head: list[str], request: Request) -> Layout:
     """Tell prose from a tagged file. A few lines of prose can look like anything."""
     format, (sep, items) = formats.guess_format(head), _items(head)
-    rows = [row for row in head if row.strip() and not row.startswith("#")]
-    has_signs = False
+    rows = _rows_of(head)
     if format == "jsonl":
         return Layout(format)
     if format == "conllu":  # Without tabs, it may be ten words that start with a number.
-        is_sure = may_be = is_long = not rows or any("\t" in r or "_" in r.split() for r in rows)
+        is_certain = not rows or any("\t" in row or "_" in row.split() for row in rows)
+        signs = _Signs.CERTAIN if is_certain else _Signs.NONE
     elif format == "table":
-        heading = formats.find_heading(head)
-        line, delimiter = heading[:2] if heading else (0, formats.guess_delimiter(rows) or ",")
-        body = [formats.cells_of(row, delimiter) for row in head[line:][:200] if row.strip()]
-        may_be, is_long = bool(heading), bool(heading) and len(body) >= _ROWS_TO_JUDGE_BY
-        is_sure = is_long or any(_are_known(column, request) for column in zip(*body))
+        signs = _signs_in_table(head, request)
     elif sep is not None:
-        format, (words, tags) = "tagged", zip(*items)
-        # In KEY_UP, the part before the mark does not vary as words do.
-        is_long = _are_few(tags) and len(set(words)) >= len(set(tags)) and not _are_capitals(words)
-        is_sure = _are_known(tags, request) or (_are_few(tags) and _has_punctuation(words))
-        may_be = sep == "/" or is_long
-        if sep != "/" and (is_sure or may_be):
-            raise _doubts.not_plain_error(
-                file, f"If it has tags, use read_tagged with sep={sep!r}."
-            )
+        format, signs = "tagged", _signs_in_items(sep, items, request)
+        if signs and sep != "/":
+            remedy = f"If it has tags, use read_tagged with sep={sep!r}."
+            raise _doubts.not_plain_error(file, remedy)
     elif format == "conll":
-        cells = list(map(str.split, rows))
-        words, tags = tuple(row[0] for row in cells), tuple(row[-1] for row in cells)
-        is_long = _are_few(tags) and _is_in_runs(head)
-        known = [column for column in [tags, *zip(*cells)] if _are_known(column, request)]
-        has_tabs, are_models = all("\t" in row for row in rows), set(tags) <= {*request.model_tags}
-        is_sure = any(_are_unlike_words(column, request) for column in known)
-        is_sure |= is_long and (has_tabs or are_models or _has_punctuation(words))
-        has_signs = has_tabs or bool(known)
-        may_be = len(_runs(head)) > 1 and _are_capitals(tags) and not _are_capitals(words)
+        signs = _signs_in_columns(head, request)
     else:
         # A poem in a script without spaces has no line that is a punctuation mark.
         is_list = request.wants == "words" and formats.has_words_alone(head) and _is_in_runs(head)
         has_marks = is_list and not all(_has_letters(row.split()[0]) for row in rows)
         return Layout("conll" if has_marks and len(rows) >= _ROWS_TO_JUDGE_BY else "text")
 
-    if is_sure and request.wants == "words":
+    if signs == _Signs.CERTAIN and request.wants == "words":
         return Layout(format)
-    if is_sure or (may_be and (is_long or request.wants == "plain")):
+    if signs >= (_Signs.FAIR if request.wants == "plain" else _Signs.STRONG):
         raise _doubts.not_plain_error(file, _doubts.looks_like(format))
-    return Layout("text", may_be=format if may_be or is_long or has_signs else None)
+    return Layout("text", may_be=format if signs else None)
+
+
+def _signs_in_table(head: list[str], request: Request) -> _Signs:
+    heading = formats.find_heading(head)
+    line, delimiter = (
+        heading[:2] if heading else (0, formats.guess_delimiter(_rows_of(head)) or ",")
+    )
+    body = [formats.cells_of(row, delimiter) for row in head[line:][:200] if row.strip()]
+    is_long = heading and len(body) >= _ROWS_TO_JUDGE_BY
+    if is_long or any(_are_known(column, request) for column in zip(*body)):
+        return _Signs.CERTAIN
+    return _Signs.FAIR if heading else _Signs.NONE
+
+
+def _signs_in_items(sep: str, items: list[tuple[str, str]], request: Request) -> _Signs:
+    words, tags = zip(*items)
+    if _are_known(tags, request) or (_are_few(tags) and _has_punctuation(words)):
+        return _Signs.CERTAIN
+    # In KEY_UP, the part before the mark does not vary as words do.
+    if _are_few(tags) and len(set(words)) >= len(set(tags)) and not _are_capitals(words):
+        return _Signs.STRONG
+    return _Signs.FAIR if sep == "/" else _Signs.NONE
+
+
+def _signs_in_columns(head: list[str], request: Request) -> _Signs:
+    rows = _rows_of(head)
+    cells, has_tabs = list(map(str.split, rows)), all("\t" in row for row in rows)
+    words, tags = tuple(row[0] for row in cells), tuple(row[-1] for row in cells)
+    known = [column for column in [tags, *zip(*cells)] if _are_known(column, request)]
+    is_long, are_models = _are_few(tags) and _is_in_runs(head), set(tags) <= {*request.model_tags}
+    if any(_are_unlike_words(column, request) for column in known) or (
+        is_long and (has_tabs or are_models or _has_punctuation(words))
+    ):
+        # "Cat is a NOUN" has real tags, but its other words would be lost.
+        return _Signs.STRONG if _columns_of_words(head, request) else _Signs.CERTAIN
+    if len(_runs(head)) > 1 and _are_capitals(tags) and not _are_capitals(words):
+        return _Signs.STRONG if is_long else _Signs.FAIR
+    return _Signs.FAINT if is_long or has_tabs or known else _Signs.NONE
 
 
 def _is_prose(head: list[str], request: Request) -> bool:
-    """Whether lines that have the same number of words end as sentences do, and not in tags."""
-    rows = [row.split() for row in head if row.strip() and not row.startswith("#")]
-    ends, has_tabs = [row[-1] for row in rows], any("\t" in row.strip() for row in head)
-    if not rows or has_tabs or _are_few(ends) or any(_are_known(c, request) for c in zip(*rows)):
+    """Whether lines that should end in tags may as well be sentences of the same length."""
+    rows = list(map(str.split, _rows_of(head)))
+    if not rows or _has_tabs(head):
         return False
-    are_words = all(end.isalpha() and not end.isupper() for end in ends)
+    firsts, ends = [row[0] for row in rows], [row[-1] for row in rows]
     n_stops = sum(end.rstrip("\"'”’»)").endswith((".", "!", "?", "。")) for end in ends)
-    return n_stops > len(rows) / 2 or (are_words and len(rows[0]) > 2 and len(_runs(head)) == 1)
+    if n_stops > len(rows) / 2:
+        return not any(_are_known(column, request) for column in zip(*rows))
+    columns = _columns_of_words(head, request)
+    # Tags such as "n" and "vb" are too short for words, and one column before the tags is no prose.
+    are_short = sum(len(end) < 3 and end.isascii() for end in ends) > len(ends) / 2
+    has_words = len(columns) > 1 or (columns == [-1] and not are_short)
+    # In "walk sunny", two small sets of symbols come again and again, and never change places.
+    return has_words and not (
+        _is_in_runs(head) and _are_few(firsts) and _are_few(ends) and {*firsts}.isdisjoint(ends)
+    )
+
+
+def _columns_of_words(head: list[str], request: Request) -> list[int]:
+    """The columns after the first, counted back from -1, that may hold more words of a sentence."""
+    rows = list(map(str.split, _rows_of(head)))
+    [(width, _)] = Counter(map(len, rows)).most_common(1)
+    words, *others = zip(*(row for row in rows if len(row) == width))
+    if _has_tabs(head) or _has_punctuation(words) or not any(map(_is_a_word, words)):
+        return []
+    return [
+        column
+        for column, cells in enumerate(others, -len(others))
+        if sum(map(_is_a_word, cells)) > len(cells) / 2
+        and not (_are_known(cells, request) or _are_known(list(map(str.upper, cells)), request))
+        and not formats.are_lemmas(cells, words)
+    ]
+
+
+def _rows_of(head: list[str]) -> list[str]:
+    return [row for row in head if row.strip() and not row.startswith("#")]
+
+
+def _has_tabs(head: list[str]) -> bool:
+    return any("\t" in row.strip() for row in head)
 
 
 def _items(head: list[str]) -> tuple[str | None, list[tuple[str, str]]]:
@@ -243,6 +307,10 @@ def _are_capitals(cells: Sequence[str]) -> bool:
     return sum(cell.isupper() and len(cell) > 1 for cell in cells) > 0.6 * len(cells)
 
 
+def _is_a_word(cell: str) -> bool:
+    return cell.isalpha() and not cell.isupper()
+
+
 def _has_letters(cell: str) -> bool:
     return any(map(str.isalnum, cell))
 
@@ -253,6 +321,6 @@ def _runs(head: list[str]) -> list[str]:
 
 def _is_in_runs(head: list[str]) -> bool:
     """Whether there are runs of rows between blank lines, nearly all of the same width."""
-    rows = [row for row in map(str.strip, head) if row and not row.startswith("#")]
+    rows = _rows_of(list(map(str.strip, head)))
     widths = Counter(map(formats.count_gaps, rows))
     return 1 < len(_runs(head)) < len(rows) / 2 and max(widths.values()) > 0.95 * len(rows)

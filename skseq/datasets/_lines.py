@@ -4,8 +4,8 @@ import json
 import re
 import reprlib
 import warnings
-from collections.abc import Iterator
-from itertools import chain, repeat
+from collections.abc import Iterable, Iterator
+from itertools import chain, pairwise, repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +19,8 @@ _decode_json = json.JSONDecoder().raw_decode
 _BEFORE_ITEM = re.compile(r"(\A\s*\[|\s*,)\s*+(?!\])")
 _BEFORE_VALUE = re.compile(r"\s*:\s*")
 _ITEM = re.compile("[^ ]+")
+# Comments belong to the sentence after them, even across a blank line.
+_UP_TO_LAST_SENTENCE_END = re.compile(r".*^[^#\s][^\n]*\n(?:[ \t]*\n)+", re.DOTALL | re.MULTILINE)
 # The first and last words of a group in the People's Daily corpus: [河口/ns 图书馆/n]nt, or ]/nt.
 _GROUP_START = re.compile(r"(\[+)[^/\]]+/")
 _GROUP_END = re.compile(r"(.+/\w+(?:\]\w*)*)\](/?)\w*")
@@ -51,14 +53,30 @@ def lines_of(text: str) -> list[str]:
     return list(filter(str.strip, text.replace("\r", "\n").split("\n")))
 
 
+def whole_sentences(blocks: Iterable[tuple[int, str]]) -> Iterator[tuple[int, str]]:
+    """Cut the blocks again, after blank lines. The last one needs no cut."""
+    held, first_line = list[str](), 1
+    for (_, text), (next_line, _) in pairwise(chain(blocks, [(0, "")])):
+        if next_line and (found := _UP_TO_LAST_SENTENCE_END.match(text)):
+            yield first_line, "".join([*held, text[: found.end()]])
+            held, text = [], text[found.end() :]
+            first_line = next_line - text.count("\n")
+        held.append(text)
+    if rest := "".join(held):
+        yield first_line, rest
+
+
 def parse_items(file: TextFile, layout: Layout) -> Iterator[Excerpt]:
-    """Each line is a sentence of items such as ``word/tag``, between spaces or tabs."""
+    """A line has items such as ``word/tag``, between spaces or tabs, and is usually a sentence."""
     sep, fraction, numbers_are_tags, has_other_tags = layout.delimiter, None, False, False
-    for first_line, text in file.blocks():
+    blocks = whole_sentences(file.blocks()) if layout.has_item_rows else file.blocks()
+    for first_line, text in blocks:
         sentences = _items(unquoted_items(text), sep, file, first_line)
         items = list(chain.from_iterable(sentences.values()))
         offsets = row_offsets(sentences.values())
         lines = np.repeat(list(sentences), np.diff(offsets))
+        if layout.has_item_rows:
+            offsets = [0, *(np.flatnonzero(np.diff(lines) > 1) + 1).tolist(), len(items)]
         parts = list(chain.from_iterable(map(str.rpartition, items, repeat(sep))))
         words, tags = parts[::3], parts[2::3]
         for _ in layout.names[2:]:

@@ -76,6 +76,7 @@ class Layout(NamedTuple):
     may_vary: bool = False  # The number of columns may change between sentences.
     ends_sentences: Collection[str] = ()  # The XML elements of a vertical file that do so.
     has_lists: bool = False  # Each JSON object is a sentence, and not a token.
+    has_item_rows: bool = False  # Each word/tag item has a line, and a blank one ends a sentence.
     partly_tagged: bool = False
     needs_every_tag: bool = False  # The tag "_" is a fault.
     has_text: bool = False  # The spacing, ranges and paragraphs of CoNLL-U are read too.

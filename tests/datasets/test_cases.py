@@ -136,6 +136,29 @@ def test_plain_text_keeps_every_word(name, format, tmp_path, capsys):
     assert read_file(StringIO(capsys.readouterr().out), tag=None)[0] == X
 
 
+@pytest.mark.parametrize(
+    ("text", "is_certain"),
+    [
+        ("cat is a NOUN\nrun is a VERB\nred is an ADJ\n", False),
+        ("we say NOUN\nthey say VERB\n\n" * 30, False),
+        ("the NOUN sleeps\nthe VERB runs\n", False),
+        ("cats cat NOUN\nrun run VERB\n", True),
+        ("cats\tanimal\tNOUN\nrun\tdeed\tVERB\n", True),
+        ("cats animal NOUN\n. stop PUNCT\n\nrun deed VERB\n. stop PUNCT\n", True),
+    ],
+)
+def test_words_beside_real_tags_are_not_dropped_in_doubt(text, is_certain, tmp_path, capsys):
+    (tmp_path / "text").write_text(text)
+    skseq.save(skseq.HMMTagger().fit([["a"]], [["X"]]), tmp_path / "m")
+    argv = ["tag", str(tmp_path / "m"), str(tmp_path / "text")]
+    rows = [line.split() for line in text.split("\n") if line]
+    if not is_certain:
+        assert main(argv) == 1 and "--format" in capsys.readouterr().err
+    assert main(argv if is_certain else [*argv, "--format=text"]) == 0
+    X, _ = read_file(StringIO(capsys.readouterr().out))
+    assert sum(X, []) == [word for row in rows for word in (row[:1] if is_certain else row)]
+
+
 @pytest.mark.filterwarnings("ignore")
 def test_a_language_model_learns_from_documents(tmp_path):
     path, X = CASES / "documents.jsonl", ["the cat sleeps", "the dog eats", "eats dog the"]

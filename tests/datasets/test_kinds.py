@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 from io import StringIO
+from pathlib import Path
 
 import pytest
 
@@ -98,6 +99,11 @@ KINDS = {
     "three parts": ("Ana/NNP/B-PER sings/VBZ/O\nUlm/NNP/B-LOC\n", {}),
     "quoted parts": ('"Ana/B-PER sings/O"\r\nUlm/B-LOC\r\n', {}),
     "four parts": ("Ana|ana|n|B-PER sings|sing|v|O\nUlm|ulm|n|B-LOC\n", {"sep": "|"}),
+    "parts, one a line": ("Ana|NNP|B-PER\nsings|VBZ|O\n\n\nUlm|NNP|B-LOC\n", {"sep": "|"}),
+    "parts, one a line, named": (
+        "\nAna/NNP/B-PER\nsings/VBZ/O\n \nUlm/NNP/B-LOC",
+        {"format": "tagged"},
+    ),
     "JSON with its text": (json_lines({"text": "Ana sings", **r} for r in RECORDS), {}),
     "JSON with a huge first line": (json_lines({"x": "a " * 200_000, **r} for r in RECORDS), {}),
     "CoNLL-U Plus, id last": (
@@ -178,6 +184,8 @@ HUB = json_lines([{"id": "0", "tokens": ["a", "b"], "pos_tags": [22, 0], "ner_ta
         ("The cat sleeps now.\nA dog eats here.\n", {}, "Plain text has no tags"),
         ("the cat sleeps .\n\na dog eats .\n" * 30, {}, "Plain text has no tags"),
         ("the cat sleeps\na dog eats\n", {}, "Plain text has no tags"),
+        ("Ana/NNP\nsings/VBZ\n\nUlm/NNP\n", {}, "every line has one item"),
+        ("a|N|O\nb|V|O\n\n" * 400 + "c|O\n", {"sep": "|"}, "line 1201: "),
     ],
 )
 def test_refusals_name_the_cause(text, options, message):
@@ -214,6 +222,59 @@ def test_the_size_of_blocks_and_excerpts_does_not_matter(kind, monkeypatch):
     monkeypatch.setattr("skseq._io.files.BLOCK_SIZE", 9)
     monkeypatch.setattr("skseq.datasets._rows.EXCERPT_SIZE", 1)
     assert read_file(StringIO(text), **options) == expected
+
+
+@pytest.mark.parametrize(
+    "prose",
+    [
+        "owls hunt\nmice hide\n",
+        "the cat\nthe dog\n\na cow\n",
+        "the cat\nthe dog\n" * 30,
+        "cats eat\nfish swim\ncats fish\n\n" * 30,
+        "猫 睡\n狗 吃\n",
+        "cat is a NOUN\nrun is a VERB\n",
+        (Path(__file__).parent / "cases" / "two_words_a_line.txt").read_text(),
+    ],
+)
+def test_what_may_be_prose_is_read_as_columns_only_when_named(prose):
+    with pytest.raises(ValueError, match="Give format=.*'conll'.*Plain text has no tags"):
+        read_file(StringIO(prose))
+    assert read_file(StringIO(prose), "conll")[1][0][0] == prose.split("\n")[0].split()[-1]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "el det\ngato noun\n",
+        "el d\ngato nc\nfeliz adj\n",
+        "el\tartículo\ngato\tnombre\n",
+        "sí adverbio\n. punto\n\ngato nombre\n. punto\n",
+        "Ana nombre B-PER\ncanta verbo O\n",
+        "cats cat noun NNS\nran run verb VBD\nfast fast adv RB\n",
+        "walk sunny\nshop rainy\nclean rainy\n\n" * 10,
+        "6 loaded\n3 fair\n",
+    ],
+)
+def test_tags_in_lower_case_are_still_tags(text):
+    assert read_file(StringIO(text)) == read_conll(StringIO(text))
+
+
+@pytest.mark.parametrize("gap", ",;")
+@pytest.mark.parametrize(
+    ("rows", "options"),
+    [
+        ("Ana,B-PER|sings,O|,|Ulm,B-PER", {}),
+        (",|Ana,B-PER|sings,O|,|Ulm,B-LOC", {"format": "table", "tag_column": -1}),
+        ("7,Ana,B-PER|7,sings,O|8,Ulm,B-LOC", {"token_column": 1, "sentence_column": 0}),
+        ("Ana,B-PER|sings,|,|Ulm,B-PER", {"partly_tagged": True}),
+    ],
+)
+def test_a_table_with_no_heading_may_be_padded(gap, rows, options):
+    clean, padded = (
+        "".join(row + end for row in rows.split("|")).replace(",", gap) for end in ("\n", ",,\r\n")
+    )
+    assert read_file(StringIO(clean), **options)[0] == X
+    assert read_file(StringIO(padded), **options) == read_file(StringIO(clean), **options)
 
 
 def test_a_word_may_look_like_an_id_of_brat():

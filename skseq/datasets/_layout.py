@@ -220,9 +220,9 @@ def _signs_in_columns(head: list[str], request: Request) -> _Signs:
 def _is_prose(head: list[str], request: Request) -> bool:
     """Whether lines that should end in tags may as well be sentences of the same length."""
     rows = list(map(str.split, _rows_of(head)))
-    if not rows or _has_tabs(head):
-        return False
     firsts, ends = [row[0] for row in rows], [row[-1] for row in rows]
+    if not rows or _is_unlike_prose(head, firsts):
+        return False
     n_stops = sum(end.rstrip("\"'”’»)").endswith((".", "!", "?", "。")) for end in ends)
     if n_stops > len(rows) / 2:
         return not any(_are_known(column, request) for column in zip(*rows))
@@ -241,7 +241,9 @@ def _columns_of_words(head: list[str], request: Request) -> list[int]:
     rows = list(map(str.split, _rows_of(head)))
     [(width, _)] = Counter(map(len, rows)).most_common(1)
     words, *others = zip(*(row for row in rows if len(row) == width))
-    if _has_tabs(head) or _has_punctuation(words) or not any(map(_is_a_word, words)):
+    if _is_unlike_prose(head, words) or formats.find_heading(head):
+        return []
+    if not any(map(_is_a_word, words)):  # The rows are numbered, or the tags come first.
         return []
     return [
         column
@@ -256,8 +258,9 @@ def _rows_of(head: list[str]) -> list[str]:
     return [row for row in head if row.strip() and not row.startswith("#")]
 
 
-def _has_tabs(head: list[str]) -> bool:
-    return any("\t" in row.strip() for row in head)
+def _is_unlike_prose(head: list[str], firsts: Sequence[str]) -> bool:
+    """Prose has no tabs between its words, and no line that starts with a full stop or a comma."""
+    return not _PUNCTUATION.isdisjoint(firsts) or any("\t" in row.strip() for row in head)
 
 
 def _items(head: list[str]) -> tuple[str | None, list[tuple[str, str]]]:

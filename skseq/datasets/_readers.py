@@ -24,12 +24,14 @@ def read_file(
     Parameters
     ----------
     path : path or open file
+        Decompressed if the path ends in ``.gz``, ``.bz2`` or ``.xz``.
     format : {"conllu", "conll", "tagged", "table", "jsonl"}, optional
         ``"table"`` is CSV or TSV, which `read_conll` reads, as it does JSON Lines. By default a
         name that ends in ``.conllu`` or ``.jsonl``, before any ``.gz``, tells the format.
         Otherwise it is the format of most of the first hundred rows. A format or a column that
         you name is obeyed.
     encoding : str
+        Such as ``"cp1252"`` for text from Windows, or ``"utf-16"``.
     **reader_options
         For the reader: ``tag``; ``token_column``, ``tag_column`` and ``sentence_column``; or
         ``sep``. All take ``partly_tagged``. CoNLL-U takes ``token_column`` and ``tag_column`` too,
@@ -60,15 +62,14 @@ def read_conllu(
 
     Parameters
     ----------
-    path : path or open file
-        Decompressed if the path ends in ``.gz``, ``.bz2`` or ``.xz``.
+    path, encoding
+        As in `read_file`.
     tag : {"upos", "xpos", "upos+feats"} or None
         ``"upos+feats"`` gives tags such as ``NOUN|Number=Sing``, and plain ``PUNCT`` for a word
         with no features. ``None`` reads the words alone, as from a file that is yet to be tagged.
     partly_tagged : bool
         Read the tag ``_`` as ``None``. Otherwise every word needs a UPOS tag, and ``_`` as the
         XPOS of some words is a tag like any other.
-    encoding : str
 
     Returns
     -------
@@ -137,8 +138,8 @@ def read_conll(
 
     Parameters
     ----------
-    path : path or open file
-        Decompressed if the path ends in ``.gz``, ``.bz2`` or ``.xz``.
+    path, encoding
+        As in `read_file`.
     token_column : int, str or a tuple of them, optional
         A number, from 0 or back from -1; a name in the heading; or a JSON key. With several, each
         token is a tuple: the word first, then extra columns. By default it is the column with a
@@ -153,7 +154,6 @@ def read_conll(
         a blank line ends a sentence.
     partly_tagged : bool
         Read the tag ``_``, an empty cell of a table and JSON's ``null`` as ``None``.
-    encoding : str
 
     Returns
     -------
@@ -198,14 +198,14 @@ def read_tagged(
 
     Parameters
     ----------
-    path : path or open file
-        Decompressed if the path ends in ``.gz``, ``.bz2`` or ``.xz``.
+    path, encoding
+        As in `read_file`.
     sep : str
         The tag follows the last ``sep`` of an item, so a word may hold it too. If every item is
-        like ``Mira|NNP|B-PER``, the parts between the word and the last tag are left out.
+        like ``Mira|NNP|B-PER``, the parts between the word and the last tag are left out. If each
+        such item has a line to itself, a blank line ends a sentence.
     partly_tagged : bool
         Read the tag ``_`` as ``None``.
-    encoding : str
 
     Returns
     -------
@@ -230,12 +230,11 @@ def read_sentences(
 
     Parameters
     ----------
-    path : path or open file
-        Decompressed if the path ends in ``.gz``, ``.bz2`` or ``.xz``.
+    path, encoding
+        As in `read_file`.
     format : str, optional
         By default, a file whose first lines seem to have tags is refused. ``"tokens"`` reads it as
         plain text all the same, and a format of `read_file` reads its words.
-    encoding : str
 
     Returns
     -------

@@ -144,7 +144,7 @@ def test_plain_text_keeps_every_word(name, format, tmp_path, capsys):
         ("the NOUN sleeps\nthe VERB runs\n", False),
         ("cats cat NOUN\nrun run VERB\n", True),
         ("cats\tanimal\tNOUN\nrun\tdeed\tVERB\n", True),
-        ("cats animal NOUN\n. stop PUNCT\n\nrun deed VERB\n. stop PUNCT\n", True),
+        ("cats animal NOUN\nrun deed VERB\n. stop PUNCT\n", True),
     ],
 )
 def test_words_beside_real_tags_are_not_dropped_in_doubt(text, is_certain, tmp_path, capsys):

@@ -248,7 +248,7 @@ def test_what_may_be_prose_is_read_as_columns_only_when_named(prose):
         "el det\ngato noun\n",
         "el d\ngato nc\nfeliz adj\n",
         "el\tartículo\ngato\tnombre\n",
-        "sí adverbio\n. punto\n\ngato nombre\n. punto\n",
+        "sí adverbio\ngato nombre\n. punto\n",
         "Ana nombre B-PER\ncanta verbo O\n",
         "cats cat noun NNS\nran run verb VBD\nfast fast adv RB\n",
         "walk sunny\nshop rainy\nclean rainy\n\n" * 10,

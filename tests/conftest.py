@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -14,6 +15,9 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("quick")
+
+# With every library loaded, looking for cycles as often as Python does takes a tenth of the time.
+gc.set_threshold(20_000)
 
 
 @pytest.fixture(scope="session")

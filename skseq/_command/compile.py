@@ -123,6 +123,7 @@ def _use_language_model(X: Sentences, model: Any) -> None:
     model.score_samples(X)
     model.score_samples(X[:1])
     model.token_log_probs(X)
+    model.token_table(X)
     model.score(X)
     model.prob(X[0][1], X[0][:1])
     model.predict_proba(X[:2])
@@ -131,3 +132,6 @@ def _use_language_model(X: Sentences, model: Any) -> None:
     model.sample(2, random_state=0)
     if hasattr(model, "advance"):
         model.advance([model.start()] * 2, X[0][:2])
+        model.shrink(model.n_ngrams_[0] + 10)
+    if hasattr(model, "merge") and not model.cache:
+        model.merge()

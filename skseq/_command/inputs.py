@@ -12,11 +12,13 @@ from typing import Any
 from tqdm.utils import CallbackIOWrapper
 
 from skseq._command.main import say
-from skseq._io.files import TextFile, is_compressed, open_binary
+from skseq._io.files import TextFile, check_writable, format_suffix, is_compressed, open_binary
 from skseq._io.progress import ticking_bar
 from skseq._word import normalized
 from skseq.datasets._layout import Contents, decide
 from skseq.datasets._records import Excerpt, Request
+
+_CORPUS_SUFFIXES = (".conllu", ".conll", ".tagged", ".csv", ".tsv", ".jsonl", ".txt")
 
 
 @contextmanager
@@ -71,6 +73,19 @@ def files_in(folder: str, *left_out: Any) -> list[str]:
     if not paths:
         raise ValueError(f"{folder} holds no files. Check that it is the right folder.")
     return sorted(paths)
+
+
+def check_output(output: str, inputs: list[str]) -> None:
+    """Refuse now what would otherwise fail, or do harm, once all the work is done."""
+    target = os.path.expanduser(output)
+    for path in inputs:
+        if is_same_file(path, target):
+            raise ValueError(f"{output} is also an input. Give -o another name.")
+        if path != "-":
+            os.stat(os.path.expanduser(path))
+    if format_suffix(output) in _CORPUS_SUFFIXES and os.path.isfile(target):  # `-o *.conllu`
+        raise ValueError(f"{output} is named like a corpus. Give -o the name of the model.")
+    check_writable(target)
 
 
 def is_same_file(path: str, other: Any) -> bool:

@@ -1,5 +1,6 @@
 """Making a model by its name, opening one that was saved, and finding the tokens that it reads."""
 
+from argparse import Namespace
 from collections.abc import Container, Iterable
 from functools import cache, partial
 from itertools import chain
@@ -12,6 +13,7 @@ from sklearn.pipeline import Pipeline
 
 import skseq
 from skseq._command.inputs import composed
+from skseq._command.main import working
 from skseq._io.files import format_suffix, open_binary
 from skseq._tagger import Tagger
 from skseq.datasets._records import Excerpt, Sentences
@@ -39,6 +41,24 @@ def new_tagger(name: str) -> Any:
     return getattr(skseq, classes[name])()
 
 
+def load_estimator(path: str, mmap_mode: str | None) -> Any:
+    """Open an ARPA file, or one that ``skseq.save`` wrote."""
+    with open_binary(path) as file:
+        is_arpa = format_suffix(path) == ".arpa" or _starts_as_arpa(file)
+    if is_arpa:
+        return skseq.NGramLanguageModel.from_arpa(path)
+    return skseq.load(path, mmap_mode=mmap_mode)
+
+
+def write_estimator(estimator: Any, args: Namespace) -> None:
+    """Write the file of ``-o``, as ARPA if it is so named."""
+    with working(f"writing {args.output}", args.quiet):
+        if format_suffix(args.output) == ".arpa":
+            estimator.to_arpa(args.output)
+        else:
+            skseq.save(estimator, args.output)
+
+
 class Model(NamedTuple):
     """A saved model taken apart: what splits text, what respells tokens, and what comes last."""
 
@@ -48,13 +68,14 @@ class Model(NamedTuple):
     last: Any
 
     @classmethod
-    def load(cls, path: str) -> "Model":
-        with open_binary(path) as file:
-            is_arpa = format_suffix(path) == ".arpa" or _starts_as_arpa(file)
+    def load(cls, path: str, mmap_mode: str | None = None) -> "Model":
         try:
-            estimator = skseq.NGramLanguageModel.from_arpa(path) if is_arpa else skseq.load(path)
+            return cls.of(load_estimator(path, mmap_mode))
         except ValueError as error:
             raise ValueError(f"{error} The model comes first, then the text.") from None
+
+    @classmethod
+    def of(cls, estimator: Any) -> "Model":
         *steps, last = _steps(estimator)
         tokenizer = steps.pop(0) if steps and isinstance(steps[0], Tokenizer) else None
         if hasattr(last, "tagger_"):

@@ -2,7 +2,7 @@
 
 import os
 import re
-from argparse import ArgumentParser, Namespace
+from argparse import SUPPRESS, ArgumentParser, Namespace
 from collections.abc import Iterator
 from typing import NoReturn
 
@@ -26,7 +26,7 @@ class _Parser(ArgumentParser):
 
 def parse(argv: list[str]) -> Namespace:
     """The options, the ``command`` that they are for, and in ``reading`` those for a reader."""
-    parsers = {"train": _train, "tag": _tag, "score": _score, "compile": _compile}
+    parsers = {"train": _train, "tag": _tag, "score": _score, "mix": _mix, "compile": _compile}
     command = argv[0] if argv and argv[0] in parsers else "compare"
     is_a_file_too = command != "compare" and os.path.isfile(command)
     if command == "train" and is_a_file_too and not any(re.match("-o|--?h", a) for a in argv):
@@ -54,7 +54,8 @@ def _compare() -> _Parser:
         prog="skseq",
         description="Compare taggers on a tagged file. Other jobs have a subcommand, each with its "
         "own --help: 'skseq train' makes a model, 'skseq tag' tags text, 'skseq score' tests a "
-        "tagger or gives perplexities, and 'skseq compile' prepares a container image.",
+        "tagger or gives perplexities, 'skseq mix' merges and shrinks language models, and "
+        "'skseq compile' prepares a container image.",
         epilog=_STATUS,
     )
     add = parser.add_argument
@@ -84,6 +85,11 @@ def _train() -> _Parser:
     add("--order", type=int, metavar="N", help="for lm (default: 3) and hmm (default: 2)")
     prune = "for lm: drop n-grams seen this often or less, from the unigram upward, as in 0,0,1"
     add("--prune", type=counts, metavar="COUNTS", help=prune)
+    memory = "for lm: the most memory for each job to count in, such as 500M or 4G"
+    add("--memory", metavar="SIZE", help=memory)
+    add(
+        "--jobs", type=int, metavar="N", help="for lm: how many jobs count; -1 for one on each core"
+    )
     unlabeled = "text without tags for a tagger to learn from as well; may be given again"
     add("--unlabeled", action="append", default=[], metavar="FILE", help=unlabeled)
     add("--unlabeled-format", choices=_ALL_FORMATS, help="as --format, for those files")
@@ -121,6 +127,25 @@ def _score() -> _Parser:
     return parser
 
 
+def _mix() -> _Parser:
+    parser = _subcommand(
+        "mix",
+        "Merge language models into one, and cut it to a size. One model is only cut or converted.",
+    )
+    add = parser.add_argument
+    add("models", nargs="+", metavar="MODEL", help=f"ARPA files, or models {_MODEL}")
+    output = "the file to write. One named .arpa or .arpa.gz is written as ARPA"
+    add("-o", dest="output", required=True, metavar="OUT", help=output)
+    either = parser.add_mutually_exclusive_group().add_argument
+    either("--dev", metavar="FILE", help="text that no model has seen, to learn the weights on")
+    shares = "one for each model, summing to 1, as in 0.7,0.3 (default: equal)"
+    either("--weights", type=weights, metavar="W", help=shares)
+    add("--max-ngrams", type=int, metavar="N", help="the most n-grams to keep, over all orders")
+    add("--bits", type=int, metavar="B", help="round each value to this many bits, such as 8")
+    _add_reading(parser, _ALL_FORMATS, _TAGS, SUPPRESS)
+    return parser
+
+
 def _compile() -> _Parser:
     return _subcommand(
         "compile",
@@ -135,6 +160,10 @@ def _mistakes(args: Namespace) -> Iterator[str]:
         yield f"{flag(list(args.reading)[-1])} is not for --format {args.format}"
     if [*getattr(args, "files", []), *getattr(args, "unlabeled", [])].count("-") > 1:
         yield "standard input can be read only once"
+    if getattr(args, "jobs", None) == 0:
+        yield "--jobs cannot be 0"
+    if args.command in ("train", "mix") and args.output in ("-", ""):
+        yield "-o takes the name of a file"
     if args.command == "compare":
         given = [name for name in ("format", "encoding") if getattr(args, name)] + [*args.reading]
         if args.train is None and given:
@@ -145,8 +174,6 @@ def _mistakes(args: Namespace) -> Iterator[str]:
             yield "--cv takes 2 or more folds, and no TEST file"
         if not set(args.taggers or ()) <= set(TAGGERS):
             yield f"--taggers takes some of {','.join(TAGGERS)}"
-        if args.jobs == 0:
-            yield "--jobs cannot be 0"
     elif args.command == "train":
         if args.order is not None and args.model not in ("hmm", "lm"):
             yield "--order is for --model hmm or lm"
@@ -156,8 +183,15 @@ def _mistakes(args: Namespace) -> Iterator[str]:
             yield "--unlabeled-format needs --unlabeled"
         if args.model != "lm" and (args.prune or args.format in PLAIN_FORMATS):
             yield f"{'--prune' if args.prune else '--format ' + args.format} is for --model lm"
-        if args.output in ("-", ""):
-            yield "-o takes the name of a file"
+        if args.model != "lm" and (args.memory is not None or args.jobs):
+            yield f"{'--jobs' if args.jobs else '--memory'} is for --model lm"
+    elif args.command == "mix":
+        if args.weights is not None and len(args.weights) != len(args.models):
+            yield f"--weights takes one number for each MODEL, so {len(args.models)} here"
+        if args.weights and not (min(args.weights) >= 0 and abs(sum(args.weights) - 1) < 1e-6):
+            yield "--weights must not be negative, and must sum to 1"
+        if args.max_ngrams is not None and args.max_ngrams < 1:
+            yield "--max-ngrams takes a positive number"
     elif args.command == "tag" and args.output not in (None, "conllu"):
         for name in filter(vars(args).get, ["tag", "keep_annotation", "placeholder_tree"]):
             yield f"{flag(name)} is for --output conllu"
@@ -187,6 +221,10 @@ def _names(text: str) -> list[str]:
 
 def counts(text: str) -> list[int]:
     return list(map(int, text.replace(",", " ").split()))
+
+
+def weights(text: str) -> list[float]:
+    return list(map(float, text.replace(",", " ").split()))
 
 
 def _column(text: str) -> int | str:

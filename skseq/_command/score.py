@@ -27,7 +27,7 @@ from skseq.metrics import tagging_report
 
 
 def score(args: Namespace) -> None:
-    model = Model.load(args.model)
+    model = Model.load(args.model, mmap_mode="r")
     if not (model.is_tagger or isinstance(model.last, LanguageModel)):
         raise ValueError(
             f"{args.model} holds a {type(model.last).__name__}, which is neither a tagger nor a "

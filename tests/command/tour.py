@@ -62,7 +62,9 @@ def training_sets(model, folder):
 
 def use(model, fitted_on, new, folder, *skipped):
     values = {"X": new, "sentence": new[0], "beginning": new[0][:2], "word": new[0][0]}
-    values |= {"path": f"{folder}/a.arpa", "words": new[0][:2]}
+    values |= {"path": f"{folder}/a.arpa", "words": new[0][:2], "n": 2}
+    if getattr(model, "cache", False):
+        skipped += ("merge",)
     if hasattr(model, "start"):
         values["states"] = [model.start()] * 2
     for name in dir(type(model)):
@@ -82,6 +84,8 @@ def use(model, fitted_on, new, folder, *skipped):
         member(*needed)
         options = {"n_best": 3, "prefix": "c", "top_k": 5, "temperature": 0.5, "bos": False}
         options |= {"history": new[:3], "eos": False}
+        if name == "shrink":
+            options["n_ngrams"] = model.n_ngrams_[0] + 50
         for key in options.keys() & parameters.keys():
             if key != "history" or getattr(model, "cache", False):
                 member(*needed, **{key: options[key]})
@@ -118,7 +122,8 @@ def use_the_library(folder):
                 use(copy, data, new, folder)
                 if hasattr(copy, "partial_fit") and None not in data[-1][-1:]:
                     use(copy.partial_fit(*data), data, new, folder)
-    use(skseq.NGramLanguageModel.from_arpa(f"{folder}/a.arpa"), (X,), NEW, folder, "count_matrix")
+    from_arpa = skseq.NGramLanguageModel.from_arpa(f"{folder}/a.arpa")
+    use(from_arpa, (X,), NEW, folder, "count_matrix", "ngram_counts")
     use(skseq.BaumWelchTagger(n_states=40).fit(X[:20]), (X,), NEW, folder)
     for kind in pa.string(), pa.large_string(), pa.dictionary(pa.int32(), pa.string()):
         column = pa.array(X, pa.list_(kind))
@@ -147,6 +152,9 @@ def use_the_command(folder):
         "score m.arpa a.txt",
         "train a.txt -o m --model lm --order 5 --prune 0,0,1",
         "score m a.txt",
+        "mix m m.arpa -o small --dev a.txt --max-ngrams 1500",
+        "mix small -o small.arpa",
+        "score small a.txt",
     ]
     with contextlib.chdir(folder), contextlib.redirect_stdout(io.StringIO()):
         assert [main(line.split()) for line in lines] == [0] * len(lines)

@@ -84,6 +84,9 @@ def _fitted_models(X: Sentences, y: Sentences, folder: str) -> Iterator[tuple[An
     ngrams.to_arpa(f"{folder}/model.arpa")
     yield skseq.NGramLanguageModel.from_arpa(f"{folder}/model.arpa"), use
     yield skseq.NGramLanguageModel(prune=[0, 1]).fit(X), use
+    packed = ngrams.shrink(bits=8)
+    packed.to_arpa(f"{folder}/model.arpa")
+    yield packed, use
     members = [("bigrams", skseq.NGramLanguageModel(order=2)), ("trigrams", ngrams)]
     yield skseq.LanguageModelMixture(members).fit(X), use
     yield skseq.WordClusterer().fit(X), lambda model: model.transform(X)
@@ -132,6 +135,6 @@ def _use_language_model(X: Sentences, model: Any) -> None:
     model.sample(2, random_state=0)
     if hasattr(model, "advance"):
         model.advance([model.start()] * 2, X[0][:2])
-        model.shrink(model.n_ngrams_[0] + 10)
+        model.shrink(model.n_ngrams_[0] + 10, bits=8)
     if hasattr(model, "merge") and not model.cache:
         model.merge()

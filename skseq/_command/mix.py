@@ -7,12 +7,16 @@ from skseq import LanguageModelMixture, NGramLanguageModel
 from skseq._command.inputs import check_output, opened, words_request
 from skseq._command.main import say, working
 from skseq._command.models import Model, load_estimator, write_estimator
+from skseq._ngram.querying.rounding import MAX_BITS, MIN_BITS
+from skseq._validation import check_number
 from skseq.datasets._lines import lines_of
 from skseq.datasets._records import Sentences
 
 
 def mix(args: Namespace) -> None:
     check_output(args.output, [*args.models, *filter(None, [args.dev])])
+    if args.bits is not None:
+        check_number("--bits", args.bits, MIN_BITS, MAX_BITS, integer=True)
     with working("reading the models", args.quiet):
         members = [_member(path) for path in args.models]
     model, weights = members[0], args.weights or [1 / len(members)] * len(members)
@@ -28,7 +32,7 @@ def mix(args: Namespace) -> None:
     with working("merging and shrinking", args.quiet):
         result = model.merge() if isinstance(model, LanguageModelMixture) else model
         if args.max_ngrams is not None or args.bits is not None:
-            result = result.shrink(args.max_ngrams)
+            result = result.shrink(args.max_ngrams, bits=args.bits)
     write_estimator(result, args)
     counts = ", ".join(f"{n:,}" for n in result.n_ngrams_)
     note = f"a language model of order {result.order} with {counts} n-grams"

@@ -23,7 +23,7 @@ from skseq._corpus import (
     read_tokens,
 )
 from skseq._native.threads import in_threads
-from skseq._ngram.inspection import labelled_text
+from skseq._ngram.inspection import token_table
 from skseq._ngram.lines import KENLM_TOKEN
 from skseq._ngram.markers import END, MARKERS, START, UNK, MarkedText
 from skseq._ngram.querying.sampling import pick, tempered_sums
@@ -290,12 +290,13 @@ class LanguageModel(DensityMixin, TransformerMixin, SequenceEstimator):
             ``length`` is that of the longest n-gram of the model that ends in it, as in KenLM's
             ``full_scores``. A mixture gives the longest that any member has.
         """
-        text, columns = labelled_text(read_corpus(X), self._vocabulary, bool(self._memory))
-        probs = in_blocks(self._probabilities, text.stream, self._memory, self.n_jobs)
-        lengths = in_blocks(self._match_lengths, text.stream, 0, self.n_jobs)
-        is_event, unknown = text.is_event, columns.pop("unknown")
-        columns["log_prob"] = text.logarithms(probs)[is_event]
-        return columns | {"length": lengths[is_event].astype(np.int64), "unknown": unknown}
+        return token_table(
+            read_corpus(X),
+            self._vocabulary,
+            has_cache=bool(self._memory),
+            probs_of=lambda ids: in_blocks(self._probabilities, ids, self._memory, self.n_jobs),
+            lengths_of=lambda ids: in_blocks(self._match_lengths, ids, 0, self.n_jobs),
+        )
 
     def perplexity(self, X: Any, count_end: bool = True, count_unknown: bool = True) -> float:
         """Return exp(-log probability / number of events), with ``<unk>`` as one word.
@@ -379,8 +380,8 @@ class LanguageModel(DensityMixin, TransformerMixin, SequenceEstimator):
     # Continuing sentences.
 
     @property
-    def _tokens(self) -> np.ndarray:
-        return self._vocabulary.symbols.tokens
+    def _tokens(self) -> Any:
+        return self._vocabulary.symbols.by_id
 
     def _tops(
         self, contexts: list[np.ndarray], n: int, prefix: str = ""

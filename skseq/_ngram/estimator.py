@@ -18,6 +18,7 @@ from skseq._ngram.editing.pruning import pruned
 from skseq._ngram.inspection import NGramCounter, match_lengths
 from skseq._ngram.markers import MARKERS, START, UNK, MarkedText
 from skseq._ngram.querying.lookup import ROOT, score_sentence
+from skseq._ngram.querying.rounding import MAX_BITS, MIN_BITS, pack
 from skseq._ngram.querying.sampling import Sampler
 from skseq._ngram.querying.states import advance, checked_states
 from skseq._ngram.querying.tables import BackoffTables, count_matrix, labelled, seen_histories
@@ -305,7 +306,7 @@ class NGramLanguageModel(LanguageModel):
         """
         return cls._given(read_arpa(path, encoding))
 
-    def shrink(self, n_ngrams: int | None = None) -> Self:
+    def shrink(self, n_ngrams: int | None = None, *, bits: int | None = None) -> Self:
         """Return a smaller model, and leave this one as it is. No text is needed.
 
         The new model has no counts, and behaves like one from `from_arpa`.
@@ -315,11 +316,18 @@ class NGramLanguageModel(LanguageModel):
         n_ngrams : int, optional
             The most n-grams to keep, over all orders. Every word keeps its unigram. The n-grams
             that matter least are dropped, and the others are fitted to stand in for them.
+        bits : int, optional
+            Round each probability and back-off weight to this many bits, from 2 to 16, and pack
+            the n-grams. If an order's largest value is at most R times its smallest, a
+            probability or a distribution's sum changes by a factor of at most
+            R ** (order / (2 ** bits - 2)). With 8, perplexity hardly changes.
         """
         check_number("n_ngrams", n_ngrams, 1, integer=True, optional=True)
+        check_number("bits", bits, MIN_BITS, MAX_BITS, integer=True, optional=True)
         self._check_live_parameters()
         self._check_given_parameters()
-        return self._given(pruned(self._tables, n_ngrams, self.n_jobs), self.n_jobs)
+        tables = pruned(self._tables, n_ngrams, self.n_jobs)
+        return self._given(tables if bits is None else pack(tables, bits), self.n_jobs)
 
     @classmethod
     def _given(cls, tables: BackoffTables, n_jobs: int | None = None) -> Self:

@@ -1,12 +1,12 @@
 """What people who study surprisal and counts ask to see: a table of tokens, and n-gram counts."""
 
-from collections.abc import ItemsView, Iterator, Mapping, ValuesView
+from collections.abc import Callable, ItemsView, Iterator, Mapping, ValuesView
 from typing import Any
 
 import numpy as np
 
-from skseq._corpus import UNKNOWN, Corpus, gc_paused, ranges, read_tokens
-from skseq._ngram.markers import START, UNK, MarkedText, new_symbols, with_markers
+from skseq._corpus import UNKNOWN, Corpus, gc_paused, read_tokens
+from skseq._ngram.markers import START, UNK, new_symbols, with_markers
 from skseq._ngram.querying.lookup import ROOT
 from skseq._ngram.querying.trie import NGramTrie
 from skseq._ngram.vocabulary import ModelVocabulary
@@ -16,21 +16,30 @@ NGram = tuple[Any, ...]
 _NGRAMS_PER_BLOCK = 1 << 16
 
 
-def labelled_text(
-    corpus: Corpus, vocabulary: ModelVocabulary, has_cache: bool
-) -> tuple[MarkedText, dict[str, np.ndarray]]:
-    """A text in a model's ids, and the columns of ``token_table`` that need no probabilities."""
+def token_table(
+    corpus: Corpus,
+    vocabulary: ModelVocabulary,
+    has_cache: bool,
+    probs_of: Callable[[np.ndarray], np.ndarray],
+    lengths_of: Callable[[np.ndarray], np.ndarray],
+) -> dict[str, np.ndarray]:
+    """A row for each event. The two functions give a value for each place in a stream."""
     tokens = new_symbols()  # The text's own words, so that an unknown one keeps its spelling.
     text = with_markers(tokens.add(corpus), corpus.offsets)
     ids = vocabulary.lookup(tokens.as_corpus())
     is_unknown, new = (ids == UNKNOWN) | (ids == UNK), np.flatnonzero(ids == UNKNOWN)
     ids[new] = len(vocabulary.symbols) + np.arange(len(new)) if has_cache else UNK
+    stream, events = ids.view(np.uint32).take(text.stream), np.flatnonzero(text.is_event)
+    log_probs = text.logarithms(probs_of(stream)).take(events)
+    lengths = lengths_of(stream).take(events)
 
-    words, sizes = text.stream[text.is_event].astype(np.intp), np.diff(text.offsets) - 1
-    return text._replace(stream=ids.view(np.uint32).take(text.stream)), {
+    words, sizes = text.stream.take(events), np.diff(text.offsets) - 1
+    return {
         "sentence": np.arange(len(sizes)).repeat(sizes),
-        "position": ranges(np.zeros_like(sizes), sizes),
+        "position": events - (text.offsets[:-1] + 1).repeat(sizes),
         "token": tokens.tokens.take(words),
+        "log_prob": log_probs,
+        "length": lengths.astype(np.int64),
         "unknown": is_unknown.take(words),
     }
 
@@ -116,7 +125,7 @@ class NGramCounter(Mapping[NGram, int]):
         trie, columns = self._trie, []
         nodes = places + trie.starts[self._n]
         for _ in range(self._n):
-            columns.append(self._vocabulary.symbols.tokens[trie.words[nodes]].tolist())
+            columns.append(self._vocabulary.symbols.by_id[trie.words[nodes]].tolist())
             nodes = trie.first.searchsorted(nodes.astype(trie.first.dtype), "right") - 1
         with gc_paused():
             return list(zip(zip(*reversed(columns)), self._counts[places].tolist()))

@@ -50,6 +50,14 @@ def test_one_model_is_only_cut_or_converted(skseq_command, members):
     assert_same_scores(load("out"), mixture.merge())
 
 
+def test_packed_models_are_written_and_read(skseq_command, members):
+    skseq_command("mix", "general.arpa.gz", "-o", "packed", "--bits", 4)
+    assert_same_scores(load("packed"), packed := members[0].shrink(bits=4))
+    skseq_command("mix", "packed", "domain", "-o", "out.arpa", "--max-ngrams", 500, "--bits", 6)
+    merged = LanguageModelMixture([packed, members[1]], weights=[0.5, 0.5]).fit([]).merge()
+    assert_same_scores(NGramLanguageModel.from_arpa("out.arpa"), merged.shrink(500, bits=6))
+
+
 def test_models_of_characters_read_the_text_as_characters(skseq_command, members):
     for name, text in ("es", "el gato come"), ("en", "with which"):
         NGramLanguageModel().fit([list(text)]).to_arpa(f"{name}.arpa")
@@ -71,6 +79,7 @@ def test_models_of_characters_read_the_text_as_characters(skseq_command, members
         ("domain domain -o out --weights a,b", 2, "invalid weights"),
         ("domain domain -o out --weights 1,0 --dev dev.txt", 2, "not allowed with"),
         ("domain -o out --max-ngrams 0", 2, "positive"),
+        ("domain -o out --bits 40", 1, "--bits must be an integer from 2 to 16"),
         ("domain -o -", 2, "name of a file"),
     ],
 )

@@ -83,7 +83,7 @@ def use(model, fitted_on, new, folder, *skipped):
         needed = [values[key] for key, p in parameters.items() if p.default is p.empty]
         member(*needed)
         options = {"n_best": 3, "prefix": "c", "top_k": 5, "temperature": 0.5, "bos": False}
-        options |= {"history": new[:3], "eos": False}
+        options |= {"history": new[:3], "eos": False, "bits": 6}
         if name == "shrink":
             options["n_ngrams"] = model.n_ngrams_[0] + 50
         for key in options.keys() & parameters.keys():
@@ -124,6 +124,8 @@ def use_the_library(folder):
                     use(copy.partial_fit(*data), data, new, folder)
     from_arpa = skseq.NGramLanguageModel.from_arpa(f"{folder}/a.arpa")
     use(from_arpa, (X,), NEW, folder, "count_matrix", "ngram_counts")
+    for copy in copies(from_arpa.shrink(bits=8), folder):
+        use(copy, (X,), NEW, folder, "count_matrix", "ngram_counts")
     use(skseq.BaumWelchTagger(n_states=40).fit(X[:20]), (X,), NEW, folder)
     for kind in pa.string(), pa.large_string(), pa.dictionary(pa.int32(), pa.string()):
         column = pa.array(X, pa.list_(kind))
@@ -152,7 +154,7 @@ def use_the_command(folder):
         "score m.arpa a.txt",
         "train a.txt -o m --model lm --order 5 --prune 0,0,1",
         "score m a.txt",
-        "mix m m.arpa -o small --dev a.txt --max-ngrams 1500",
+        "mix m m.arpa -o small --dev a.txt --max-ngrams 1500 --bits 8",
         "mix small -o small.arpa",
         "score small a.txt",
     ]

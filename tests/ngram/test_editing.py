@@ -172,6 +172,22 @@ def test_the_penn_treebank_loses_little(data):
     assert lm.shrink(82_080).perplexity(ptb(data, "test")) < 183
 
 
+def test_a_packed_and_mapped_model_takes_every_step(tmp_path):
+    lm = NGramLanguageModel(order=4).fit(TEXT)
+    save(lm.shrink(2000, bits=8), tmp_path / "lm")
+    packed, plain = load(tmp_path / "lm", mmap_mode="r"), lm.shrink(2000)
+    assert packed._tables.is_packed
+    packed.to_arpa(tmp_path / "lm.arpa")
+    assert_agrees_with_kenlm(packed, tmp_path / "lm.arpa", TEST[:50])
+    np.testing.assert_array_equal(*(each.token_table(TEST)["length"] for each in (packed, plain)))
+    other = NGramLanguageModel().fit(OTHER)
+    for step in lambda m: m.shrink(900), lambda m: mixture_of([m, other], [0.5, 0.5]).merge():
+        assert_is_sound(edited := step(packed))
+        assert edited.perplexity(TEST) == pytest.approx(step(plain).perplexity(TEST), rel=0.01)
+    with pytest.raises(ValueError, match="bits must be None or an integer from 2 to 16"):
+        lm.shrink(bits=1)
+
+
 # Merging.
 
 
@@ -261,11 +277,11 @@ def test_brown_and_the_english_treebank_merge_within_half_a_percent(data):
 # What comes of either.
 
 
-@pytest.fixture(params=["shrink", "merge"])
+@pytest.fixture(params=["shrink", "pack", "merge"])
 def edited(request):
     lm = NGramLanguageModel(smoothing="witten_bell").fit(TEXT)
-    if request.param == "shrink":
-        return lm.shrink(800)
+    if request.param != "merge":
+        return lm.shrink(800) if request.param == "shrink" else lm.shrink(bits=8)
     return mixture_of([lm, NGramLanguageModel().fit(OTHER)], [0.5, 0.5]).merge()
 
 

@@ -28,7 +28,7 @@ class Part(NamedTuple):
 
 
 def merged(parts: Sequence[Part], vocabulary: ModelVocabulary, n_jobs: int | None) -> BackoffTables:
-    parts = [part for part in parts if part.weight]
+    parts = [part._replace(tables=part.tables.unpacked()) for part in parts if part.weight]
     word_maps = [vocabulary.lookup(p.tables.vocabulary.spellings).view(np.uint32) for p in parts]
     trie = union([part.tables.trie for part in parts], word_maps, len(vocabulary.symbols))
     graph = graph_of(trie, n_jobs)

@@ -61,7 +61,7 @@ def pruned(tables: BackoffTables, n_ngrams: int | None, n_jobs: int | None) -> B
             "model of fewer words with max_vocabulary."
         )
 
-    graph, model = _normalised(tables, n_jobs)
+    graph, model = _normalised(tables.unpacked(), n_jobs)
     usage = _usage(graph, model)
     for multiple in _ROUNDS:
         if (n_nodes := int(multiple * n_ngrams) + 1) < len(graph.parents):

@@ -31,7 +31,7 @@ class Vocabulary(Mapping[Any, int]):
     _size: int
 
     def __init__(self, tokens: Iterable[Any] | None = None) -> None:
-        self._clear(64, 1024)
+        self._clear(128, 1024)
         if tokens is not None:
             self.add(read_tokens(tokens))
 
@@ -77,8 +77,11 @@ class Vocabulary(Mapping[Any, int]):
         return Vocabulary.from_bytes(self.as_corpus().spellings(ids))
 
     def as_corpus(self) -> Corpus:
-        """The words in id order, as one sentence."""
-        return corpus_of(self.to_bytes())
+        """The words in id order, as one sentence that shares this vocabulary's arrays."""
+        starts = self._starts[: self._size + 1]
+        text = self._text[: starts[-1] + PADDING]
+        text.flags.writeable = False  # Like every other text, so that no kernel compiles twice.
+        return Corpus(text, starts, np.array([0, self._size]))
 
     def to_bytes(self) -> bytes:
         """The words in id order, each followed by a NUL."""
@@ -124,15 +127,15 @@ class Vocabulary(Mapping[Any, int]):
 
     def __setstate__(self, state: dict[str, bytes]) -> None:
         words = corpus_of(state["spellings"])
-        self._clear(words.n_tokens, len(words.text))
+        self._clear(words.n_tokens + 1, len(words.text))
         self.add(words)
 
-    def _clear(self, n_words: int, n_bytes: int) -> None:
-        """Start empty, with room for this much and a table that stays at most half full."""
-        capacity = 1 << int(n_words).bit_length()
+    def _clear(self, capacity: int, n_bytes: int) -> None:
+        """Start empty, with room for this many words and a table that stays under 3/4 full."""
         self._size = 0
         # Collisions are slower than cache misses until the table outgrows the cache.
-        self._table = np.zeros(((4 if capacity <= 1 << 16 else 2) * capacity, 2), np.uint64)
+        n_rows = 4 * capacity if capacity <= 1 << 16 else 4 * capacity // 3 + 1
+        self._table = np.zeros((1 << (n_rows - 1).bit_length(), 2), np.uint64)
         self._text = np.zeros(n_bytes + PADDING, np.uint8)
         self._starts = np.zeros(capacity + 1, np.int64)
 
@@ -140,7 +143,8 @@ class Vocabulary(Mapping[Any, int]):
         words = self.as_corpus()
         # Small tables grow in large steps, as each step puts every word back.
         factor = 4 if self._size < 1 << 12 else 1
-        self._clear(factor * self._size, (2 * factor + 1) * (len(words.text) + n_bytes))
+        capacity = 1 << (factor * self._size).bit_length()
+        self._clear(capacity, (2 * factor + 1) * (len(words.text) + n_bytes))
         self.add(words)
 
 

@@ -198,3 +198,20 @@ def test_a_damaged_packed_state_is_refused_or_harmless():
             assert walk(lm, TRAIN[1])[0] == approx(lm.token_log_probs(TRAIN[1:2], eos=False)[0])
             assert len(lm.suggest(["w1"], 2)) <= 2
     assert n_refused > 15 * len(places)
+
+
+@pytest.mark.parametrize("temperature", [1, 0.1, 3])
+@pytest.mark.parametrize("smoothing", ["kneser_ney", "mle"])
+def test_samples_do_not_depend_on_the_room_that_the_sampler_has(
+    smoothing, temperature, monkeypatch
+):
+    lm = NGramLanguageModel(smoothing=smoothing, min_count=2).fit(HUB[:500] * 2 + TRAIN)
+    models = lm, packed(lm, 8), LanguageModelMixture([lm], weights=[1]).fit(TEST)
+
+    def samples():
+        return [list(each.sample(40, temperature=temperature, random_state=0)) for each in models]
+
+    expected = samples()
+    for name, value in ("_ROOM", 0), ("_PART", 3), ("_MANY_LISTS", 5):
+        monkeypatch.setattr(f"skseq._ngram.querying.sampling.{name}", value)
+    assert samples() == expected

@@ -15,7 +15,7 @@ from numpy import uint32, uint64
 from skseq._corpus.kernels import read_bytes
 from skseq._immutable import derived
 from skseq._native.jit import helper, implements, kernel
-from skseq._native.simd import prefetch
+from skseq._native.simd import lowest_bit, prefetch
 
 PADDING = 8  # Bits are read eight bytes at a time, so this many follow the last.
 BLOCK = 32
@@ -69,17 +69,22 @@ def _read_bits(data: np.ndarray, place: uint64, width: uint64) -> uint64:
 
 
 @helper
-def _find_one(bits: uint64, rank: uint64) -> uint64:
-    """The place of the one that has ``rank`` ones below it. All eight bytes are counted at once."""
+def _count_ones(bits: uint64) -> uint64:
+    """For each byte, how many ones it and those below it have. All eight are counted at once."""
     counts = bits - (bits >> _ONE & uint64(0x5555555555555555))
     pairs = uint64(0x3333333333333333)
     counts = (counts & pairs) + (counts >> uint64(2) & pairs)
-    totals = ((counts + (counts >> uint64(4))) & uint64(0x0F0F0F0F0F0F0F0F)) * _LOW_BITS
+    return ((counts + (counts >> uint64(4))) & uint64(0x0F0F0F0F0F0F0F0F)) * _LOW_BITS
+
+
+@helper
+def _find_one(bits: uint64, rank: uint64) -> uint64:
+    """The place of the one that has ``rank`` ones below it."""
+    totals = _count_ones(bits)
     is_passed = ((rank * _LOW_BITS | _TOP_BITS) - totals & _TOP_BITS) >> uint64(7)
-    # The masks change nothing, unless a damaged block has too few ones.
-    place = (is_passed * _LOW_BITS >> uint64(56) & uint64(7)) * uint64(8)
+    place = (is_passed * _LOW_BITS >> uint64(56)) * uint64(8)
     rank -= totals << uint64(8) >> place & _BYTE
-    return place + uint64(_ONES[bits >> place & _BYTE, rank & uint64(7)])
+    return place + uint64(_ONES[bits >> place & _BYTE, rank])
 
 
 @implements(getitem, Bits)
@@ -93,14 +98,19 @@ def _prefetch_integer(array: Bits, i: Any) -> None:
     prefetch(array.data, uint64(i) * uint64(array.width) >> uint64(3))
 
 
-@implements(getitem, Offsets)
-def _offset(array: Offsets, i: Any) -> uint32:
-    block, j = uint64(i) // uint64(BLOCK), uint64(i) % uint64(BLOCK)
+@helper
+def _offset_at(array: Offsets, block: uint64, j: uint64, one: uint64) -> uint32:
+    """Number ``j`` of a block, given the place of the bit that it set."""
     head = array.blocks[block, 0]
     width = (array.blocks[block + _ONE, 0] >> _HALF) - (head >> _HALF)
     low = _read_bits(array.lows, (head >> _HALF) * uint64(BLOCK) + j * width, width)
-    high = _find_one(array.blocks[block, 1], j) - j
-    return uint32(head + (high << width) + low)
+    return uint32(head + (one - j << width) + low)
+
+
+@implements(getitem, Offsets)
+def _offset(array: Offsets, i: Any) -> uint32:
+    block, j = uint64(i) // uint64(BLOCK), uint64(i) % uint64(BLOCK)
+    return _offset_at(array, block, j, _find_one(array.blocks[block, 1], j))
 
 
 @implements(prefetch, Offsets)
@@ -156,6 +166,11 @@ class PackedArray:
             return self.take(key)
         if places.step != 1:
             return self.take(np.array(places, np.int64))
+        if isinstance(self.record, Offsets) and len(places) > BLOCK:
+            block, skip = divmod(places.start, BLOCK)
+            rows = np.empty((-(-places.stop // BLOCK) - block, BLOCK), np.uint32)
+            _read_blocks(self.read_only, block, rows)
+            return rows.ravel()[skip : skip + len(places)]
         out = np.empty(len(places), self.dtype)
         _read_run(self.read_only, places.start, out)
         return out
@@ -172,6 +187,28 @@ class PackedArray:
 def _read_run(array: Any, begin: int, out: np.ndarray) -> None:
     for i in range(len(out)):
         out[i] = array[begin + i]
+
+
+@kernel
+def _read_blocks(array: Offsets, begin: int, rows: np.ndarray) -> None:
+    """Whole blocks need no search for their ones, which makes a file twice as quick to check."""
+    for row in range(len(rows)):
+        block = uint64(begin + row)
+        bits = array.blocks[block, 1]
+        for j in range(BLOCK):
+            rows[row, j] = _offset_at(array, block, uint64(j), uint64(lowest_bit(bits)))
+            bits &= bits - _ONE
+
+
+@kernel
+def is_whole(array: Offsets) -> bool:
+    """Whether each block has all its bits, so that reading it is safe."""
+    blocks = array.blocks
+    for block in range(len(blocks) - 1):
+        width = (blocks[block + 1, 0] >> _HALF) - (blocks[block, 0] >> _HALF)
+        if width > _HALF or _count_ones(blocks[block, 1]) >> uint64(56) != BLOCK:
+            return False
+    return bool(np.int64(blocks[-1, 0] >> _HALF) * BLOCK <= 8 * (len(array.lows) - PADDING))
 
 
 @kernel

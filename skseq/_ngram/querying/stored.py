@@ -19,6 +19,7 @@ from skseq._ngram.querying.packed import (
     PackedArray,
     Rounded,
     for_kernels,
+    is_whole,
 )
 from skseq._ngram.querying.tables import VALUES, BackoffTables
 from skseq._ngram.querying.trie import MAX_COUNT, MAX_ORDER, NGramTrie
@@ -114,13 +115,10 @@ def _bits(state: State, name: str) -> Bits:
 def _offsets(state: State, name: str) -> Offsets:
     fields, size = _fields(state, name)
     blocks = check_stored(fields, "blocks", np.uint64, (-(-size // BLOCK) + 1, 2))
-    lows = check_stored(fields, "lows", np.uint8, (None,))
-    for begin in range(0, len(blocks), _NODES_AT_ONCE):
-        places = blocks[begin : begin + _NODES_AT_ONCE + 1, 0] >> uint64(32)
-        widths = np.diff(places)  # A place that falls makes a huge one.
-        if widths.max(initial=0) > 32 or int(places[-1]) * BLOCK > 8 * (len(lows) - PADDING):
-            raise ValueError(f"its {name!r} has too few bits")
-    return Offsets(blocks, lows)
+    offsets = Offsets(blocks, check_stored(fields, "lows", np.uint8, (None,)))
+    if not is_whole(*for_kernels(PackedArray(offsets, size))):
+        raise ValueError(f"its {name!r} has too few bits")
+    return offsets
 
 
 def _rounded(state: State, name: str, size: int, trie: NGramTrie, high: float) -> Rounded:

@@ -1,6 +1,5 @@
 """Tables of few bits: the arrays, the rounding, and a packed model as users meet it."""
 
-import pickle
 from concurrent.futures import ThreadPoolExecutor
 from copy import copy
 from dataclasses import replace
@@ -40,7 +39,7 @@ def with_tables(lm, tables):
 
 
 def packed(lm, bits):
-    return with_tables(lm, pack(lm._tables, bits))
+    return lm.shrink(bits=bits)
 
 
 def answers(lm):
@@ -85,7 +84,7 @@ def test_a_packed_model_answers_as_plain_tables_of_its_values_do(name, tmp_path)
     assert answers(small) == expected
     save(small, tmp_path / "model")
     mapped = load(tmp_path / "model", mmap_mode="r")
-    assert answers(mapped) == answers(pickle.loads(pickle.dumps(mapped))) == expected
+    assert answers(mapped) == expected
     save(mapped, tmp_path / "again")
     assert (tmp_path / "again").read_bytes() == (tmp_path / "model").read_bytes()
     mapped.to_arpa(tmp_path / "packed.arpa")
@@ -131,7 +130,7 @@ def test_an_outlier_keeps_a_code_near_it():
     assert abs(np.log10(rounded / probs[-3:])).max() <= 30 / 14
 
 
-def test_eight_bits_keep_the_perplexity_and_the_states_in_a_fifth_of_the_room(tmp_path):
+def test_eight_bits_keep_the_perplexity_and_the_states_in_a_quarter_of_the_room(tmp_path):
     lm = NGramLanguageModel(order=4, prune=(0, 0, 0, 1)).fit(zipf_text(9000))
     small, X = packed(lm, 8), zipf_text(500, seed=1)
     assert small.perplexity(X) == approx(lm.perplexity(X), rel=2e-3)

@@ -27,8 +27,6 @@ from skseq import (
     VotingTagger,
     save,
 )
-from skseq._ngram.querying.rounding import pack
-from skseq._ngram.training.estimate import FittedNGrams
 from skseq._persistence.archive import FORMAT_VERSION
 from skseq.datasets import load_sample
 from skseq.preprocessing import Tokenizer, TokenNormalizer
@@ -69,11 +67,6 @@ def through_arpa(model):
 
 def ngrams(text=X, **options):
     return NGramLanguageModel(**options).fit(text)
-
-
-def packed(model, bits):
-    model._state = FittedNGrams(ready_tables=pack(model._tables, bits))
-    return model
 
 
 def mixed(*members, **options):
@@ -123,9 +116,12 @@ KINDS = {
     "ngrams_closed": Kind(lambda: ngrams(open_vocabulary=False), sentences=X[:2]),
     "ngrams_listed": Kind(lambda: ngrams(vocabulary=["El", "gato", "la", "Xilófonos"])),
     "ngrams_integers": Kind(lambda: ngrams(LENGTHS), sentences=NUMBERS),
-    "ngrams_packed": Kind(lambda: packed(ngrams(order=4), 4)),
-    "ngrams_packed_add_k": Kind(lambda: packed(ngrams(k=0.1), 3)),
-    "ngrams_packed_stupid_backoff": Kind(lambda: packed(ngrams(smoothing="stupid_backoff"), 8)),
+    "ngrams_packed": Kind(lambda: ngrams(order=4).shrink(bits=4)),
+    "ngrams_packed_add_k": Kind(lambda: ngrams(k=0.1).shrink(bits=3)),
+    "ngrams_packed_stupid_backoff": Kind(lambda: ngrams(smoothing="stupid_backoff").shrink(bits=8)),
+    "ngrams_shrunk": Kind(lambda: ngrams().shrink(300)),
+    "ngrams_merged": Kind(lambda: mixed(ngrams(), ngrams(ENGLISH)).merge()),
+    "mixture_packed": Kind(lambda: mixed(ngrams().shrink(300, bits=8), ngrams(ENGLISH))),
     "katz_no_counts": Kind(lambda: ngrams(smoothing="katz"), False),
     "stupid_backoff_no_counts": Kind(lambda: ngrams(smoothing="stupid_backoff"), False),
     "arpa": Kind(lambda: through_arpa(ngrams(prune=(0, 0, 1)))),

@@ -64,6 +64,14 @@ def test_scores_are_identical_and_partial_fit_carries_on(name, route, path):
         assert outputs(copy.partial_fit(*MORE)) == outputs(model.partial_fit(*MORE))
 
 
+@pytest.mark.parametrize("route", ROUTES)
+def test_a_mapped_packed_model_stays_packed(route, path):
+    save(MODELS["kneser_ney"]().shrink(bits=6), path)
+    mapped = load(path, mmap_mode="r")
+    expected, copy = outputs(mapped), ROUTES[route](mapped, path.with_name("copy"))
+    assert outputs(copy) == expected and copy._tables.is_packed
+
+
 @pytest.mark.parametrize("name", MODELS)
 def test_set_params_after_fit_changes_no_score(name, path):
     model = MODELS[name]()

@@ -10,6 +10,7 @@ import numpy as np
 from numpy import uint64
 
 from skseq._native.jit import kernel
+from skseq._native.threads import in_threads
 from skseq._ngram.querying.lookup import ROOT, RUN
 from skseq._ngram.querying.packed import (
     BLOCK,
@@ -29,6 +30,7 @@ _LARGEST_PROB = np.finfo(float).max
 _LARGEST_WEIGHT = 1e101  # An ARPA file may have weights up to 1e100.
 _LIMITS = dict(zip(VALUES, (_LARGEST_PROB, _LARGEST_WEIGHT, LARGEST, LARGEST, _LARGEST_WEIGHT)))
 _NODES_AT_ONCE = 1 << 17
+_THREADS = 2
 
 
 def arrays_state(tables: BackoffTables) -> dict[str, Any]:
@@ -151,16 +153,24 @@ def _is_sorted_trie(words: Any, first: Any, n_words: int) -> bool:
     """Whether the runs of children lie end to end, and each has distinct known words in order."""
     if not (len(first) and len(words)) or first[0] != 1 or words[ROOT]:
         return False
-    for begin in range(0, len(first) - 1, _NODES_AT_ONCE):
-        bounds = first[begin : begin + _NODES_AT_ONCE + 1]
-        if (bounds[1:] < bounds[:-1]).any() or bounds[-1] > len(words):
+    cuts = np.append(np.arange(0, len(first) - 1, _NODES_AT_ONCE), len(first) - 1)
+
+    def are_sorted(begin: int, stop: int) -> bool:
+        blocks = (first[cuts[i] : cuts[i + 1] + 1] for i in range(begin, stop))
+        return all(_are_sorted_runs(words, bounds, n_words) for bounds in blocks)
+
+    return all(in_threads(are_sorted, cuts, _THREADS))
+
+
+def _are_sorted_runs(words: np.ndarray, bounds: np.ndarray, n_words: int) -> bool:
+    if bounds[0] == ROOT or (bounds[1:] < bounds[:-1]).any() or bounds[-1] > len(words):
+        return False
+    for start in range(bounds[0], bounds[-1], _NODES_AT_ONCE):
+        stop = min(start + _NODES_AT_ONCE, int(bounds[-1]))
+        low, high = bounds.searchsorted(np.array([start, stop], np.uint32))
+        block = for_kernels(words[start - 1 : stop], bounds[low : high + 1])
+        if block[0].max() >= n_words or not _falls_only_between_runs(*block, start - 1):
             return False
-        for start in range(bounds[0], bounds[-1], _NODES_AT_ONCE):
-            stop = min(start + _NODES_AT_ONCE, int(bounds[-1]))
-            low, high = bounds.searchsorted(np.array([start, stop], np.uint32))
-            block = for_kernels(words[start - 1 : stop], bounds[low : high + 1])
-            if block[0].max() >= n_words or not _falls_only_between_runs(*block, start - 1):
-                return False
     return True
 
 

@@ -152,5 +152,5 @@ def _read(file: IO[bytes], may_map: bool) -> Any:
     if not (_is_model(estimator) and is_fitted(estimator)):
         raise ValueError("it holds no fitted estimator")
     for each in unpacker.fitted:
-        get_ready(each._state)
+        get_ready(getattr(each, "_state", None))  # A search has none, but its winner is listed too.
     return estimator

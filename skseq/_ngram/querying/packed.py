@@ -166,7 +166,7 @@ class PackedArray:
             return self.take(key)
         if places.step != 1:
             return self.take(np.array(places, np.int64))
-        if isinstance(self.record, Offsets) and len(places) > BLOCK:
+        if isinstance(self.record, Offsets) and places:
             block, skip = divmod(places.start, BLOCK)
             rows = np.empty((-(-places.stop // BLOCK) - block, BLOCK), np.uint32)
             _read_blocks(self.read_only, block, rows)

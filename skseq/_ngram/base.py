@@ -123,9 +123,9 @@ class LanguageModel(DensityMixin, TransformerMixin, SequenceEstimator):
     def _distribution(self, context: np.ndarray) -> np.ndarray:
         """Return a new array with each symbol's probability after a context; zero for ``<s>``."""
 
-    def _match_lengths(self, stream: np.ndarray) -> np.ndarray:
-        """Return the length of the longest n-gram that the model has, up to each id."""
-        return np.ones(len(stream), np.uint8)
+    def _matches(self, stream: np.ndarray) -> np.ndarray:
+        """Return two new rows: `_probabilities`, and the length of each id's longest n-gram."""
+        return np.array([self._probabilities(stream), np.ones(len(stream))])
 
     def _candidates(self, context: np.ndarray, n: int, prefix: bytes) -> tuple[np.ndarray, ...]:
         """Return ids and probabilities that include the top ``n`` of those with this prefix."""
@@ -294,8 +294,7 @@ class LanguageModel(DensityMixin, TransformerMixin, SequenceEstimator):
             read_corpus(X),
             self._vocabulary,
             has_cache=bool(self._memory),
-            probs_of=lambda ids: in_blocks(self._probabilities, ids, self._memory, self.n_jobs),
-            lengths_of=lambda ids: in_blocks(self._match_lengths, ids, 0, self.n_jobs),
+            matches_of=lambda stream: in_blocks(self._matches, stream, self._memory, self.n_jobs),
         )
 
     def perplexity(self, X: Any, count_end: bool = True, count_unknown: bool = True) -> float:

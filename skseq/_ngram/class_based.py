@@ -202,8 +202,10 @@ class ClassLanguageModel(LanguageModel):
             stream
         )
 
-    def _match_lengths(self, stream: np.ndarray) -> np.ndarray:
-        return self._state.ngrams._match_lengths(self._state.classes.take(stream))
+    def _matches(self, stream: np.ndarray) -> np.ndarray:
+        rows = self._state.ngrams._matches(self._state.classes.take(stream))
+        rows[0] *= self._state.shares.take(stream)
+        return rows
 
     def _distribution(self, context: np.ndarray) -> np.ndarray:
         fitted = self._state

@@ -8,6 +8,7 @@ import numpy as np
 from skseq._corpus import UNKNOWN, Corpus, gc_paused, read_tokens
 from skseq._ngram.markers import START, UNK, new_symbols, with_markers
 from skseq._ngram.querying.lookup import ROOT
+from skseq._ngram.querying.tables import BackoffTables
 from skseq._ngram.querying.trie import NGramTrie
 from skseq._ngram.vocabulary import ModelVocabulary
 from skseq._validation import check_number
@@ -20,42 +21,48 @@ def token_table(
     corpus: Corpus,
     vocabulary: ModelVocabulary,
     has_cache: bool,
-    probs_of: Callable[[np.ndarray], np.ndarray],
-    lengths_of: Callable[[np.ndarray], np.ndarray],
+    matches_of: Callable[[np.ndarray], np.ndarray],
 ) -> dict[str, np.ndarray]:
-    """A row for each event. The two functions give a value for each place in a stream."""
+    """A row for each event. ``matches_of`` gives a stream's two rows, as `matches` does."""
     tokens = new_symbols()  # The text's own words, so that an unknown one keeps its spelling.
     text = with_markers(tokens.add(corpus), corpus.offsets)
     ids = vocabulary.lookup(tokens.as_corpus())
     is_unknown, new = (ids == UNKNOWN) | (ids == UNK), np.flatnonzero(ids == UNKNOWN)
     ids[new] = len(vocabulary.symbols) + np.arange(len(new)) if has_cache else UNK
-    stream, events = ids.view(np.uint32).take(text.stream), np.flatnonzero(text.is_event)
-    log_probs = text.logarithms(probs_of(stream)).take(events)
-    lengths = lengths_of(stream).take(events)
+    probs, lengths = matches_of(ids.view(np.uint32).take(text.stream))
 
+    events = np.flatnonzero(text.is_event)
     words, sizes = text.stream.take(events), np.diff(text.offsets) - 1
     return {
         "sentence": np.arange(len(sizes)).repeat(sizes),
         "position": events - (text.offsets[:-1] + 1).repeat(sizes),
         "token": tokens.tokens.take(words),
-        "log_prob": log_probs,
-        "length": lengths.astype(np.int64),
+        "log_prob": text.logarithms(probs).take(events),
+        "length": lengths.take(events).astype(np.int64),
         "unknown": is_unknown.take(words),
     }
 
 
-def match_lengths(trie: NGramTrie, stream: np.ndarray) -> np.ndarray:
-    """The length of the longest n-gram that ends at each place, within its sentence."""
-    lengths, following = np.ones(len(stream), np.uint8), np.append(stream[1:], np.uint32(START))
-    # Where each n-gram that has been found ends, and its node. Each round tries one more word.
-    ends, nodes = np.arange(len(stream)), stream + np.uint32(1)
-    for n in range(2, trie.order + 1):
-        words = following.take(ends)
-        nodes = trie.find(nodes, words)
-        found = np.flatnonzero((nodes != ROOT) & (words != START))
-        ends, nodes = ends.take(found) + 1, nodes.take(found)
-        lengths[ends] = n
-    return lengths
+def matches(tables: BackoffTables, stream: np.ndarray) -> np.ndarray:
+    """Two rows: each word's probability, and the length of the longest n-gram that ends in it.
+
+    Both come from one search, which is most of the work. Each round tries one more word of history.
+    """
+    padded = np.append(stream, np.uint32(START))
+    rows, unigrams = np.ones((2, len(padded))), padded + np.uint32(1)
+    probs, lengths = rows
+    probs[:] = tables.probs.take(unigrams)
+    places, histories, words = np.arange(1, len(padded)), unigrams[:-1], padded[1:]
+    for n in range(2, tables.trie.order + 1):
+        nodes = tables.trie.find(histories, words)
+        is_found = (nodes != ROOT) & (words != START)
+        found, missed = np.flatnonzero(is_found), np.flatnonzero(~is_found)
+        probs[places.take(missed)] *= tables.weights.take(histories.take(missed))
+        places, histories = places.take(found), nodes.take(found)
+        probs[places], lengths[places] = tables.probs.take(histories), n
+        places += 1
+        words = padded.take(places)
+    return rows[:, :-1]
 
 
 class NGramCounter(Mapping[NGram, int]):

@@ -224,14 +224,14 @@ class LanguageModelMixture(Composite, LanguageModel):
     def _probabilities(self, stream: np.ndarray) -> np.ndarray:
         return self._state.probabilities(stream)
 
-    def _match_lengths(self, stream: np.ndarray) -> np.ndarray:
+    def _matches(self, stream: np.ndarray) -> np.ndarray:
         known = self._vocabulary.known(stream)
         lengths = [
-            member.model._match_lengths(member._own_ids.take(known))
+            member.model._matches(member._own_ids.take(known))[1]
             for member, weight in zip(self._state.members._members, self._state.weights)
             if weight
         ]
-        return np.max(lengths, axis=0)
+        return np.array([self._probabilities(stream), np.max(lengths, axis=0)])
 
     def _distribution(self, context: np.ndarray) -> np.ndarray:
         return self._state.distribution(context)

@@ -8,6 +8,7 @@ nav:
   - unsupervised.md
   - language-models.md
   - language-model-mixtures.md
+  - mixing-and-pruning.md
   - comparisons.md
   - explaining.md
   - pipelines.md

@@ -21,6 +21,7 @@ CASES = {
     "autocomplete": ("a b c\na b d\n" * 5, r"After \['El'\] come \[\(", r"come \[\('b'"),
     "keystrokes": ("uno dos\n" * 10, r"cache=True: .* saves [1-9]\d", r"True: 4 keys of 16"),
     "restore_accents": ("él comió\n" * 10, r"Restored: 9\d", r"Restored: 100.0%.* él comió"),
+    "adapt_and_decode": ("uno dos\n" * 10, r"Shrunk: [6-9]\d", r"Shrunk: 100.0%"),
     "viterbi_by_hand": (TAGGED, r"duerme/VERB: .* = ", r"sleeps/VERB: .* = "),
     "baum_welch": (TAGGED, r"Accuracy: 9\d", r"Accuracy: (9\d|100)"),
     "identify_language": (LANGUAGES, r"\['en' 'es'\]", r"\['NA' 'spa'\]"),

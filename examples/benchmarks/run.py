@@ -64,7 +64,9 @@ def main() -> None:
         parser.error(f"no such rows: {' '.join(sorted(unknown))}")
     if not DATA.is_dir():
         sys.exit("Set SKSEQ_DATA to the folder of corpora that docs/benchmarks.md lists.")
-    if set(wanted) & {*IDS["language_models"], "M3", "M4", "perplexity"} and not shutil.which("lmplz"):
+    if set(wanted) & {*IDS["language_models"], "M3", "M4", "perplexity"} and not shutil.which(
+        "lmplz"
+    ):
         sys.exit("Put KenLM's lmplz and build_binary on PATH, or name rows that need neither.")
     if set(wanted) & {"M1", "M2"} and not shutil.which("ngramshrink"):
         sys.exit("Put OpenGrm's programs, such as ngramshrink, on PATH, or leave out M1 and M2.")

@@ -94,7 +94,8 @@ class LanguageModel(DensityMixin, TransformerMixin, SequenceEstimator):
 
     A mixture asks nothing else of a member. `_candidates` and `_sampler` may be replaced by
     quicker ways to the same answers, and `_wider_state` by one that makes room for the words of
-    other texts. Among equally probable words, the first in ``classes_`` wins.
+    other texts. A model of n-grams also gives their lengths in `_matches`. Among equally probable
+    words, the first in ``classes_`` wins.
     A model with a cache also has a ``_memory``. Its contexts may hold earlier sentences, and each
     word that it does not know has an id of its own, after those of the symbols.
     """

@@ -21,12 +21,20 @@ _HALF = uint64(32)
 
 
 class TrieBuilder:
-    """Builds a trie one order at a time, starting from the unigrams."""
+    """Builds a trie one order at a time, starting from the unigrams.
 
-    def __init__(self, n_words: int) -> None:
-        self._words = [np.zeros(1, np.uint32), np.arange(n_words, dtype=np.uint32)]
+    A shard's trie has only the ``unigrams`` that its n-grams can open with.
+    """
+
+    def __init__(self, n_words: int, unigrams: range | None = None) -> None:
+        unigrams = unigrams or range(n_words)
+        self._n_words = n_words
+        self._words = [
+            np.zeros(1, np.uint32),
+            np.arange(unigrams.start, unigrams.stop, dtype=np.uint32),
+        ]
         self._first = [np.ones(1, np.uint32)]
-        self._starts = [0, 1, n_words + 1]
+        self._starts = [0, 1, len(unigrams) + 1]
 
     def add_order(self, parents: np.ndarray, words: np.ndarray) -> tuple[np.ndarray, int]:
         """Add n-grams, given by their history's index in the last order and their last word.
@@ -37,7 +45,7 @@ class TrieBuilder:
         n_items, n_nodes = len(words), self._starts[-1]
         if n_nodes + n_items > MAX_COUNT:
             raise ValueError(f"A model holds at most {MAX_COUNT:,} n-grams. Lower its order.")
-        word_bounds = _bucket_bounds(words, len(self._words[1]))
+        word_bounds = _bucket_bounds(words, self._n_words)
         parent_bounds = _bucket_bounds(parents, len(self._words[-1]))
         by_word, by_parent = np.empty((2, n_items + 1), np.uint64)
         word_places, parent_places = word_bounds[:-1].copy(), parent_bounds[:-1].copy()

@@ -9,13 +9,14 @@ import numpy as np
 from skseq._base import Once, every_time
 from skseq._corpus import Vocabulary
 from skseq._immutable import derived
-from skseq._ngram.markers import N_MARKERS, START, UNK
+from skseq._ngram.markers import N_MARKERS, UNK
 from skseq._ngram.querying.lookup import ROOT
 from skseq._ngram.querying.tables import BackoffTables
 from skseq._ngram.settings import Settings
-from skseq._ngram.training.builder import take
+from skseq._ngram.training.builder import add_at, take
 from skseq._ngram.training.counts import NGramCounts, merge, restrict
-from skseq._ngram.training.smoothing import SMOOTHER_CLASSES, NGramsOfOrder, Smoother
+from skseq._ngram.training.smoothing import SMOOTHER_CLASSES, NGramsOfOrder, Smoother, floor
+from skseq._ngram.training.tuning import StatisticsInMemory, opening_nodes
 from skseq._ngram.vocabulary import ModelVocabulary, lookup_either_way
 
 
@@ -75,13 +76,11 @@ def estimate(
     selection = once("selection", lambda: _select(seen, settings, n_jobs, n_cut_before))
     counts, _, keep, kept, vocabulary = selection
     smoother = SMOOTHER_CLASSES[settings.smoothing](settings)
-    probs, weights = _smooth(selection, smoother, once)
-    per_history = {"weights": weights, **smoother.per_history}
+    columns = _smooth(selection, smoother, once)
     if kept is not counts:
-        probs = probs[keep]
-        per_history = {name: values[keep[: len(values)]] for name, values in per_history.items()}
-    others: dict[str, Any] = per_history | smoother.constants
-    return BackoffTables(vocabulary, kept.trie, probs, counts=kept.values, **others)
+        columns = {name: values[keep[: len(values)]] for name, values in columns.items()}
+    fields: dict[str, Any] = columns | smoother.constants
+    return BackoffTables(vocabulary, kept.trie, counts=kept.values, **fields)
 
 
 def _select(seen: NGramCounts, settings: Settings, n_jobs: int | None, n_cut: int) -> Selection:
@@ -89,7 +88,9 @@ def _select(seen: NGramCounts, settings: Settings, n_jobs: int | None, n_cut: in
     counts = seen if symbols is seen.symbols else restrict(seen, symbols)
     if not settings.open_vocabulary and counts.unigrams[UNK]:
         counts = _without_unknowns(counts)
-    keep = _survivors(counts, settings.prune)
+    keep = np.ones(len(counts.values), bool)
+    for n, threshold in enumerate(settings.prune[: counts.trie.order], 1):
+        keep[counts.trie.nodes(n)] = survivors(counts.values[counts.trie.nodes(n)], n, threshold)
     kept = counts if keep.all() else counts.select(keep)
     if kept.symbols is not seen.symbols:
         ids = lookup_either_way(kept.symbols, seen.symbols.as_corpus())
@@ -99,16 +100,21 @@ def _select(seen: NGramCounts, settings: Settings, n_jobs: int | None, n_cut: in
 
 
 def choose_symbols(seen: NGramCounts, settings: Settings) -> Vocabulary:
-    """The words that the model is to know. Of equally common words, the first seen is kept."""
+    """The words that the model is to know."""
     if settings.vocabulary is not None:
         return Vocabulary.from_bytes(settings.vocabulary)
-    counts = seen.unigrams[N_MARKERS:].astype(np.int64)
-    kept = np.flatnonzero(counts >= settings.min_count)
-    if settings.max_vocabulary is not None:
-        kept = np.sort(kept[np.argsort(-counts[kept], kind="stable")[: settings.max_vocabulary]])
-    if len(kept) == len(counts):
+    kept = common_words(seen.unigrams[N_MARKERS:].astype(np.int64), settings)
+    if len(kept) == len(seen.symbols) - N_MARKERS:
         return seen.symbols
     return seen.symbols.select(np.append(np.arange(N_MARKERS), kept + N_MARKERS))
+
+
+def common_words(counts: np.ndarray, settings: Settings) -> np.ndarray:
+    """The places of the words that pass the cut-offs. Of equally common ones, the first is kept."""
+    kept = np.flatnonzero(counts >= settings.min_count)
+    if settings.max_vocabulary is None:
+        return kept
+    return np.sort(kept[np.argsort(-counts[kept], kind="stable")[: settings.max_vocabulary]])
 
 
 def _without_unknowns(counts: NGramCounts) -> NGramCounts:
@@ -124,46 +130,52 @@ def _without_unknowns(counts: NGramCounts) -> NGramCounts:
     return counts
 
 
-def _survivors(counts: NGramCounts, thresholds: list[int]) -> np.ndarray:
-    """Which n-grams pruning keeps. It leaves the markers, and with a threshold of zero all."""
-    keep = np.ones(len(counts.values), bool)
-    for n, threshold in zip(range(1, counts.trie.order + 1), thresholds):
-        if threshold:
-            keep[counts.trie.nodes(n)] = counts.values[counts.trie.nodes(n)] > threshold
-    keep[: N_MARKERS + 1] = True
+def survivors(counts: np.ndarray, n: int, threshold: int, first: int = 0) -> np.ndarray:
+    """Which n-grams pruning keeps, from index ``first`` on: the markers, and with zero all."""
+    keep = counts > threshold if threshold else np.ones(len(counts), bool)
+    if n == 1:
+        keep[: max(N_MARKERS - first, 0)] = True
     return keep
 
 
-def _smooth(selection: Selection, smoother: Smoother, once: Once) -> tuple[np.ndarray, np.ndarray]:
-    """The probability of each n-gram and the weight of each history, before pruning."""
-    counts, suffixes, keep, _, _ = selection
-    trie, settings = counts.trie, smoother.settings
-    is_outcome = keep[trie.nodes(1)].copy()
-    is_outcome[[START, UNK]] = False, settings.open_vocabulary
-    n_outcomes = int(is_outcome.sum()) + settings.n_unlisted
+def _adjusted(counts: NGramCounts, suffixes: np.ndarray) -> np.ndarray:
+    """Kneser-Ney's counts: how many distinct words came before each n-gram."""
+    adjusted = np.zeros_like(counts.values)
+    add_at(adjusted, suffixes, np.ones_like(counts.values))
+    # The longest n-grams, and those that open with <s>, have nothing before them to count.
+    np.copyto(adjusted, counts.values, where=adjusted == 0)
+    return adjusted
 
-    values = smoother.prepare(counts, suffixes, n_outcomes)
-    probs, weights = np.zeros(len(values)), np.empty(trie.n_histories)
+
+def _smooth(selection: Selection, smoother: Smoother, once: Once) -> dict[str, np.ndarray]:
+    """The probability of each n-gram, the weight of each history and any extras, before pruning."""
+    counts, suffixes, keep, _, _ = selection
+    trie = counts.trie
+    uniform, n_outcomes = floor(keep[trie.nodes(1)], smoother.settings)
+    values = _adjusted(counts, suffixes) if smoother.counts_contexts else counts.values
+    smoother.tune(StatisticsInMemory(counts, values, suffixes, n_outcomes))
+    columns = {name: np.zeros(trie.n_histories) for name in ("weights", *smoother.extras)}
+    columns["probs"], sums = np.zeros(len(values)), columns.get("score_sums")
 
     def parents(n: int) -> np.ndarray:
         return trie.parents(n).astype(np.uint32)
 
-    n_opening = 0
-    for n in range(1, trie.order + 1):
-        nodes = trie.nodes(n)
+    for n, opening in enumerate([slice(0, 0), *opening_nodes(trie)[:-1]], 1):
+        nodes, histories = trie.nodes(n), trie.nodes(n - 1)
         ngrams = NGramsOfOrder(
             n=n,
             counts=values[nodes],
             parents=once(("parents", n), partial(parents, n)),
             n_histories=trie.size(n - 1),
-            lower=take(probs, suffixes[nodes]) if n > 1 else is_outcome / n_outcomes,
+            lower=take(columns["probs"], suffixes[nodes]) if n > 1 else uniform,
+            lower_sums=sums[suffixes[histories]] if n > 1 and sums is not None else None,
             pruned=np.flatnonzero(~keep[nodes]),
-            n_opening=n_opening,
+            n_opening=opening.stop - opening.start,
             n_outcomes=n_outcomes,
             once=once if values is counts.values else every_time,
         )
-        probs[nodes], weights[trie.nodes(n - 1)] = smoother.smooth(ngrams)
-        # <s> has the lowest id, so the n-grams that open with it come first in every order.
-        n_opening = ngrams.opening.stop if n > 1 else 1
-    weights[ROOT] = 1  # The floor is part of the unigrams' probabilities.
-    return probs, weights
+        for place, made in zip((nodes, histories), smoother.smooth(ngrams).columns()):
+            for name in made:
+                columns[name][place] = made[name]
+    columns["weights"][ROOT] = 1  # The floor is part of the unigrams' probabilities.
+    return columns

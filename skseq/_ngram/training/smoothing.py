@@ -6,20 +6,20 @@ describe all but the last of them in one notation.
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from skseq._base import Once
 from skseq._immutable import derived
 from skseq._native.jit import kernel
+from skseq._ngram.markers import START, UNK
 from skseq._ngram.settings import Settings
 from skseq._ngram.training.builder import add_at, take
-from skseq._ngram.training.counts import NGramCounts
 from skseq._ngram.training.tuning import (
     KATZ_LIMIT,
+    Statistics,
     absolute_discount,
-    counts_of_counts,
     deleted_lambdas,
     good_turing_discounts,
     lmplz_tallies,
@@ -28,21 +28,36 @@ from skseq._ngram.training.tuning import (
 
 
 class Smoothed(NamedTuple):
-    """P(w | h) for each n-gram hw, and for each history h the weight of the order below."""
+    """P(w | h) for each n-gram hw, and for each history h the weight of the order below.
+
+    The names are those of the fields of `BackoffTables`, which explains the last three.
+    """
 
     probs: np.ndarray
     weights: np.ndarray
+    short_probs: np.ndarray | None = None
+    short_weights: np.ndarray | None = None
+    score_sums: np.ndarray | None = None
+
+    def columns(self) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
+        """The values that there are for each n-gram, and those for each history, by name."""
+        made = {name: values for name, values in self._asdict().items() if values is not None}
+        return {name: made.pop(name) for name in ("probs", "short_probs") if name in made}, made
 
 
 @dataclass
 class NGramsOfOrder:
-    """The n-grams hw of one order. Below, h' is the history h without its first word."""
+    """The n-grams hw of one order: all of them, or those that follow a run of its histories.
+
+    Below, h' is the history h without its first word.
+    """
 
     n: int
     counts: np.ndarray  # c(hw)
     parents: np.ndarray  # The index of h among the histories.
     n_histories: int
     lower: np.ndarray  # P(w | h'); under the unigrams, the uniform floor.
+    lower_sums: np.ndarray | None  # Σ_w S(w | h'), for stupid backoff.
     pruned: np.ndarray  # The indices of the n-grams that the model will not keep.
     n_opening: int  # This many of the first histories open with <s>, and so cannot be longer.
     n_outcomes: int
@@ -102,6 +117,14 @@ class NGramsOfOrder:
         return Smoothed(own / self.spread(totals), np.where(empty, 1, scale / totals))
 
 
+def floor(is_kept: np.ndarray, settings: Settings) -> tuple[np.ndarray, int]:
+    """The uniform distribution under the unigrams that pruning keeps, and its outcomes' number."""
+    is_outcome = is_kept.copy()
+    is_outcome[[START, UNK]] = False, settings.open_vocabulary
+    n_outcomes = int(is_outcome.sum()) + settings.n_unlisted
+    return is_outcome / n_outcomes, n_outcomes
+
+
 @kernel
 def _interpolate(
     own: np.ndarray,
@@ -116,17 +139,23 @@ def _interpolate(
 
 
 class Smoother(ABC):
-    """`prepare` is called first, and then `smooth` for each order, from the unigrams upward."""
+    """`tune` is called first, and then `smooth` for each order, from the unigrams upward.
+
+    `smooth` changes nothing in the smoother, so the parts of an order can be done anywhere.
+    """
+
+    # Which of the optional fields of `Smoothed` it fills.
+    extras: ClassVar[tuple[str, ...]] = ()
+    # Whether a shorter n-gram is counted by the distinct words before it.
+    counts_contexts: ClassVar[bool] = False
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        # What the smoother works out on the way, under the names of `BackoffTables`' fields.
+        # What `tune` works out, under the names of `BackoffTables`' fields.
         self.constants: dict[str, Any] = {}
-        self.per_history: dict[str, np.ndarray] = {}
 
-    def prepare(self, counts: NGramCounts, suffixes: np.ndarray, n_outcomes: int) -> np.ndarray:
-        """Look at all orders together, and return the counts that are to be smoothed."""
-        return counts.values
+    def tune(self, statistics: Statistics) -> None:  # noqa: B027
+        """Look at all orders together, and choose the parameters that the user left open."""
 
     @abstractmethod
     def smooth(self, ngrams: NGramsOfOrder) -> Smoothed:
@@ -178,23 +207,18 @@ class AddK(Smoother):
     Lidstone (1920), "Note on the General Case of the Bayes-Laplace Formula".
     """
 
-    def prepare(self, counts: NGramCounts, suffixes: np.ndarray, n_outcomes: int) -> np.ndarray:
-        self.trie = counts.trie
-        self.short_probs = self.per_history["short_probs"] = np.zeros(self.trie.n_histories)
-        self.short_weights = self.per_history["short_weights"] = np.ones(self.trie.n_histories)
-        return counts.values
+    extras = ("short_probs", "short_weights")
 
     def smooth(self, ngrams: NGramsOfOrder) -> Smoothed:
         added = np.full(ngrams.n_histories, self.settings.k * ngrams.n_outcomes)
-        smoothed = ngrams.interpolate(ngrams.counts, added)
+        alone = ngrams.interpolate(ngrams.counts, added)
         if ngrams.n == self.settings.order:
-            return smoothed
-        self.short_probs[self.trie.nodes(ngrams.n)] = smoothed.probs
-        if ngrams.n > 1:
-            self.short_weights[self.trie.nodes(ngrams.n - 1)] = smoothed.weights
+            return alone._replace(short_weights=np.ones(ngrams.n_histories))
         # In a sentence, only a history that opens with <s> is ever as short as this.
         opens_sentence = ngrams.parents < ngrams.n_opening
-        return ngrams.interpolate(np.where(opens_sentence, ngrams.counts, 0), added)
+        smoothed = ngrams.interpolate(np.where(opens_sentence, ngrams.counts, 0), added)
+        weights = alone.weights if ngrams.n > 1 else np.ones(1)
+        return smoothed._replace(short_probs=alone.probs, short_weights=weights)
 
 
 class Interpolation(Smoother):
@@ -204,13 +228,12 @@ class Interpolation(Smoother):
     Data".
     """
 
-    def prepare(self, counts: NGramCounts, suffixes: np.ndarray, n_outcomes: int) -> np.ndarray:
+    def tune(self, statistics: Statistics) -> None:
         if self.settings.lambdas is None:
-            self.lambdas = deleted_lambdas(counts, suffixes, n_outcomes)
+            self.lambdas = deleted_lambdas(statistics.events())
         else:
             self.lambdas = np.array(self.settings.lambdas)
         self.constants["lambdas"] = self.lambdas
-        return counts.values
 
     def smooth(self, ngrams: NGramsOfOrder) -> Smoothed:
         if ngrams.n == 1:
@@ -231,13 +254,12 @@ class Absolute(Smoother):
     Modelling".
     """
 
-    def prepare(self, counts: NGramCounts, suffixes: np.ndarray, n_outcomes: int) -> np.ndarray:
+    def tune(self, statistics: Statistics) -> None:
         given = self.settings.discount
-        tallies = counts_of_counts(counts.trie, counts.values, 2)
+        tallies = statistics.tallies(2)
         self._use_discounts(
             [np.array([absolute_discount(n) if given is None else given]) for n in tallies]
         )
-        return counts.values
 
     def smooth(self, ngrams: NGramsOfOrder) -> Smoothed:
         discounts = self.discounts[ngrams.n - 1]
@@ -252,16 +274,13 @@ class KneserNey(Absolute):
     discounts for each order are Chen and Goodman's.
     """
 
-    def prepare(self, counts: NGramCounts, suffixes: np.ndarray, n_outcomes: int) -> np.ndarray:
-        adjusted = np.zeros_like(counts.values)
-        add_at(adjusted, suffixes, np.ones_like(counts.values))
-        # The longest n-grams, and those that open with <s>, have nothing before them to count.
-        np.copyto(adjusted, counts.values, where=adjusted == 0)
+    counts_contexts = True
+
+    def tune(self, statistics: Statistics) -> None:
         if self.settings.discount is None:
-            self._use_discounts(modified_discounts(lmplz_tallies(counts, adjusted, suffixes)))
+            self._use_discounts(modified_discounts(lmplz_tallies(statistics)))
         else:
-            self._use_discounts([np.array([self.settings.discount])] * counts.trie.order)
-        return adjusted
+            self._use_discounts([np.array([self.settings.discount])] * self.settings.order)
 
 
 class Katz(Smoother):
@@ -271,10 +290,9 @@ class Katz(Smoother):
     a Speech Recognizer".
     """
 
-    def prepare(self, counts: NGramCounts, suffixes: np.ndarray, n_outcomes: int) -> np.ndarray:
-        tallies = counts_of_counts(counts.trie, counts.values, KATZ_LIMIT + 1)
+    def tune(self, statistics: Statistics) -> None:
+        tallies = statistics.tallies(KATZ_LIMIT + 1)
         self._use_discounts([good_turing_discounts(n) for n in tallies])
-        return counts.values
 
     def smooth(self, ngrams: NGramsOfOrder) -> Smoothed:
         taken = discounts_of(ngrams.counts, self.discounts[ngrams.n - 1], beyond=0)
@@ -295,21 +313,18 @@ class StupidBackoff(Smoother):
     Brants et al. (2007), "Large Language Models in Machine Translation".
     """
 
-    def prepare(self, counts: NGramCounts, suffixes: np.ndarray, n_outcomes: int) -> np.ndarray:
-        self.trie, self.suffixes = counts.trie, suffixes
-        self.sums = self.per_history["score_sums"] = np.ones(counts.trie.n_histories)
+    extras = ("score_sums",)
+
+    def tune(self, statistics: Statistics) -> None:
         self.constants["backoff"] = self.settings.backoff
-        return counts.values
 
     def smooth(self, ngrams: NGramsOfOrder) -> Smoothed:
-        if ngrams.n == 1:
-            return floored_unigram(ngrams, self.settings)
-        histories = self.trie.nodes(ngrams.n - 1)
+        if ngrams.lower_sums is None:
+            return floored_unigram(ngrams, self.settings)._replace(score_sums=np.ones(1))
         own = ngrams.counts / ngrams.spread(ngrams.totals)
-        scale = self.settings.backoff * self.sums[self.suffixes[histories]]
-        unseen = ngrams.unseen_mass()
-        self.sums[histories] = ngrams.sum(ngrams.kept(own)) + scale * unseen
-        return ngrams.back_off(own, scale, unseen)
+        scale, unseen = self.settings.backoff * ngrams.lower_sums, ngrams.unseen_mass()
+        sums = ngrams.sum(ngrams.kept(own)) + scale * unseen
+        return ngrams.back_off(own, scale, unseen)._replace(score_sums=sums)
 
 
 SMOOTHER_CLASSES: dict[str, type[Smoother]] = {

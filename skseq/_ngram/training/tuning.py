@@ -5,6 +5,9 @@ Interpolation weights are those that make held-out events likely, found by EM: s
 Mercer (1980), "Interpolated Estimation of Markov Source Parameters from Sparse Data".
 """
 
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
 import numpy as np
 
 from skseq._corpus import offsets_of
@@ -21,28 +24,111 @@ _MAX_ITERATIONS = 200
 _TOLERANCE = 1e-5
 
 
-def counts_of_counts(trie: NGramTrie, counts: np.ndarray, largest: int) -> np.ndarray:
-    """For each order, n[r]: how many n-grams have the count r, from zero to ``largest``."""
-    orders = (counts[trie.nodes(order)] for order in range(1, trie.order + 1))
-    return np.array([[np.count_nonzero(c == r) for r in range(largest + 1)] for c in orders])
+class Events(NamedTuple):
+    """Some events of a text, one in each column. Row n - 1 has what the n-grams say of them."""
+
+    counts: np.ndarray  # c(hw)
+    totals: np.ndarray  # c(h)
+    n_types: int  # How many distinct outcomes the text has,
+    n_outcomes: int  # and the model.
 
 
-def lmplz_tallies(counts: NGramCounts, adjusted: np.ndarray, suffixes: np.ndarray) -> np.ndarray:
+class Statistics(Protocol):
+    """What a smoother may ask about the counts, whether they are in memory or in shards."""
+
+    def tallies(self, largest: int) -> np.ndarray:
+        """For each order, `tally` of the counts that are to be smoothed."""
+
+    def last_ngrams(self) -> list[tuple[int, int]]:
+        """The plain and the adjusted count of the last n-gram of each order but the highest.
+
+        That is the last when they are sorted from their final word backwards. The list stops
+        where nothing came before that n-gram.
+        """
+
+    def events(self) -> Events:
+        """The events at `evenly_spaced` places, when they are sorted as the trie's nodes are."""
+
+
+def tally(counts: np.ndarray, largest: int) -> list[int]:
+    """n[r]: how many n-grams have the count r, from zero to ``largest``."""
+    return [int(np.count_nonzero(counts == r)) for r in range(largest + 1)]
+
+
+def evenly_spaced(n_events: int) -> np.ndarray:
+    return np.linspace(0, n_events, min(n_events, _MAX_EVENTS), endpoint=False).astype(np.int64)
+
+
+def event_counts(trie: NGramTrie, counts: np.ndarray) -> np.ndarray:
+    """An event is counted in full by a longest n-gram, or by a shorter one that opens with <s>."""
+    events = np.zeros(len(counts), np.int64)
+    events[trie.nodes(trie.order)] = counts[trie.nodes(trie.order)]
+    for opening in opening_nodes(trie)[1:]:
+        events[opening] = counts[opening]
+    return events
+
+
+def opening_nodes(trie: NGramTrie) -> list[slice]:
+    """In each order, the n-grams that open with ``<s>``. It has the lowest id, so they lead."""
+    nodes = [slice(1, 2 if trie.words[1] == START else 1)]
+    while len(nodes) < trie.order:
+        nodes.append(slice(int(trie.first[nodes[-1].start]), int(trie.first[nodes[-1].stop])))
+    return nodes
+
+
+def parents_of(trie: NGramTrie, nodes: np.ndarray) -> np.ndarray:
+    return np.searchsorted(trie.first, nodes.astype(np.uint32), "right") - 1
+
+
+@dataclass
+class StatisticsInMemory:
+    counts: NGramCounts
+    to_smooth: np.ndarray  # The plain counts, or Kneser-Ney's adjusted ones.
+    suffixes: np.ndarray
+    n_outcomes: int
+
+    def tallies(self, largest: int) -> np.ndarray:
+        trie = self.counts.trie
+        orders = range(1, trie.order + 1)
+        return np.array([tally(self.to_smooth[trie.nodes(n)], largest) for n in orders])
+
+    def last_ngrams(self) -> list[tuple[int, int]]:
+        trie, found = self.counts.trie, []
+        candidates = 1 + np.flatnonzero(self.counts.unigrams)
+        for n in range(2, trie.order + 1):
+            if len(candidates):
+                last = int(candidates[-1])
+                found.append((self.counts.values[last], self.to_smooth[last]))
+                candidates = trie.starts[n] + np.flatnonzero(self.suffixes[trie.nodes(n)] == last)
+        return found
+
+    def events(self) -> Events:
+        trie, values = self.counts.trie, self.counts.values
+        ends = event_counts(trie, values)
+        nodes = ends.cumsum(out=ends).searchsorted(evenly_spaced(ends[-1]), "right")
+        cumulative = offsets_of(values)
+        counts, totals = np.empty((2, trie.order, len(nodes)), np.int64)
+        for n in range(trie.order, 0, -1):
+            histories = parents_of(trie, nodes)
+            counts[n - 1] = values[nodes]
+            totals[n - 1] = (
+                cumulative[trie.first[histories + 1]] - cumulative[trie.first[histories]]
+            )
+            nodes = np.where(nodes >= trie.starts[n], self.suffixes[nodes], nodes)
+        return Events(counts, totals, int(np.count_nonzero(self.counts.unigrams)), self.n_outcomes)
+
+
+def lmplz_tallies(statistics: Statistics) -> np.ndarray:
     """Counts of Kneser-Ney's adjusted counts, exactly as KenLM's lmplz takes them.
 
-    It tallies one n-gram of each lower order by its plain count: the last, when they are sorted
-    from their final word backwards. Where few n-grams are rare, that shows in the probabilities.
-    See Heafield et al. (2013), "Scalable Modified Kneser-Ney Language Model Estimation".
+    It tallies the last n-gram of each lower order by its plain count. Where few n-grams are rare,
+    that shows in the probabilities. See Heafield et al. (2013), "Scalable Modified Kneser-Ney
+    Language Model Estimation".
     """
-    trie, r = counts.trie, np.arange(5)
-    tallies = counts_of_counts(trie, adjusted, 4)
-    last = 1 + np.flatnonzero(counts.unigrams)[-1:]
-    for order in range(1, trie.order):
-        if len(last):
-            tallies[order - 1] += r == counts.values[last]
-            tallies[order - 1] -= r == adjusted[last]
-            longer = np.flatnonzero(suffixes[trie.nodes(order + 1)] == int(last[0]))
-            last = trie.starts[order + 1] + longer[-1:]
+    tallies, r = statistics.tallies(4), np.arange(5)
+    for of_order, (plain, adjusted) in zip(tallies, statistics.last_ngrams()):
+        of_order += r == plain
+        of_order -= r == adjusted
     return tallies
 
 
@@ -94,9 +180,13 @@ def mixture_weights(probs: np.ndarray) -> np.ndarray:
     return weights / weights.sum()
 
 
-def deleted_lambdas(counts: NGramCounts, suffixes: np.ndarray, n_outcomes: int) -> np.ndarray:
+def deleted_lambdas(events: Events) -> np.ndarray:
     """Lambdas for interpolation, with each event held out of its own counts in turn."""
-    estimates, usable = _left_out_estimates(counts, suffixes, n_outcomes)
+    counts, others = events.counts - 1, events.totals - 1
+    estimates, usable = counts / np.maximum(others, 1), others > 0
+    # The unigrams stand on Witten and Bell's floor, so they are always usable.
+    estimates[0] = (counts[0] + events.n_types / events.n_outcomes) / (others[0] + events.n_types)
+    usable[0] = True
     order = len(estimates)
     # P_n = share_n f_n + (1 - share_n) P_(n-1), or just P_(n-1) where the history is unseen.
     shares = np.array([1.0] + [0.5] * (order - 1))
@@ -119,32 +209,3 @@ def _lambdas_of(shares: np.ndarray) -> np.ndarray:
         lambdas[n] = left * shares[n]
         left = left - lambdas[n]
     return lambdas
-
-
-def _left_out_estimates(
-    counts: NGramCounts, suffixes: np.ndarray, n_outcomes: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """Orders × events: (c(hw) - 1) / (c(h) - 1), and whether any of c(h) is left."""
-    trie, values = counts.trie, counts.values
-    # An event is counted in full by a longest n-gram, or by a shorter one that opens with <s>.
-    events, opening = np.zeros(len(values), np.int64), slice(START + 1, START + 2)
-    events[trie.nodes(trie.order)] = values[trie.nodes(trie.order)]
-    for _ in range(trie.order - 1):
-        opening = slice(trie.first[opening.start], trie.first[opening.stop])
-        events[opening] = values[opening]
-    ends = np.cumsum(events, out=events)
-    picks = np.linspace(0, ends[-1], min(ends[-1], _MAX_EVENTS), endpoint=False)
-    nodes = np.searchsorted(ends, picks.astype(np.int64), "right")
-
-    cumulative = offsets_of(values)
-    estimates = np.empty((trie.order, len(nodes)))
-    usable = np.ones(estimates.shape, bool)
-    for n in range(trie.order, 1, -1):
-        histories = np.searchsorted(trie.first, nodes.astype(np.uint32), "right") - 1
-        others = cumulative[trie.first[histories + 1]] - cumulative[trie.first[histories]] - 1
-        usable[n - 1] = others > 0
-        estimates[n - 1] = (values[nodes] - 1) / np.maximum(others, 1)
-        nodes = np.where(nodes >= trie.starts[n], suffixes[nodes], nodes)
-    n_events, n_types = int(counts.unigrams.sum()), np.count_nonzero(counts.unigrams)
-    estimates[0] = (values[nodes] - 1 + n_types / n_outcomes) / (n_events - 1 + n_types)
-    return estimates, usable

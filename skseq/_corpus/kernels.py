@@ -75,6 +75,14 @@ def _home(table: np.ndarray, key: uint64) -> uint64:
     return (((key ^ (key >> uint64(32))) * _MIXER) >> uint64(32)) & uint64(len(table) - 1)
 
 
+@kernel
+def hash_tokens(text: np.ndarray, starts: np.ndarray, hashes: np.ndarray) -> None:
+    """Give each token 32 bits that are the same in every process, and unlike its row in a table."""
+    for i in range(len(hashes)):
+        key = _key(text, starts[i], starts[i + 1] - starts[i] - 1) * _MIXER
+        hashes[i] = ((key ^ (key >> uint64(29))) * _MIXER) >> uint64(32)
+
+
 @helper
 def _spells(
     words: np.ndarray, word_starts: np.ndarray, word: int, text: np.ndarray, start: int, length: int

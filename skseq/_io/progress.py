@@ -31,18 +31,22 @@ def ticking_bar(**style: Any) -> Iterator[tqdm]:
             clock.join()
 
 
-def count_fits(results: Iterable[Result], labels: list[str], verbose: int) -> Iterator[Result]:
-    """Pass results on, showing the label of the one that is awaited."""
+def stage_bar(verbose: int, counted: str = "{n} of {total}", **style: Any) -> Any:
+    """A bar that shows in a long run; at once if ``verbose`` is positive, and never if negative."""
     # A log file keeps every refresh, so it gets fewer.
     interval = 0.5 if sys.stderr.isatty() else _LONG_RUN_SECONDS
-    with ticking_bar(
-        desc=labels[0],
-        total=len(labels),
-        bar_format="{desc}: {n} of {total} fits done [{elapsed}]",
+    return ticking_bar(
+        bar_format="{desc}: " + counted + " [{elapsed}]",
         delay=0 if verbose > 0 else _LONG_RUN_SECONDS,
         disable=verbose < 0,
         mininterval=0 if verbose > 0 else interval,
-    ) as bar:
+        **style,
+    )
+
+
+def count_fits(results: Iterable[Result], labels: list[str], verbose: int) -> Iterator[Result]:
+    """Pass results on, showing the label of the one that is awaited."""
+    with stage_bar(verbose, "{n} of {total} fits done", desc=labels[0], total=len(labels)) as bar:
         for result, label in zip(results, [*labels[1:], "done"], strict=True):
             bar.set_description_str(label, refresh=False)
             bar.update()

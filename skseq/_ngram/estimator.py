@@ -23,6 +23,7 @@ from skseq._ngram.querying.sampling import Sampler
 from skseq._ngram.querying.states import advance, checked_states
 from skseq._ngram.querying.tables import BackoffTables, count_matrix, labelled, seen_histories
 from skseq._ngram.settings import Settings, check_settings, unused_parameters
+from skseq._ngram.shards.build import build_into
 from skseq._ngram.stored import restored, state_of
 from skseq._ngram.training.counts import (
     NGramCounts,
@@ -32,9 +33,9 @@ from skseq._ngram.training.counts import (
     stack_up,
 )
 from skseq._ngram.training.estimate import FittedNGrams
-from skseq._ngram.training.files import count_files
+from skseq._ngram.training.files import count_files, sources_of
 from skseq._ngram.vocabulary import ModelVocabulary, spelt_as
-from skseq._validation import check_choice, check_number
+from skseq._validation import check_choice, check_number, warn_unused
 
 _GIVEN = "from an ARPA file, merge or shrink"
 
@@ -181,11 +182,19 @@ class NGramLanguageModel(LanguageModel):
         return self
 
     @fit_method
-    def fit_files(self, paths: Any, encoding: str = "utf-8", *, format: str | None = None) -> Self:
+    def fit_files(
+        self,
+        paths: Any,
+        encoding: str = "utf-8",
+        *,
+        format: str | None = None,
+        output: Any = None,
+        memory: str | int = "1G",
+    ) -> Self:
         """Fit on text files with one sentence per line and whitespace between tokens.
 
-        The files are counted in ``n_jobs`` joblib workers, on any backend. The result is exactly
-        that of `fit` on their sentences in the order given, and comes sooner.
+        The work is done in ``n_jobs`` joblib workers, on any backend. The result is exactly that
+        of `fit` on the files' sentences in the order given, and comes sooner.
 
         Parameters
         ----------
@@ -196,9 +205,23 @@ class NGramLanguageModel(LanguageModel):
         format : str, optional
             By default, a file that seems to have tags is refused. ``"tokens"`` reads it as plain
             text all the same, and a format of `datasets.read_file` reads its words.
+        output : path, optional
+            Build the model on disk, in shards that lie beside this path, and write it there: as
+            ARPA if the name ends in ``.arpa``, and otherwise as `skseq.save` does. The estimator
+            is then that model, with its tables mapped. An old file is replaced only by a whole one.
+        memory : str or int, default="1G"
+            What each worker may use for a build on disk, as a size such as "500M" or in bytes.
         """
-        settings = check_settings(self.get_params())
-        parts = count_files(paths, encoding, format, settings.order, self.n_jobs, self.verbose)
+        settings, sources = check_settings(self.get_params()), sources_of(paths)
+        if output is not None:
+            # A subclass could not be saved, so the file has a plain model with its parameters.
+            names = NGramLanguageModel().get_params()
+            model = NGramLanguageModel(**{name: getattr(self, name) for name in names})
+            self._state = build_into(output, model, sources, encoding, format, settings, memory)
+            return self
+        if memory != "1G":
+            warn_unused("memory", "without output, which builds the model on disk")
+        parts = count_files(sources, encoding, format, settings.order, self.n_jobs, self.verbose)
         stack = stack_up(parts)
         stack = (merge(stack),) if stack else ()
         self._state = self._learned(settings, stack, "The text").smoothed()

@@ -275,11 +275,13 @@ def load_sample(language: str = "es") -> tuple[Sentences, Sentences]:
         return read_file(file, "tagged")
 
 
-def read_plain_text(source: Source, encoding: str, format: str | None) -> Iterator[str]:
-    """Yield blocks of whole lines, each of which is a sentence, as `read_sentences` finds them."""
+def read_plain_text(
+    source: Source, encoding: str, format: str | None, whole_lines: bool = True
+) -> Iterator[str]:
+    """Yield blocks of text with a sentence on each line, as `read_sentences` finds them."""
     check_choice("format", format, [*PLAIN_FORMATS, *FORMATS, None])
     contents = decide(TextFile(source, encoding), Request("words" if format else "plain", format))
-    if contents.layout.is_plain:
+    if whole_lines and contents.layout.is_plain:
         return (text for _, text in contents.file.blocks())
     return contents.sentence_lines()
 

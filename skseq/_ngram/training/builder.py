@@ -78,6 +78,12 @@ def add_at(totals: np.ndarray, places: np.ndarray, values: np.ndarray) -> None:
         _add_at(totals, places[begin:stop], values[begin:stop])
 
 
+def totals_at(places: np.ndarray, values: np.ndarray, size: int) -> np.ndarray:
+    totals = np.zeros(size, np.uint32)
+    add_at(totals, places, values)
+    return totals
+
+
 def take(values: np.ndarray, places: np.ndarray) -> np.ndarray:
     """``values.take(places)``, likewise."""
     found = np.empty(len(places), values.dtype)

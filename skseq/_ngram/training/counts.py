@@ -12,7 +12,7 @@ from skseq._immutable import derived, stacked
 from skseq._ngram.markers import END, START, UNK, new_symbols, with_markers
 from skseq._ngram.querying.lookup import ROOT
 from skseq._ngram.querying.trie import MAX_COUNT, NGramTrie
-from skseq._ngram.training.builder import TrieBuilder, add_at
+from skseq._ngram.training.builder import TrieBuilder, totals_at
 from skseq._ngram.vocabulary import id_types, lookup_either_way
 
 TOKENS_PER_PART = 1 << 23
@@ -69,7 +69,7 @@ def count_stream(symbols: Vocabulary, stream: np.ndarray, order: int) -> NGramCo
     """The counts of a stream of whole sentences."""
     builder = TrieBuilder(len(symbols))
     ones = np.ones(len(stream), np.uint32)
-    unigrams = _totals(stream, ones, len(symbols))
+    unigrams = totals_at(stream, ones, len(symbols))
     unigrams[START] = 0
     totals = [unigrams.sum(dtype=np.uint32, keepdims=True), unigrams]
     # For each occurrence of an n-gram: where it ends, its last word and its index in its order.
@@ -79,14 +79,8 @@ def count_stream(symbols: Vocabulary, stream: np.ndarray, order: int) -> NGramCo
         ends = ends.take(continues) + 1
         words = stream.take(ends)
         ngrams, size = builder.add_order(ngrams.take(continues), words)
-        totals.append(_totals(ngrams, ones, size))
+        totals.append(totals_at(ngrams, ones, size))
     return NGramCounts(symbols, builder.build(), np.concatenate(totals))
-
-
-def _totals(places: np.ndarray, values: np.ndarray, size: int) -> np.ndarray:
-    totals = np.zeros(size, np.uint32)
-    add_at(totals, places, values)
-    return totals
 
 
 def stack_up(
@@ -95,7 +89,10 @@ def stack_up(
     """Return a stack of counts with these parts too. `merge` adds it up."""
     for part in parts:
         if sum(int(each.values[ROOT]) for each in (*stack, part)) > MAX_COUNT:
-            raise ValueError(f"A model counts at most {MAX_COUNT:,} tokens. Give it less text.")
+            raise ValueError(
+                f"A model counts at most {MAX_COUNT:,} tokens in memory. Build a larger one on "
+                "disk, with fit_files(paths, output=...)."
+            )
         stack = stacked(stack, part, lambda counts: len(counts.values), merge)
     return stack
 
@@ -131,5 +128,5 @@ def _add_up(
             ]
             ngrams, size = builder.add_order(np.concatenate(parents), np.concatenate(words))
         values = np.concatenate([part.values[part.trie.nodes(n)] for part in parts])
-        totals.append(_totals(ngrams, values, size))
+        totals.append(totals_at(ngrams, values, size))
     return NGramCounts(symbols, builder.build(), np.concatenate(totals))

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -19,29 +19,43 @@ _ASCII_SPACES = "\t\n\v\f\r\x1c\x1d\x1e\x1f "
 _OTHER_SPACES = re.compile("[\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]")
 
 
+def sources_of(paths: Any) -> list[Any]:
+    """Open files as they are, and paths as strings that hold for a worker in another folder."""
+    is_one = isinstance(paths, str | os.PathLike) or hasattr(paths, "read")
+    sources = [paths] if is_one else list(paths)
+    if not all(isinstance(each, str | os.PathLike) or hasattr(each, "read") for each in sources):
+        raise ValueError("paths must be a path or a list of paths. For sentences, use fit.")
+    return [
+        source if hasattr(source, "read") else os.path.abspath(os.path.expanduser(source))
+        for source in sources
+    ]
+
+
+def can_travel(sources: list[Any]) -> bool:
+    """Whether other processes could read these. An open file has to stay here."""
+    return all(isinstance(source, str) for source in sources)
+
+
 def count_files(
-    paths: Any, encoding: str, format: str | None, order: int, n_jobs: int | None, verbose: int
+    sources: list[Any],
+    encoding: str,
+    format: str | None,
+    order: int,
+    n_jobs: int | None,
+    verbose: int,
 ) -> Iterable[NGramCounts]:
     """Each file's counts in the order given, whichever worker finishes first."""
-    is_one = isinstance(paths, str | os.PathLike) or hasattr(paths, "read")
-    shards = [paths] if is_one else list(paths)
-    if all(isinstance(shard, str | os.PathLike) for shard in shards):
-        # Workers may be in another folder.
-        shards = [os.path.abspath(os.path.expanduser(shard)) for shard in shards]
-    elif all(isinstance(shard, str | os.PathLike) or hasattr(shard, "read") for shard in shards):
-        n_jobs = 1  # An open file cannot travel.
-    else:
-        raise ValueError("paths must be a path or a list of paths. For sentences, use fit.")
-    run = Parallel(1 if len(shards) == 1 else n_jobs, return_as="generator")
-    parts = run(delayed(_count_file)(shard, encoding, format, order) for shard in shards)
-    return with_progress(parts, "files", len(shards)) if verbose else parts
+    run = Parallel(n_jobs if len(sources) > 1 and can_travel(sources) else 1, return_as="generator")
+    parts = run(delayed(_count_file)(source, encoding, format, order) for source in sources)
+    return with_progress(parts, "files", len(sources)) if verbose > 0 else parts
 
 
 def _count_file(source: Any, encoding: str, format: str | None, order: int) -> NGramCounts:
-    return merge(stack_up(count(_sentences(source, encoding, format), order)))
+    corpora = map(sentences_of, read_plain_text(source, encoding, format))
+    return merge(stack_up(count(corpora, order)))
 
 
-def _sentences(source: Any, encoding: str, format: str | None) -> Iterator[Corpus]:
-    for text in read_plain_text(source, encoding, format):
-        lines = split_lines(text if text.isascii() else _OTHER_SPACES.sub(" ", text), _ASCII_SPACES)
-        yield lines._replace(offsets=np.append(0, lines.offsets[1:][np.diff(lines.offsets) > 0]))
+def sentences_of(text: str) -> Corpus:
+    """The words of whole lines, without the lines that have none."""
+    lines = split_lines(text if text.isascii() else _OTHER_SPACES.sub(" ", text), _ASCII_SPACES)
+    return lines._replace(offsets=np.append(0, lines.offsets[1:][np.diff(lines.offsets) > 0]))

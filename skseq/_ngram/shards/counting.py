@@ -1,0 +1,161 @@
+"""Counting each shard's records into a trie of its own.
+
+A shard also lists the n-grams of its two splitters, whether or not it has met them. So its first
+n-gram of each order is the last one of the shard before, as far as their splitter has words. Such
+an n-gram is a *seam*, and `joining` adds its parts together. No other is in two shards.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from skseq._native.jit import kernel
+from skseq._ngram.markers import END, START
+from skseq._ngram.querying.trie import NGramTrie
+from skseq._ngram.settings import Settings
+from skseq._ngram.shards.dealing import BLANK, deal, is_context, read_splitters
+from skseq._ngram.shards.workshop import Folder, Workshop
+from skseq._ngram.training.builder import TrieBuilder, take, totals_at
+from skseq._ngram.training.smoothing import SMOOTHER_CLASSES
+from skseq._ngram.training.tuning import event_counts, opening_nodes
+
+# The arrays of a shard's file. Only Kneser-Ney has adjusted counts, and only below the top order.
+WORDS, FIRST, COUNTS, ADJUSTED, STARTS = range(5)
+# The records of all the shards would take order + 1 times the room of the ids. So the chunks are
+# read this many times, and each wave's records are removed before the next are dealt.
+N_WAVES = 4
+_SHARDS_PER_WORKER = 4  # A smaller wave would leave workers idle at its end.
+_NO_WORDS = np.empty(0, np.uint32)
+
+
+class Edge(NamedTuple):
+    """What a shard knows of its first or its last n-gram of some order."""
+
+    times: int
+    before: np.ndarray  # The distinct words that came before it, if the smoother counts them.
+
+
+class Level(NamedTuple):
+    """A shard's n-grams of one order."""
+
+    nodes: slice
+    opens_with_seam: bool
+    n_opening: int  # How many open with <s>.
+    n_events: int
+    first_child: int  # The node at which the children start of those that are no opening seam.
+    edges: tuple[Edge, ...]
+
+
+def n_waves(n_shards: int, n_workers: int) -> int:
+    return min(max(n_shards // (_SHARDS_PER_WORKER * n_workers), 1), N_WAVES)
+
+
+def read_trie(folder: Folder, shard: int) -> NGramTrie:
+    words, first, starts = (folder.read(f"shard-{shard}", i) for i in (WORDS, FIRST, STARTS))
+    return NGramTrie(words, first, starts.tolist())
+
+
+def count_shards(
+    shop: Workshop, n_chunks: int, n_shards: int, n_symbols: int, settings: Settings
+) -> Iterator[list[Level]]:
+    """Deal the records and count them, a wave at a time. Yields each shard's levels."""
+    folder, waves, n_bytes = shop.folder, n_waves(n_shards, shop.n_workers), 0
+    for wave in range(waves):
+        shards = range(n_shards * wave // waves, n_shards * (wave + 1) // waves)
+        of_all = f" {wave + 1} of {waves}" if waves > 1 else ""
+        list(shop.run(f"dealing{of_all}", deal, range(n_chunks), settings, shards))
+        shared = settings, n_symbols, n_chunks, shards.start
+        yield from shop.run(f"counting{of_all}", _count, shards, *shared)
+        # The first shards have the commonest words, so those to come will be no smaller.
+        n_bytes += sum(folder.size(f"shard-{shard}") for shard in shards)
+        folder.check_room(n_bytes / shards.stop * (n_shards - shards.stop))
+        for number in range(n_chunks):
+            folder.remove(f"records-{shards.start}-{number}")
+    for number in range(n_chunks):
+        folder.remove(f"stream-{number}")
+
+
+def _count(
+    folder: Folder, settings: Settings, n_symbols: int, n_chunks: int, wave_start: int, shard: int
+) -> list[Level]:
+    order, splitters = settings.order, read_splitters(folder, settings.order)
+    lower, upper = splitters[max(shard - 1, 0) : shard], splitters[shard : shard + 1]
+    lower[:, 0] = upper[:, 0] = END  # As records, they have nothing before them.
+    dealt = (folder.read(f"records-{wave_start}-{i}", shard - wave_start) for i in range(n_chunks))
+    records = np.concatenate([lower.ravel(), upper.ravel(), *dealt]).reshape(-1, order + 1)
+    unigrams = range(lower[0, 1] if shard else 0, upper[0, 1] + 1 if len(upper) else n_symbols)
+    with_contexts = SMOOTHER_CLASSES[settings.smoothing].counts_contexts
+    trie, counts, adjusted, befores = _count_records(
+        records, TrieBuilder(n_symbols, unigrams), unigrams, settings, with_contexts
+    )
+
+    seams = [int(np.count_nonzero(row[:, 2:] != BLANK)) + len(row) for row in (lower, upper)]
+    counts[trie.starts[1 : seams[0] + 1]] -= 1
+    counts[np.array(trie.starts[2 : seams[1] + 2], int) - 1] -= 1
+    if unigrams.start == START:
+        counts[START + 1] = 0  # It is no event.
+    # An n-gram that opens with <s> has nothing before it to count.
+    np.copyto(adjusted, counts[: len(adjusted)], where=adjusted == 0)
+    folder.write(f"shard-{shard}", trie.words, trie.first, counts, adjusted, np.array(trie.starts))
+
+    levels, events = [], event_counts(trie, counts)
+    for n, opening in enumerate(opening_nodes(trie), 1):
+        nodes, is_seam = trie.nodes(n), n <= seams[0]
+        ends = [nodes.start, nodes.stop - 1] if trie.size(n) else []
+        levels.append(
+            Level(
+                nodes,
+                is_seam,
+                n_opening=opening.stop - opening.start,
+                n_events=int(events[nodes].sum()),
+                first_child=int(trie.first[nodes.start + is_seam]) if n < order else 0,
+                edges=tuple(
+                    Edge(int(counts[node]), seen) for node, seen in zip(ends, befores[n - 1])
+                ),
+            )
+        )
+    return levels
+
+
+def _count_records(
+    records: np.ndarray,
+    builder: TrieBuilder,
+    unigrams: range,
+    settings: Settings,
+    with_contexts: bool,
+) -> tuple[NGramTrie, np.ndarray, np.ndarray, list[tuple[np.ndarray, ...]]]:
+    """The trie, its counts and its adjusted counts; and the words before each order's edges."""
+    if with_contexts:
+        keys = records[:, 0].astype(np.int64) << 32 | np.arange(len(records))
+        keys.sort()  # Much quicker than argsort.
+        records = records.take(keys & 0xFFFFFFFF, axis=0)
+    before, *columns = np.ascontiguousarray(records.T)
+    before[~is_context(before, settings)] = END
+
+    counts, adjusted, befores = [np.zeros(1, np.uint32)], [np.zeros(1, np.uint32)], []
+    ngrams, size = columns[0] - np.uint32(unigrams.start), len(unigrams)
+    rows = np.arange(len(records), dtype=np.uint32)
+    for n, column in enumerate(columns, 1):
+        if n > 1:
+            words = take(column, rows)
+            goes_on = words != BLANK
+            rows, before = rows[goes_on], before[goes_on]
+            ngrams, size = builder.add_order(ngrams[goes_on], words[goes_on])
+        counts.append(totals_at(ngrams, np.ones_like(ngrams), size))
+        befores.append((_NO_WORDS, _NO_WORDS))
+        if with_contexts and n < settings.order:
+            adjusted.append(np.zeros(size, np.uint32))
+            _count_contexts(ngrams, before, np.full(size, END, np.uint32), adjusted[-1])
+            befores[-1] = tuple(np.setdiff1d(before[ngrams == i], [END]) for i in (0, size - 1))
+    return builder.build(), np.concatenate(counts), np.concatenate(adjusted), befores
+
+
+@kernel
+def _count_contexts(
+    ngrams: np.ndarray, before: np.ndarray, latest: np.ndarray, n_contexts: np.ndarray
+) -> None:
+    """Count the distinct words before each n-gram, from occurrences that are sorted by them."""
+    for i in range(len(ngrams)):
+        n_contexts[ngrams[i]] += (before[i] != latest[ngrams[i]]) & (before[i] != END)
+        latest[ngrams[i]] = before[i]

@@ -1,0 +1,184 @@
+"""Smoothing and pruning the shards' counts into the arrays of the finished tables.
+
+A task takes a *block*: the histories that one shard is the first to have, with all the n-grams that
+follow them. The orders are done in turn, since a block looks up the order below in those arrays.
+"""
+
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from skseq._base import every_time
+from skseq._corpus import offsets_of
+from skseq._ngram.querying.lookup import ROOT
+from skseq._ngram.querying.trie import MAX_COUNT, NGramTrie
+from skseq._ngram.shards.counting import FIRST, WORDS
+from skseq._ngram.shards.joining import JoinedOrder, Span
+from skseq._ngram.shards.workshop import Folder, Workshop
+from skseq._ngram.training.builder import take
+from skseq._ngram.training.estimate import survivors
+from skseq._ngram.training.smoothing import NGramsOfOrder, Smoother, floor
+from skseq._ngram.training.tuning import KATZ_LIMIT, tally
+from skseq._persistence.members import map_file
+
+
+class Block(NamedTuple):
+    n: int
+    histories: Span | None  # The unigrams' only history is the root.
+    ngrams: Span
+    n_opening: int
+
+
+class Survey(NamedTuple):
+    """What pruning leaves of a block, and the counts of its counts."""
+
+    n_histories: int
+    n_ngrams: int
+    tallies: list[int]
+
+
+class TableFiles(NamedTuple):
+    """The arrays of the model, which are files in the folder under their fields' names."""
+
+    starts: list[int]
+    dtypes: dict[str, Any]
+
+    def length(self, name: str) -> int:
+        if name in ("words", "probs", "counts"):
+            return self.starts[-1]
+        return self.starts[-2] + (name == "first")
+
+    @property
+    def n_bytes(self) -> int:
+        return sum(
+            self.length(name) * np.dtype(kind).itemsize for name, kind in self.dtypes.items()
+        )
+
+    def mapped(self, folder: Folder) -> tuple[NGramTrie, dict[str, np.ndarray]]:
+        arrays = {
+            name: map_file(folder.path / name).view(kind) for name, kind in self.dtypes.items()
+        }
+        return NGramTrie(arrays.pop("words"), arrays.pop("first"), self.starts), arrays
+
+
+def blocks_of(orders: list[JoinedOrder]) -> list[Block]:
+    blocks = [Block(1, None, orders[0].span(0, orders[0].size), 0)]
+    for n, (histories, ngrams) in enumerate(pairwise(orders), 2):
+        shards = np.flatnonzero(np.diff(histories.bounds)).tolist()
+        firsts = [ngrams.index(shard, histories.levels[shard].first_child) for shard in shards]
+        for shard, children in zip(shards, pairwise([*firsts, ngrams.size])):
+            first, stop = histories.bounds[shard : shard + 2]
+            n_opening = max(min(histories.n_opening, stop) - first, 0)
+            blocks.append(Block(n, histories.span(first, stop), ngrams.span(*children), n_opening))
+    return blocks
+
+
+def survey(folder: Folder, smoother: Smoother, block: Block) -> Survey:
+    keep_history, keep, _, to_smooth = _read_counts(folder, smoother, block)
+    n_histories, n_ngrams = map(int, map(np.count_nonzero, (keep_history, keep)))
+    return Survey(n_histories, n_ngrams, tally(to_smooth, KATZ_LIMIT + 1))
+
+
+def _read_counts(folder: Folder, smoother: Smoother, block: Block) -> tuple[np.ndarray, ...]:
+    """Which histories and n-grams are kept, and the n-grams' plain counts and those to smooth."""
+    n, prune, keep_history = block.n, smoother.settings.prune, np.ones(1, bool)
+    if (histories := block.histories) is not None:
+        first = histories.indices.start
+        keep_history = survivors(histories.counts(folder), n - 1, prune[n - 2], first)
+    to_smooth = counts = block.ngrams.counts(folder)
+    if smoother.counts_contexts and n < smoother.settings.order:
+        to_smooth = block.ngrams.counts(folder, adjusted=True)
+    return keep_history, survivors(counts, n, prune[n - 1]), counts, to_smooth
+
+
+def lay_out(
+    blocks: list[Block], surveys: list[Survey], smoother: Smoother, n_events: int
+) -> TableFiles:
+    sizes = [0] * smoother.settings.order
+    for block, found in zip(blocks, surveys):
+        sizes[block.n - 1] += found.n_ngrams
+    if sum(sizes) >= MAX_COUNT:
+        raise ValueError(
+            f"The model would have {sum(sizes):,} n-grams, and one holds at most {MAX_COUNT:,}. "
+            "Raise prune or min_count, or lower the order."
+        )
+    dtypes: dict[str, Any] = dict.fromkeys(["words", "first", "ready_links"], np.uint32)
+    dtypes |= dict.fromkeys(["probs", "weights", *smoother.extras], np.float64)
+    dtypes["counts"] = np.uint32 if n_events <= MAX_COUNT else np.int64
+    return TableFiles(offsets_of(np.array([1, *sizes])).tolist(), dtypes)
+
+
+def smooth_blocks(
+    shop: Workshop,
+    files: TableFiles,
+    blocks: list[Block],
+    surveys: list[Survey],
+    smoother: Smoother,
+    n_events: int,
+) -> None:
+    folder = shop.folder
+    for name, dtype in files.dtypes.items():
+        folder.allocate(name, files.length(name), dtype)
+    # Blocks come in the order of the trie, so each writes where the one before it stops.
+    histories = offsets_of(np.array([found.n_histories for found in surveys])).tolist()
+    nodes = (1 + offsets_of(np.array([found.n_ngrams for found in surveys]))).tolist()
+    for n in range(1, smoother.settings.order + 1):
+        items = [item for item in zip(blocks, histories, nodes) if item[0].n == n]
+        list(shop.run(f"smoothing {n}-grams", _smooth, items, files, smoother))
+        if n == 1:
+            folder.fill("first", ROOT, np.ones(1, np.uint32))
+    folder.fill("counts", ROOT, np.array([n_events], files.dtypes["counts"]))
+    folder.fill("weights", ROOT, np.ones(1))  # The floor is part of the unigrams' probabilities.
+
+
+def _smooth(
+    folder: Folder, files: TableFiles, smoother: Smoother, item: tuple[Block, int, int]
+) -> None:
+    block, first_history, first_node = item
+    keep_history, keep, counts, to_smooth = _read_counts(folder, smoother, block)
+    trie, tables = files.mapped(folder)
+    kept, lower_sums = np.flatnonzero(keep), None
+    if block.histories is None:
+        bounds, words = np.array([0, len(keep)]), np.arange(len(kept), dtype=np.uint32)
+        lower, n_outcomes = floor(keep, smoother.settings)
+        suffixes = np.full(len(kept), ROOT, np.uint32)
+        # Pruning a word changes the ids of those after it.
+        folder.write("ids", keep.cumsum(dtype=np.uint32) - np.uint32(1), np.array([n_outcomes]))
+    else:
+        firsts = block.histories.read(folder, FIRST, np.int64)
+        bounds, (n_outcomes,) = np.append(firsts - firsts[0], len(keep)), folder.read("ids", 1)
+        words = take(folder.read("ids"), block.ngrams.read(folder, WORDS)[kept])
+    parents = np.arange(len(keep_history), dtype=np.uint32).repeat(np.diff(bounds))
+    if block.histories is not None:
+        shorter = np.full(len(keep_history), ROOT, np.uint32)
+        shorter[keep_history] = tables["ready_links"][first_history:][: keep_history.sum()]
+        suffixes = trie.find(shorter[parents[kept]], words) if block.n > 2 else words + np.uint32(1)
+        lower = np.zeros(len(keep))  # A smoother makes no use of it for the pruned n-grams.
+        lower[kept] = take(tables["probs"], suffixes)
+        if "score_sums" in tables:
+            lower_sums = take(tables["score_sums"], shorter)
+
+    ngrams = NGramsOfOrder(
+        n=block.n,
+        counts=to_smooth,
+        parents=parents,
+        n_histories=len(keep_history),
+        lower=lower,
+        lower_sums=lower_sums,
+        pruned=np.flatnonzero(~keep),
+        n_opening=block.n_opening,
+        n_outcomes=int(n_outcomes),
+        once=every_time,
+    )
+    of_ngrams, of_histories = smoother.smooth(ngrams).columns()
+    for name, values in (of_ngrams | {"counts": counts}).items():
+        folder.fill(name, first_node, values[kept].astype(files.dtypes[name], copy=False))
+    for name, values in of_histories.items():
+        folder.fill(name, first_history, values[keep_history])
+    folder.fill("words", first_node, words)
+    # A history's children stop where those of the next one start.
+    stops = first_node + offsets_of(keep)[bounds[1:][keep_history]]
+    folder.fill("first", first_history + 1, stops.astype(np.uint32))
+    if block.n < smoother.settings.order:
+        folder.fill("ready_links", first_node, suffixes)

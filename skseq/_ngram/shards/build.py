@@ -102,6 +102,7 @@ def _build(
     folder.check_room(sum(os.path.getsize(path) for path in sources if isinstance(path, str)))
     # A character may be a word of its own, or give more than one record.
     n_characters = min(memory // (32 + 3 * record_bytes), _LARGEST_PASSAGE)
+    shop.wake()
     chunks = read_text(shop, sources, encoding, format, order, n_characters)
     if not any(chunk.n_tokens for chunk in chunks):
         raise ValueError("The text has no tokens to learn from. Give a non-empty sentence.")

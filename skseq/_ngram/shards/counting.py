@@ -9,12 +9,14 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+from numpy import uint64
 
 from skseq._native.jit import kernel
+from skseq._native.simd import prefetch
 from skseq._ngram.markers import END, START
 from skseq._ngram.querying.trie import NGramTrie
 from skseq._ngram.settings import Settings
-from skseq._ngram.shards.dealing import BLANK, deal, is_context, read_splitters
+from skseq._ngram.shards.dealing import BLANK, deal, read_splitters
 from skseq._ngram.shards.workshop import Folder, Workshop
 from skseq._ngram.training.builder import TrieBuilder, take, totals_at
 from skseq._ngram.training.smoothing import SMOOTHER_CLASSES
@@ -26,6 +28,8 @@ WORDS, FIRST, COUNTS, ADJUSTED, STARTS = range(5)
 # read this many times, and each wave's records are removed before the next are dealt.
 N_WAVES = 4
 _SHARDS_PER_WORKER = 4  # A smaller wave would leave workers idle at its end.
+_AHEAD = 16  # How many records ahead a loop asks for the memory that it will need.
+_MIXER = uint64(0x9E3779B97F4A7C15)
 _NO_WORDS = np.empty(0, np.uint32)
 
 
@@ -126,29 +130,70 @@ def _count_records(
     with_contexts: bool,
 ) -> tuple[NGramTrie, np.ndarray, np.ndarray, list[tuple[np.ndarray, ...]]]:
     """The trie, its counts and its adjusted counts; and the words before each order's edges."""
-    if with_contexts:
-        keys = records[:, 0].astype(np.int64) << 32 | np.arange(len(records))
-        keys.sort()  # Much quicker than argsort.
-        records = records.take(keys & 0xFFFFFFFF, axis=0)
-    before, *columns = np.ascontiguousarray(records.T)
-    before[~is_context(before, settings)] = END
-
+    (before, *columns), times = _distinct(records)
     counts, adjusted, befores = [np.zeros(1, np.uint32)], [np.zeros(1, np.uint32)], []
     ngrams, size = columns[0] - np.uint32(unigrams.start), len(unigrams)
-    rows = np.arange(len(records), dtype=np.uint32)
+    rows = np.arange(len(times), dtype=np.uint32)
     for n, column in enumerate(columns, 1):
         if n > 1:
             words = take(column, rows)
             goes_on = words != BLANK
-            rows, before = rows[goes_on], before[goes_on]
+            rows, before, times = rows[goes_on], before[goes_on], times[goes_on]
             ngrams, size = builder.add_order(ngrams[goes_on], words[goes_on])
-        counts.append(totals_at(ngrams, np.ones_like(ngrams), size))
+        counts.append(totals_at(ngrams, times, size))
         befores.append((_NO_WORDS, _NO_WORDS))
         if with_contexts and n < settings.order:
             adjusted.append(np.zeros(size, np.uint32))
             _count_contexts(ngrams, before, np.full(size, END, np.uint32), adjusted[-1])
-            befores[-1] = tuple(np.setdiff1d(before[ngrams == i], [END]) for i in (0, size - 1))
+            befores[-1] = tuple(_contexts(before[ngrams == i]) for i in (0, size - 1))
     return builder.build(), np.concatenate(counts), np.concatenate(adjusted), befores
+
+
+def _contexts(before: np.ndarray) -> np.ndarray:
+    """The distinct words of a sorted array, without the ``</s>`` that stands for none."""
+    return before[(np.diff(before, prepend=END) != 0) & (before != END)]
+
+
+def _distinct(records: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The records as columns, sorted by the word before, and how often each one occurs.
+
+    Equal records are brought together by a hash, and counted as one from here on. Where two hashes
+    are the same, some may stay apart, which costs only time.
+    """
+    keys, row_bits = np.empty(len(records), np.uint64), len(records).bit_length()
+    _sorting_keys(records, int(records[:, 0].max(initial=END)).bit_length(), row_bits, keys)
+    keys.sort()  # Much quicker than argsort.
+    keys &= uint64((1 << row_bits) - 1)
+    columns, times = np.empty(records.shape[::-1], np.uint32), np.zeros(len(keys), np.uint32)
+    size = _gather_distinct(records, keys, columns, times)
+    return columns[:, :size], times[:size]
+
+
+@kernel
+def _sorting_keys(records: np.ndarray, word_bits: int, row_bits: int, keys: np.ndarray) -> None:
+    """From the top, a key has the word before, a hash of the n-gram, and the record's row."""
+    for i in range(len(records)):
+        mixed = uint64(0)
+        for n in range(1, records.shape[1]):
+            mixed = (mixed + uint64(records[i, n])) * _MIXER
+        key = uint64(records[i, 0]) << uint64(64 - word_bits) | mixed >> uint64(word_bits)
+        keys[i] = key >> uint64(row_bits) << uint64(row_bits) | uint64(i)
+
+
+@kernel
+def _gather_distinct(
+    records: np.ndarray, rows: np.ndarray, columns: np.ndarray, times: np.ndarray
+) -> int:
+    size = uint64(0)
+    for i in range(len(rows)):
+        prefetch(records, rows[min(i + _AHEAD, len(rows) - 1)])
+        row, previous, is_new = rows[i], rows[max(i - 1, 0)], i == 0
+        for n in range(records.shape[1]):
+            is_new |= records[row, n] != records[previous, n]
+            columns[n, size] = records[row, n]
+        size += uint64(is_new)
+        times[size - uint64(1)] += 1
+    return int(size)
 
 
 @kernel

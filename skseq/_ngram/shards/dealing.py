@@ -7,7 +7,7 @@ that open with a common word, or even among the copies of one n-gram.
 
     text        <s> la la luna </s>
 
-    before      n-gram
+    before      n-gram                   (</s> stands for no word before)
     </s>        <s>   la    la
     luna        </s>  -     -            shard 0
     ───────────────────────────────────────────
@@ -22,12 +22,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy import uint64
 
-from skseq._corpus import Vocabulary, corpus_of
+from skseq._corpus import Vocabulary, corpus_of, offsets_of
 from skseq._native.jit import helper, kernel
 from skseq._ngram.markers import END, START, UNK
 from skseq._ngram.settings import Settings
 from skseq._ngram.shards.reading import STREAM, SYMBOLS, Chunk, own_places
 from skseq._ngram.shards.workshop import Folder, Workshop
+from skseq._ngram.training.smoothing import SMOOTHER_CLASSES
 from skseq._ngram.vocabulary import lookup_either_way
 
 BLANK = START  # It fills a record's row, as no word is ever followed by <s>.
@@ -87,13 +88,9 @@ def _last_ngram(stream: np.ndarray, settings: Settings) -> list[int]:
     while len(places) and len(backwards) < settings.order - 1:
         backwards.append(int(stream[places].max()))
         places = places[(stream[places] == backwards[-1]) & (places > 0)] - 1
-        places = places[is_context(stream[places], settings)]
+        words = stream[places]
+        places = places[(words != END) & (settings.open_vocabulary | (words != UNK))]
     return backwards
-
-
-def is_context(words: np.ndarray, settings: Settings) -> np.ndarray:
-    """Which of these words an n-gram can go on from."""
-    return (words != END) & (settings.open_vocabulary | (words != UNK))
 
 
 def deal(folder: Folder, settings: Settings, shards: range, number: int) -> None:
@@ -108,15 +105,17 @@ def deal(folder: Folder, settings: Settings, shards: range, number: int) -> None
     records, places = _records(stream, places, settings)
 
     numbers = shards_of(records, places, splitters)
-    ranking = numbers.astype(np.min_scalar_type(len(splitters))).argsort(kind="stable")
-    bounds = numbers[ranking].searchsorted(np.arange(shards.start, shards.stop + 1))
-    records = records.take(ranking[bounds[0] : bounds[-1]], axis=0)
-    folder.write(f"records-{shards.start}-{number}", *np.split(records, bounds[1:-1] - bounds[0]))
+    bounds = offsets_of(np.bincount(numbers, minlength=len(splitters) + 1))
+    dealt = np.empty_like(records)
+    _scatter(records, numbers, bounds.copy(), dealt)
+    hands = [dealt[bounds[shard] : bounds[shard + 1]] for shard in shards]
+    folder.write(f"records-{shards.start}-{number}", *hands)
 
 
 def shards_of(records: np.ndarray, places: np.ndarray, splitters: np.ndarray) -> np.ndarray:
-    shards = np.empty(len(records), np.uint32)
-    _find_shards(records, places, splitters, shards)
+    shards = np.zeros(len(records), np.int64)
+    if len(splitters):
+        _find_shards(records, places, splitters, shards)
     return shards
 
 
@@ -127,21 +126,29 @@ def _records(
     if not settings.open_vocabulary:  # It learns nothing from an n-gram with an unknown word.
         places = places[stream[places] != UNK]
     records = np.empty((len(places), settings.order + 1), np.uint32)
-    _copy_records(stream, places, settings.open_vocabulary, records)
+    with_contexts = SMOOTHER_CLASSES[settings.smoothing].counts_contexts
+    _copy_records(stream, places, settings.open_vocabulary, with_contexts, records)
     return records, places
 
 
 @kernel
 def _copy_records(
-    stream: np.ndarray, places: np.ndarray, is_open: bool, records: np.ndarray
+    stream: np.ndarray, places: np.ndarray, is_open: bool, with_contexts: bool, records: np.ndarray
 ) -> None:
     for i in range(len(places)):
-        records[i, 0], goes_on = stream[uint64(places[i] - 1)], True
+        before, goes_on = stream[uint64(places[i] - 1)], True
+        records[i, 0] = before if with_contexts & (is_open | (before != UNK)) else END
         for n in range(1, records.shape[1]):
             word = stream[uint64(places[i] + n - 1)]
             goes_on &= is_open | (word != UNK)
             records[i, n] = word if goes_on else BLANK
             goes_on &= word != END
+
+
+@helper
+def _opening(records: np.ndarray, i: int) -> int:
+    """A record's first two words, as one number that sorts as they do."""
+    return np.int64(records[i, 1]) << 32 | records[i, min(2, records.shape[1] - 1)]
 
 
 @helper
@@ -157,8 +164,23 @@ def _reaches(records: np.ndarray, i: int, place: int, splitters: np.ndarray, j: 
 def _find_shards(
     records: np.ndarray, places: np.ndarray, splitters: np.ndarray, shards: np.ndarray
 ) -> None:
+    """Count the splitters that each record reaches."""
+    # Most records are settled by their openings, in a search that has no branch to guess.
+    openings = np.full(2 * len(splitters) + 1, np.iinfo(np.int64).max)
+    for j in range(len(splitters)):
+        openings[j] = _opening(splitters, j)
     for i in range(len(records)):
-        low, high = 0, len(splitters)
+        opening, low, span = _opening(records, i), 0, len(splitters) + 1
+        while span > 1:
+            half = span >> 1
+            low += half & ((openings[uint64(low + half - 1)] - opening) >> 63)
+            span -= half
+        high = low
+        if openings[uint64(low)] == opening:
+            step = 1
+            while openings[uint64(low + step)] == opening:
+                step *= 2
+            high = min(low + step, len(splitters))
         while low < high:
             middle = (low + high) >> 1
             if _reaches(records, i, places[i], splitters, middle):
@@ -166,3 +188,15 @@ def _find_shards(
             else:
                 high = middle
         shards[i] = low
+
+
+@kernel
+def _scatter(
+    records: np.ndarray, shards: np.ndarray, next_rows: np.ndarray, dealt: np.ndarray
+) -> None:
+    """Put each record at the next free row for its shard."""
+    for i in range(len(records)):
+        row = uint64(next_rows[uint64(shards[i])])
+        next_rows[uint64(shards[i])] += 1
+        for n in range(records.shape[1]):
+            dealt[row, n] = records[i, n]

@@ -87,18 +87,30 @@ class Workshop:
         self._bar.n, self._bar.total = 0, n_steps
         self._bar.update(0)
 
+    def wake(self) -> None:
+        """Have the workers start and import the package, while this process goes on."""
+        self._results = self._parallel([partial(Folder, Path())] * self.n_workers)
+
     def run(
         self, stage: str, task: Callable[..., Result], items: Sequence[Any], *shared: Any
     ) -> Iterator[Result]:
         """Yield ``task(folder, *shared, item)`` for each item in turn, from the workers."""
         self.announce(stage, len(items))
-        # joblib would send a large argument to one Dask worker, and it could be lost with it.
-        calls = (delayed(partial(task, self.folder, *shared, item))() for item in items)
-        n_jobs = self._n_jobs if len(items) > 1 else 1
-        self._results = Parallel(n_jobs, return_as="generator", max_nbytes=None)(calls)
+        calls = [partial(task, self.folder, *shared, item) for item in items]
+        if len(calls) == 1:
+            yield calls[0]()
+            return
+        list(self._results or ())
+        self._results = self._parallel(calls)
         for result in self._results:
             self._bar.update()
             yield result
+
+    def _parallel(self, calls: list[Callable[[], Any]]) -> Generator[Any, None, None]:
+        # The calls have their arguments inside. joblib would send a large argument to one Dask
+        # worker, and it could be lost with that worker.
+        run = Parallel(self._n_jobs, return_as="generator", max_nbytes=None)
+        return run(delayed(call)() for call in calls)
 
     def stop(self) -> None:
         """Call off the tasks that are left. Closing their generator would warn of them."""

@@ -4,6 +4,7 @@ Numba compiles a kernel for each mix of argument types that it meets. So the sur
 those that users will need is to do what they do.
 """
 
+import io
 import pickle
 import tempfile
 import warnings
@@ -84,6 +85,10 @@ def _fitted_models(X: Sentences, y: Sentences, folder: str) -> Iterator[tuple[An
     ngrams.to_arpa(f"{folder}/model.arpa")
     yield skseq.NGramLanguageModel.from_arpa(f"{folder}/model.arpa"), use
     yield skseq.NGramLanguageModel(prune=[0, 1]).fit(X), use
+    # This little memory makes more than one shard.
+    text = io.StringIO("".join(" ".join(words) + "\n" for words in X) * 30)
+    on_disk = skseq.NGramLanguageModel(verbose=-1)
+    yield on_disk.fit_files(text, output=f"{folder}/on disk", memory="1M"), use
     packed = ngrams.shrink(bits=8)
     packed.to_arpa(f"{folder}/model.arpa")
     yield packed, use

@@ -85,11 +85,10 @@ def _train() -> _Parser:
     add("--order", type=int, metavar="N", help="for lm (default: 3) and hmm (default: 2)")
     prune = "for lm: drop n-grams seen this often or less, from the unigram upward, as in 0,0,1"
     add("--prune", type=counts, metavar="COUNTS", help=prune)
-    memory = "for lm: the most memory for each job to count in, such as 500M or 4G"
-    add("--memory", metavar="SIZE", help=memory)
-    add(
-        "--jobs", type=int, metavar="N", help="for lm: how many jobs count; -1 for one on each core"
-    )
+    add("--min-count", type=int, metavar="N", help="for lm: rarer words become <unk> (default: 1)")
+    memory = "for lm: build on disk, with this much memory for each job, such as 500M or 4G"
+    add("--memory", metavar="SIZE", help=f"{memory}; a large text is built so anyway, with 1G")
+    add("--jobs", type=int, metavar="N", help="for lm: workers on disk; -1 for one on each core")
     unlabeled = "text without tags for a tagger to learn from as well; may be given again"
     add("--unlabeled", action="append", default=[], metavar="FILE", help=unlabeled)
     add("--unlabeled-format", choices=_ALL_FORMATS, help="as --format, for those files")
@@ -183,8 +182,9 @@ def _mistakes(args: Namespace) -> Iterator[str]:
             yield "--unlabeled-format needs --unlabeled"
         if args.model != "lm" and (args.prune or args.format in PLAIN_FORMATS):
             yield f"{'--prune' if args.prune else '--format ' + args.format} is for --model lm"
-        if args.model != "lm" and (args.memory is not None or args.jobs):
-            yield f"{'--jobs' if args.jobs else '--memory'} is for --model lm"
+        for name in "min_count", "memory", "jobs":
+            if args.model != "lm" and getattr(args, name) is not None:
+                yield f"{flag(name)} is for --model lm"
     elif args.command == "mix":
         if args.weights is not None and len(args.weights) != len(args.models):
             yield f"--weights takes one number for each MODEL, so {len(args.models)} here"

@@ -1,6 +1,5 @@
 """``skseq train`` saves a model, and ``skseq`` with no subcommand compares several taggers."""
 
-import os
 from argparse import Namespace
 from collections import Counter
 from collections.abc import Iterator
@@ -9,17 +8,17 @@ from types import SimpleNamespace
 from typing import Any
 
 import skseq
-from skseq._command.inputs import composed, composed_excerpt, is_same_file, opened, words_request
-from skseq._command.main import say, working, write
-from skseq._command.models import new_tagger, split_off_marks
+from skseq._command.inputs import check_output, composed, composed_excerpt, opened, words_request
+from skseq._command.main import say, tidy_when_terminated, working, write
+from skseq._command.models import new_tagger, split_off_marks, write_estimator
 from skseq._corpus import gc_paused
-from skseq._io.files import check_writable, format_suffix
+from skseq._io.files import format_suffix
 from skseq.datasets import load_sample
 from skseq.datasets._conllu import in_paragraphs
 from skseq.datasets._readers import as_pair
 from skseq.datasets._records import Excerpt, Request, Sentences
 
-_CORPUS_SUFFIXES = (".conllu", ".conll", ".tagged", ".csv", ".tsv", ".jsonl", ".txt")
+_LARGE_TEXT = 32_000_000  # In memory, a 5-gram of so many characters takes about a gigabyte.
 
 
 def compare(args: Namespace) -> None:
@@ -47,12 +46,7 @@ def compare(args: Namespace) -> None:
 
 def train(args: Namespace) -> None:
     _check_paths(args)
-    model, note = _language_model(args) if args.model == "lm" else _tagger(args)
-    with working(f"writing {args.output}", args.quiet):
-        if format_suffix(args.output) == ".arpa":
-            model.to_arpa(args.output)
-        else:
-            skseq.save(model, args.output)
+    note = _language_model(args) if args.model == "lm" else _tagger(args)
     say(f"wrote {args.output}, {note}.", args.quiet)
 
 
@@ -104,30 +98,42 @@ def _default_taggers(y: Any) -> list[str]:
 
 def _check_paths(args: Namespace) -> None:
     """Refuse now what would otherwise fail, or do harm, after all the training."""
-    output, suffix = os.path.expanduser(args.output), format_suffix(args.output)
-    for path in [*args.files, *args.unlabeled]:
-        if is_same_file(path, output):
-            raise ValueError(f"{args.output} is also an input. Give -o another name.")
-        if path != "-":
-            os.stat(os.path.expanduser(path))
-    if suffix in _CORPUS_SUFFIXES and os.path.isfile(output):  # As after `-o *.conllu`.
-        raise ValueError(f"{args.output} is named like a corpus. Give -o the name of the model.")
-    if suffix == ".arpa" and args.model != "lm":
+    check_output(args.output, [*args.files, *args.unlabeled])
+    if format_suffix(args.output) == ".arpa" and args.model != "lm":
         raise ValueError("Only a language model can be ARPA. Give --model lm, or another name.")
-    check_writable(output)
 
 
-def _language_model(args: Namespace) -> tuple[Any, str]:
-    model = skseq.NGramLanguageModel(prune=args.prune)
-    if args.order is not None:
-        model.set_params(order=args.order)
+def _language_model(args: Namespace) -> str:
+    model = skseq.NGramLanguageModel(prune=args.prune, n_jobs=args.jobs, verbose=-args.quiet)
+    given = {"order": args.order, "min_count": args.min_count}
+    model.set_params(**{name: value for name, value in given.items() if value is not None})
     # All the files, whatever their format, pass for one that has a sentence on each line.
-    blocks = map(composed, filter(None, _sentence_lines(args)))
+    blocks: Iterator[str] = map(composed, filter(None, _sentence_lines(args)))
+    is_large = args.memory is not None
+    if not is_large:
+        is_large, blocks = _is_large(blocks)
     text: Any = SimpleNamespace(name=", ".join(args.files), read=lambda size: next(blocks, ""))
-    with working("training", args.quiet):
-        model.fit_files(text, format="tokens")
+    if is_large:
+        with tidy_when_terminated():
+            memory = "1G" if args.memory is None else args.memory
+            model.fit_files(text, format="tokens", output=args.output, memory=memory)
+    else:
+        with working("training", args.quiet):
+            model.fit_files(text, format="tokens")
+        write_estimator(model, args)
     counts = ", ".join(f"{n:,}" for n in model.n_ngrams_)
-    return model, f"a language model of order {model.order} with {counts} n-grams"
+    return f"a language model of order {model.order} with {counts} n-grams"
+
+
+def _is_large(blocks: Iterator[str]) -> tuple[bool, Iterator[str]]:
+    """Read enough to tell, as a pipe or a compressed file has no size. Returns the text again."""
+    opening, n_characters = [], 0
+    for block in blocks:
+        opening.append(block)
+        n_characters += len(block)
+        if n_characters > _LARGE_TEXT:
+            break
+    return n_characters > _LARGE_TEXT, chain(iter(opening), blocks)
 
 
 def _sentence_lines(args: Namespace) -> Iterator[str]:
@@ -136,7 +142,7 @@ def _sentence_lines(args: Namespace) -> Iterator[str]:
             yield from contents.sentence_lines()
 
 
-def _tagger(args: Namespace) -> tuple[Any, str]:
+def _tagger(args: Namespace) -> str:
     model = new_tagger(args.model)
     if args.order is not None:
         model.set_params(order=args.order)
@@ -163,7 +169,9 @@ def _tagger(args: Namespace) -> tuple[Any, str]:
                 content = split_off_marks(lines, known=set(chain.from_iterable(X))).X
             unlabeled += content
     with working("training", args.quiet):
-        return model.fit(X + unlabeled, y + [None] * len(unlabeled)), note
+        model.fit(X + unlabeled, y + [None] * len(unlabeled))
+    write_estimator(model, args)
+    return note
 
 
 def _read_unlabeled(path: str, args: Namespace) -> str | Sentences:

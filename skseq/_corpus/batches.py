@@ -23,12 +23,12 @@ def batches(X: Any, verbose: int = 0) -> Iterator[Corpus]:
     column = X if isinstance(X, PackedSentences) else as_column(X)
     if column is not None:
         firsts: Iterable[int] = range(0, len(column), _SENTENCES_PER_BATCH)
-        for first in with_progress(firsts, "batches") if verbose else firsts:
+        for first in with_progress(firsts, "batches") if verbose > 0 else firsts:
             yield read_corpus(column[first : first + _SENTENCES_PER_BATCH], first_index=first)
         return
     # A list holds its sentences for good, so they need not be copied as they are read.
     sentences = iter(X) if isinstance(X, list) else each_sentence(X)
-    if verbose:
+    if verbose > 0:
         total = len(X) if isinstance(X, Sized) else None
         sentences = iter(with_progress(sentences, "sentences", total))
     n_read = 0

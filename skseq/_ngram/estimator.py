@@ -77,7 +77,8 @@ class NGramLanguageModel(LanguageModel):
     n_jobs : int, optional
         Threads for scoring and smoothing, and joblib workers for `fit_files`.
     verbose : int, default=0
-        Show progress while counting.
+        Above zero, show progress while counting. A long build on disk shows its stages unless
+        this is negative.
 
     Attributes
     ----------

@@ -154,6 +154,7 @@ def use_the_command(folder):
         "score m.arpa a.txt",
         "train a.txt -o m --model lm --order 5 --prune 0,0,1",
         "score m a.txt",
+        "train a.txt -o big.arpa --model lm --order 5 --prune 0,0,1 --min-count 2 --memory 1G",
         "mix m m.arpa -o small --dev a.txt --max-ngrams 1500 --bits 8",
         "mix small -o small.arpa",
         "score small a.txt",

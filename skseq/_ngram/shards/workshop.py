@@ -8,6 +8,7 @@ import tempfile
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -89,7 +90,7 @@ class Workshop:
 
     def wake(self) -> None:
         """Have the workers start and import the package, while this process goes on."""
-        self._results = self._parallel([partial(Folder, Path())] * self.n_workers)
+        self._results = self._parallel([_import_stages] * self.n_workers)
 
     def run(
         self, stage: str, task: Callable[..., Result], items: Sequence[Any], *shared: Any
@@ -117,6 +118,10 @@ class Workshop:
         if self._results is not None:
             with suppress(InterruptedError):
                 self._results.throw(InterruptedError())
+
+
+def _import_stages() -> None:
+    import_module("skseq._ngram.shards.build")
 
 
 @contextmanager

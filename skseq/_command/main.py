@@ -84,7 +84,7 @@ def working(label: str, quiet: bool) -> AbstractContextManager[Any]:
 
 @contextmanager
 def tidy_when_terminated() -> Iterator[None]:
-    """Take the signal of ``kill`` and of job schedulers for Ctrl-C, which removes a build's files."""
+    """Take the signal of ``kill`` and of job schedulers for Ctrl-C, so that a build tidies up."""
     if current_thread() is not main_thread():  # No other may handle a signal.
         yield
         return

@@ -13,7 +13,8 @@ from skseq._crf.blocks import Block
 from skseq._crf.own_features import FeatureValues
 from skseq._crf.span_ends import allowed_steps, tags_of_states
 from skseq._crf.templates import FeatureIds
-from skseq._immutable import derived
+from skseq._immutable import derived, work_out
+from skseq._persistence.ready import get_ready
 from skseq._spans import FORBIDDEN, constrained
 from skseq._tagger import Tokens
 
@@ -140,3 +141,9 @@ class CRFModel:
         if isinstance(features, FeatureIds) and self._dense_weights is not None:
             return features.scores(self._dense_weights)
         return (features.matrix(len(names)) @ table).toarray()
+
+
+@get_ready.register
+def _get_crf_ready(model: CRFModel) -> None:
+    work_out(model, "_dense_weights")
+    work_out(model, "_prepared_blocks")

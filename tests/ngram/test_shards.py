@@ -262,10 +262,8 @@ def test_a_disk_that_is_too_small_is_named_before_the_counting(
     monkeypatch.setattr(shutil, "disk_usage", lambda path: SimpleNamespace(free=free))
     with pytest.raises(OSError, match="needs at least .* MB more of the disk.*lm.skseq"):
         NGramLanguageModel(verbose=1).fit_files(text, output=output)
-    assert (
-        len(set(re.findall(r"(reading|\w+ words|counting):", capsys.readouterr().err)))
-        == stages_done
-    )
+    stages = set(re.findall(r"(reading|\w+ words|counting):", capsys.readouterr().err))
+    assert len(stages) == stages_done
     assert_untouched(output)
 
 

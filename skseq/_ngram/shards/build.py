@@ -18,12 +18,12 @@ from skseq._ngram.shards.counting import count_shards, n_waves
 from skseq._ngram.shards.dealing import Division, divide
 from skseq._ngram.shards.joining import JoinedOrder, join
 from skseq._ngram.shards.reading import read_text
-from skseq._ngram.shards.smoothing import blocks_of, lay_out, smooth_blocks, survey
+from skseq._ngram.shards.smoothing import blocks_of, lay_out, smooth_blocks, survey, write_outcomes
 from skseq._ngram.shards.statistics import StatisticsOfShards
 from skseq._ngram.shards.vocabulary import choose_symbols
 from skseq._ngram.shards.workshop import Workshop, workshop
 from skseq._ngram.training.estimate import FittedNGrams, survivors
-from skseq._ngram.training.smoothing import SMOOTHER_CLASSES, floor
+from skseq._ngram.training.smoothing import SMOOTHER_CLASSES
 from skseq._ngram.vocabulary import ModelVocabulary
 from skseq._persistence.archive import load, save
 from skseq._persistence.values import Packer
@@ -139,7 +139,7 @@ def _tables(
 
     unigrams = blocks[0].ngrams.counts(folder)
     keep = survivors(unigrams, 1, settings.prune[0])
-    n_types, (_, n_outcomes) = int(np.count_nonzero(unigrams)), floor(keep, settings)
+    n_types, n_outcomes = int(np.count_nonzero(unigrams)), write_outcomes(folder, keep, settings)
     smoother.tune(StatisticsOfShards(shop, division, orders, blocks, surveys, n_types, n_outcomes))
     smooth_blocks(shop, files, blocks, surveys, smoother, n_events)
     for name in shards:

@@ -83,57 +83,62 @@ def count_shards(
 def _count(
     folder: Folder, settings: Settings, n_symbols: int, n_chunks: int, wave_start: int, shard: int
 ) -> list[Level]:
-    order, splitters = settings.order, read_splitters(folder, settings.order)
+    splitters = read_splitters(folder, settings.order)
+    splitters[:, 0] = END  # As records, they have nothing before them.
+    # The first shard has no lower splitter, and the last no upper one.
     lower, upper = splitters[max(shard - 1, 0) : shard], splitters[shard : shard + 1]
-    lower[:, 0] = upper[:, 0] = END  # As records, they have nothing before them.
     dealt = (folder.read(f"records-{wave_start}-{i}", shard - wave_start) for i in range(n_chunks))
-    records = np.concatenate([lower.ravel(), upper.ravel(), *dealt]).reshape(-1, order + 1)
-    unigrams = range(lower[0, 1] if shard else 0, upper[0, 1] + 1 if len(upper) else n_symbols)
-    with_contexts = SMOOTHER_CLASSES[settings.smoothing].counts_contexts
-    trie, counts, adjusted, befores = _count_records(
-        records, TrieBuilder(n_symbols, unigrams), unigrams, settings, with_contexts
-    )
+    records = np.concatenate([lower.ravel(), upper.ravel(), *dealt]).reshape(-1, settings.order + 1)
+    unigrams = range(lower[0, 1] if len(lower) else 0, upper[0, 1] + 1 if len(upper) else n_symbols)
+    trie, counts, adjusted, befores = _count_records(records, n_symbols, unigrams, settings)
 
-    seams = [int(np.count_nonzero(row[:, 2:] != BLANK)) + len(row) for row in (lower, upper)]
-    counts[trie.starts[1 : seams[0] + 1]] -= 1
-    counts[np.array(trie.starts[2 : seams[1] + 2], int) - 1] -= 1
-    if unigrams.start == START:
-        counts[START + 1] = 0  # It is no event.
+    # The splitters were listed, not met. And <s> is no event.
+    lower_length, upper_length = _length(lower), _length(upper)
+    for n in range(1, settings.order + 1):
+        if n <= lower_length:
+            counts[trie.nodes(n)][0] -= 1
+        if n <= upper_length:
+            counts[trie.nodes(n)][-1] -= 1
+    if START in unigrams:
+        counts[START + 1] = 0
     # An n-gram that opens with <s> has nothing before it to count.
     np.copyto(adjusted, counts[: len(adjusted)], where=adjusted == 0)
     folder.write(f"shard-{shard}", trie.words, trie.first, counts, adjusted, np.array(trie.starts))
+    return list(_levels(trie, counts, befores, lower_length))
 
-    levels, events = [], event_counts(trie, counts)
+
+def _length(splitter: np.ndarray) -> int:
+    """How many words a splitter has, given as one row or none. Only its first can be ``<s>``."""
+    return len(splitter) + int(np.count_nonzero(splitter[:, 2:] != BLANK))
+
+
+def _levels(
+    trie: NGramTrie, counts: np.ndarray, befores: list[list[np.ndarray]], seam_length: int
+) -> Iterator[Level]:
+    events = event_counts(trie, counts)
     for n, opening in enumerate(opening_nodes(trie), 1):
-        nodes, is_seam = trie.nodes(n), n <= seams[0]
-        ends = [nodes.start, nodes.stop - 1] if trie.size(n) else []
-        levels.append(
-            Level(
-                nodes,
-                is_seam,
-                n_opening=opening.stop - opening.start,
-                n_events=int(events[nodes].sum()),
-                first_child=int(trie.first[nodes.start + is_seam]) if n < order else 0,
-                edges=tuple(
-                    Edge(int(counts[node]), seen) for node, seen in zip(ends, befores[n - 1])
-                ),
-            )
+        nodes, is_seam = trie.nodes(n), n <= seam_length
+        edges = [nodes.start, nodes.stop - 1] if trie.size(n) else []
+        yield Level(
+            nodes,
+            is_seam,
+            n_opening=opening.stop - opening.start,
+            n_events=int(events[nodes].sum()),
+            first_child=int(trie.first[nodes.start + is_seam]) if n < trie.order else 0,
+            edges=tuple(map(Edge, counts[edges].tolist(), befores[n - 1])),
         )
-    return levels
 
 
 def _count_records(
-    records: np.ndarray,
-    builder: TrieBuilder,
-    unigrams: range,
-    settings: Settings,
-    with_contexts: bool,
-) -> tuple[NGramTrie, np.ndarray, np.ndarray, list[tuple[np.ndarray, ...]]]:
+    records: np.ndarray, n_symbols: int, unigrams: range, settings: Settings
+) -> tuple[NGramTrie, np.ndarray, np.ndarray, list[list[np.ndarray]]]:
     """The trie, its counts and its adjusted counts; and the words before each order's edges."""
     (before, *columns), times = _distinct(records)
+    builder = TrieBuilder(n_symbols, unigrams)
     counts, adjusted, befores = [np.zeros(1, np.uint32)], [np.zeros(1, np.uint32)], []
-    ngrams, size = columns[0] - np.uint32(unigrams.start), len(unigrams)
+    # For each record that is still long enough: its row, and its n-gram's index in its order.
     rows = np.arange(len(times), dtype=np.uint32)
+    ngrams, size = columns[0] - np.uint32(unigrams.start), len(unigrams)
     for n, column in enumerate(columns, 1):
         if n > 1:
             words = take(column, rows)
@@ -141,11 +146,12 @@ def _count_records(
             rows, before, times = rows[goes_on], before[goes_on], times[goes_on]
             ngrams, size = builder.add_order(ngrams[goes_on], words[goes_on])
         counts.append(totals_at(ngrams, times, size))
-        befores.append((_NO_WORDS, _NO_WORDS))
-        if with_contexts and n < settings.order:
+        if SMOOTHER_CLASSES[settings.smoothing].counts_contexts and n < settings.order:
             adjusted.append(np.zeros(size, np.uint32))
             _count_contexts(ngrams, before, np.full(size, END, np.uint32), adjusted[-1])
-            befores[-1] = tuple(_contexts(before[ngrams == i]) for i in (0, size - 1))
+            befores.append([_contexts(before[ngrams == edge]) for edge in (0, size - 1)])
+        else:
+            befores.append([_NO_WORDS, _NO_WORDS])
     return builder.build(), np.concatenate(counts), np.concatenate(adjusted), befores
 
 

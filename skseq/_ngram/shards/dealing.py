@@ -49,7 +49,7 @@ class Division(NamedTuple):
 def divide(shop: Workshop, chunks: list[Chunk], settings: Settings, n_shards: int) -> Division:
     """Give the chunks the ids of the folder's symbols, and choose splitters."""
     rate = _SAMPLES_PER_SHARD * n_shards / sum(chunk.n_places for chunk in chunks)
-    samples, last_ngram = [], list[int]()
+    samples, last_ngram = list[np.ndarray](), list[int]()
     for sample, last in shop.run("numbering", _translate, range(len(chunks)), settings, rate):
         shop.folder.remove(f"chunk-{len(samples)}")
         samples.append(sample)

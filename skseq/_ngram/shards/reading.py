@@ -55,7 +55,7 @@ def read_text(
     ]
     written = shop.run("reading", _write_passages, groups, encoding, format, order, size)
     passages = [passage for of_group in written for passage in of_group]
-    chunks = []
+    chunks: list[Chunk] = []
     for chunk in shop.run("finding words", _write_chunk, [*enumerate(passages)], order):
         shop.folder.remove(passages[len(chunks)].name)
         chunks.append(chunk)

@@ -13,6 +13,7 @@ from skseq._base import every_time
 from skseq._corpus import offsets_of
 from skseq._ngram.querying.lookup import ROOT
 from skseq._ngram.querying.trie import MAX_COUNT, NGramTrie
+from skseq._ngram.settings import Settings
 from skseq._ngram.shards.counting import FIRST, WORDS
 from skseq._ngram.shards.joining import JoinedOrder, Span
 from skseq._ngram.shards.workshop import Folder, Workshop
@@ -22,12 +23,22 @@ from skseq._ngram.training.smoothing import NGramsOfOrder, Smoother, floor
 from skseq._ngram.training.tuning import KATZ_LIMIT, tally
 from skseq._persistence.members import map_file
 
+# The arrays of the file of outcomes.
+NEW_IDS, FLOOR, N_OUTCOMES = range(3)
+
 
 class Block(NamedTuple):
     n: int
     histories: Span | None  # The unigrams' only history is the root.
     ngrams: Span
     n_opening: int
+
+    def bounds(self, folder: Folder) -> np.ndarray:
+        """Where each history's run starts among the n-grams, and where the last one stops."""
+        starts = (
+            self.histories.read(folder, FIRST, np.int64) if self.histories else np.zeros(1, int)
+        )
+        return np.append(starts - starts[0], len(self.ngrams.indices))
 
 
 class Survey(NamedTuple):
@@ -109,6 +120,14 @@ def lay_out(
     return TableFiles(offsets_of(np.array([1, *sizes])).tolist(), dtypes)
 
 
+def write_outcomes(folder: Folder, is_kept: np.ndarray, settings: Settings) -> int:
+    """Tell the tasks which words pruning keeps. Returns the number of outcomes."""
+    uniform, n_outcomes = floor(is_kept, settings)
+    new_ids = is_kept.cumsum(dtype=np.uint32) - np.uint32(1)
+    folder.write("outcomes", new_ids, uniform, np.array([n_outcomes]))
+    return n_outcomes
+
+
 def smooth_blocks(
     shop: Workshop,
     files: TableFiles,
@@ -120,14 +139,13 @@ def smooth_blocks(
     folder = shop.folder
     for name, dtype in files.dtypes.items():
         folder.allocate(name, files.length(name), dtype)
+    folder.fill("first", ROOT, np.ones(1, np.uint32))
     # Blocks come in the order of the trie, so each writes where the one before it stops.
     histories = offsets_of(np.array([found.n_histories for found in surveys])).tolist()
     nodes = (1 + offsets_of(np.array([found.n_ngrams for found in surveys]))).tolist()
     for n in range(1, smoother.settings.order + 1):
         items = [item for item in zip(blocks, histories, nodes) if item[0].n == n]
         list(shop.run(f"smoothing {n}-grams", _smooth, items, files, smoother))
-        if n == 1:
-            folder.fill("first", ROOT, np.ones(1, np.uint32))
     folder.fill("counts", ROOT, np.array([n_events], files.dtypes["counts"]))
     folder.fill("weights", ROOT, np.ones(1))  # The floor is part of the unigrams' probabilities.
 
@@ -137,27 +155,20 @@ def _smooth(
 ) -> None:
     block, first_history, first_node = item
     keep_history, keep, counts, to_smooth = _read_counts(folder, smoother, block)
-    trie, tables = files.mapped(folder)
-    kept, lower_sums = np.flatnonzero(keep), None
-    if block.histories is None:
-        bounds, words = np.array([0, len(keep)]), np.arange(len(kept), dtype=np.uint32)
-        lower, n_outcomes = floor(keep, smoother.settings)
-        suffixes = np.full(len(kept), ROOT, np.uint32)
-        # Pruning a word changes the ids of those after it.
-        folder.write("ids", keep.cumsum(dtype=np.uint32) - np.uint32(1), np.array([n_outcomes]))
-    else:
-        firsts = block.histories.read(folder, FIRST, np.int64)
-        bounds, (n_outcomes,) = np.append(firsts - firsts[0], len(keep)), folder.read("ids", 1)
-        words = take(folder.read("ids"), block.ngrams.read(folder, WORDS)[kept])
+    kept, bounds = np.flatnonzero(keep), block.bounds(folder)
     parents = np.arange(len(keep_history), dtype=np.uint32).repeat(np.diff(bounds))
-    if block.histories is not None:
+    words = take(folder.read("outcomes", NEW_IDS), block.ngrams.read(folder, WORDS)[kept])
+    lower, lower_sums = np.zeros(len(keep)), None  # A pruned n-gram has no use for its lower order.
+    if block.n == 1:
+        suffixes, lower = np.full(len(kept), ROOT, np.uint32), folder.read("outcomes", FLOOR)
+    else:
+        trie, tables = files.mapped(folder)
         shorter = np.full(len(keep_history), ROOT, np.uint32)
         shorter[keep_history] = tables["ready_links"][first_history:][: keep_history.sum()]
         suffixes = trie.find(shorter[parents[kept]], words) if block.n > 2 else words + np.uint32(1)
-        lower = np.zeros(len(keep))  # A smoother makes no use of it for the pruned n-grams.
-        lower[kept] = take(tables["probs"], suffixes)
+        lower[kept] = tables["probs"].take(suffixes)
         if "score_sums" in tables:
-            lower_sums = take(tables["score_sums"], shorter)
+            lower_sums = tables["score_sums"].take(shorter)
 
     ngrams = NGramsOfOrder(
         n=block.n,
@@ -168,17 +179,18 @@ def _smooth(
         lower_sums=lower_sums,
         pruned=np.flatnonzero(~keep),
         n_opening=block.n_opening,
-        n_outcomes=int(n_outcomes),
+        n_outcomes=int(folder.read("outcomes", N_OUTCOMES)[0]),
         once=every_time,
     )
     of_ngrams, of_histories = smoother.smooth(ngrams).columns()
     for name, values in (of_ngrams | {"counts": counts}).items():
         folder.fill(name, first_node, values[kept].astype(files.dtypes[name], copy=False))
-    for name, values in of_histories.items():
-        folder.fill(name, first_history, values[keep_history])
     folder.fill("words", first_node, words)
-    # A history's children stop where those of the next one start.
-    stops = first_node + offsets_of(keep)[bounds[1:][keep_history]]
-    folder.fill("first", first_history + 1, stops.astype(np.uint32))
     if block.n < smoother.settings.order:
         folder.fill("ready_links", first_node, suffixes)
+    kept_histories = np.flatnonzero(keep_history)
+    for name, values in of_histories.items():
+        folder.fill(name, first_history, values[kept_histories])
+    # A history's children stop where those of the next one start.
+    stops = first_node + offsets_of(keep)[bounds[kept_histories + 1]]
+    folder.fill("first", first_history + 1, stops.astype(np.uint32))

@@ -85,7 +85,8 @@ class Workshop:
 
     def announce(self, stage: str, n_steps: int = 1) -> None:
         self._bar.set_description_str(stage, refresh=False)
-        self._bar.n, self._bar.total = 0, n_steps
+        # Its own reset would start the clock again.
+        self._bar.n, self._bar.last_print_n, self._bar.total = 0, 0, n_steps
         self._bar.update(0)
 
     def wake(self) -> None:
@@ -107,7 +108,7 @@ class Workshop:
             self._bar.update()
             yield result
 
-    def _parallel(self, calls: list[Callable[[], Any]]) -> Generator[Any, None, None]:
+    def _parallel(self, calls: Sequence[Callable[[], Any]]) -> Generator[Any, None, None]:
         # The calls have their arguments inside. joblib would send a large argument to one Dask
         # worker, and it could be lost with that worker.
         run = Parallel(self._n_jobs, return_as="generator", max_nbytes=None)

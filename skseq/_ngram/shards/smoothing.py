@@ -35,9 +35,9 @@ class Block(NamedTuple):
 
     def bounds(self, folder: Folder) -> np.ndarray:
         """Where each history's run starts among the n-grams, and where the last one stops."""
-        starts = (
-            self.histories.read(folder, FIRST, np.int64) if self.histories else np.zeros(1, int)
-        )
+        if self.histories is None:
+            return np.array([0, len(self.ngrams.indices)])
+        starts = self.histories.read(folder, FIRST, np.int64)
         return np.append(starts - starts[0], len(self.ngrams.indices))
 
 

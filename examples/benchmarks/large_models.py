@@ -131,7 +131,9 @@ def training(c: Contest) -> Iterator[Row]:
     (c.folder / "whole").unlink()
     yield lower_row("B1", "the same, not pruned", "the limit", 1.3, whole.memory / GB, 1)
     alone = c.train("all", "model", jobs=1)
-    yield timed_row("B1", "the build on one worker", "lmplz -S 1G", theirs.seconds, alone.seconds, 1)
+    yield timed_row(
+        "B1", "the build on one worker", "lmplz -S 1G", theirs.seconds, alone.seconds, 1
+    )
     tenth, peer = c.train("tenth", "tenth.skseq"), "a tenth of the text, ten times"
     yield timed_row("B1", "the build", peer, 10 * tenth.seconds, ours.seconds, 1)
     yield lower_row("B1", "its GB of disk", peer, 10 * tenth.disk / GB, ours.disk / GB, 0.9)

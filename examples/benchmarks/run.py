@@ -19,6 +19,7 @@ IDS = {
     "readers": ["T7", "E2"],
     "columns": ["A1"],
     "language_models": [f"L{number}" for number in range(1, 12)],
+    "large_models": ["B1", "B2", "B3"],
     "shrinking": ["M1", "M2", "M3", "M4"],
     "searches": [f"G{number}" for number in range(1, 7)],
     "startup": ["E3"],
@@ -64,9 +65,8 @@ def main() -> None:
         parser.error(f"no such rows: {' '.join(sorted(unknown))}")
     if not DATA.is_dir():
         sys.exit("Set SKSEQ_DATA to the folder of corpora that docs/benchmarks.md lists.")
-    if set(wanted) & {*IDS["language_models"], "M3", "M4", "perplexity"} and not shutil.which(
-        "lmplz"
-    ):
+    with_kenlm = {*IDS["language_models"], "B1", "B3", "M3", "M4", "perplexity"}
+    if set(wanted) & with_kenlm and not shutil.which("lmplz"):
         sys.exit("Put KenLM's lmplz and build_binary on PATH, or name rows that need neither.")
     if set(wanted) & {"M1", "M2"} and not shutil.which("ngramshrink"):
         sys.exit("Put OpenGrm's programs, such as ngramshrink, on PATH, or leave out M1 and M2.")

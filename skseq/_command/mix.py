@@ -3,10 +3,11 @@
 from argparse import Namespace
 from typing import Any
 
-from skseq import LanguageModelMixture, NGramLanguageModel
 from skseq._command.inputs import check_output, opened, words_request
 from skseq._command.main import say, working
 from skseq._command.models import Model, load_estimator, write_estimator
+from skseq._ngram.ensemble.mixture import LanguageModelMixture
+from skseq._ngram.estimator import NGramLanguageModel
 from skseq._ngram.querying.rounding import MAX_BITS, MIN_BITS
 from skseq._validation import check_number
 from skseq.datasets._lines import lines_of

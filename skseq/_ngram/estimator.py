@@ -166,11 +166,12 @@ class NGramLanguageModel(LanguageModel):
         X : iterable of sequences of tokens
         y : ignored
         """
-        before = self._state if self.__sklearn_is_fitted__() else FittedNGrams()
-        if self.__sklearn_is_fitted__() and not before.has_all_counts:
-            raise self._no_counts_error("partial_fit")
+        before, stack = FittedNGrams(), tuple[NGramCounts, ...]()
+        if self.__sklearn_is_fitted__():
+            before, stack = self._state, self._state.all_counts()
+            if not stack:
+                raise self._no_counts_error("partial_fit")
         settings = check_settings(self.get_params(), before.spelt(self.vocabulary))
-        stack = before.stack
         if stack and stack[0].trie.order != settings.order:
             raise ValueError(
                 f"order is {settings.order}, but the text so far was counted at order "
@@ -269,7 +270,7 @@ class NGramLanguageModel(LanguageModel):
             )
         return ValueError(
             f"{purpose} needs counts that this model was saved without. To keep them, fit it "
-            "again and store it with skseq.save(model, path, counts=True)."
+            "again in memory and store it with skseq.save(model, path, counts=True)."
         )
 
     def start(self, bos: bool = True) -> int:

@@ -133,7 +133,7 @@ class NGramCounter(Mapping[NGram, int]):
         nodes = places + trie.starts[self._n]
         for _ in range(self._n):
             columns.append(self._vocabulary.symbols.by_id[trie.words[nodes]].tolist())
-            nodes = trie.first.searchsorted(nodes.astype(trie.first.dtype), "right") - 1
+            nodes = trie.parents_of(nodes)
         with gc_paused():
             return list(zip(zip(*reversed(columns)), self._counts[places].tolist()))
 

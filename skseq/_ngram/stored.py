@@ -6,7 +6,8 @@ A file holds a trie and one of two things beside it.
   and take a quarter of the room of tables. They are the counts of the whole text, or those that
   are left once the cut words have become ``<unk>``.
 - Back-off tables, where counts could not give them again: after pruning, from an ARPA file, or
-  when the user wants no counts in the file. `querying.stored` has their arrays.
+  when the user wants no counts in the file. A model that was built on disk has them too, so that
+  it can be mapped. `querying.stored` has their arrays.
 """
 
 from collections.abc import Mapping
@@ -16,7 +17,7 @@ import numpy as np
 
 from skseq._corpus import Vocabulary
 from skseq._immutable import work_out
-from skseq._ngram.markers import END, N_MARKERS, START, UNK, new_symbols
+from skseq._ngram.markers import END, START, new_symbols
 from skseq._ngram.querying.lookup import ROOT
 from skseq._ngram.querying.stored import (
     arrays_state,
@@ -29,7 +30,7 @@ from skseq._ngram.querying.tables import BackoffTables
 from skseq._ngram.querying.trie import MAX_COUNT, NGramTrie
 from skseq._ngram.settings import SMOOTHERS, Settings, check_settings
 from skseq._ngram.training.counts import NGramCounts, merge
-from skseq._ngram.training.estimate import FittedNGrams
+from skseq._ngram.training.estimate import FittedNGrams, kept_counts
 from skseq._ngram.training.tuning import KATZ_LIMIT
 from skseq._ngram.vocabulary import ModelVocabulary
 from skseq._persistence.checks import check_stored, stored_flag, stored_vocabulary
@@ -46,10 +47,11 @@ def state_of(fitted: FittedNGrams, counts: bool | str) -> dict[str, Any]:
         return _tables_state(tables, fitted.is_given, with_counts=bool(counts))
     text, n_cut = merge(fitted.stack), fitted.n_cut_from_stack
     if counts == "auto":
-        if _has_dropped_ngrams(tables, text, settings):
+        kept = kept_counts(tables)
+        if kept is None or not kept.is_whole:
             return _tables_state(tables, fitted.is_given, with_counts=True)
         if tables.vocabulary.n_cut > n_cut:
-            text, n_cut = _counts_of_kept_words(tables), tables.vocabulary.n_cut
+            text, n_cut = kept.seen(), tables.vocabulary.n_cut
     return {
         "order": text.trie.order,
         "lexicon": text.symbols.to_bytes(),
@@ -70,25 +72,6 @@ def state_of(fitted: FittedNGrams, counts: bool | str) -> dict[str, Any]:
         "prune": settings.prune,
         "n_unlisted": settings.n_unlisted,
     }
-
-
-def _has_dropped_ngrams(tables: BackoffTables, text: NGramCounts, settings: Settings) -> bool:
-    """Whether pruning or a closed vocabulary left out some n-gram of the text."""
-    assert tables.counts is not None
-    if not settings.open_vocabulary and (tables.vocabulary.n_cut or text.unigrams[UNK]):
-        return True
-    orders = range(1, text.trie.order + 1)
-    return any(
-        tables.counts[tables.trie.nodes(n)].sum() < text.values[text.trie.nodes(n)].sum()
-        for n in orders
-    )
-
-
-def _counts_of_kept_words(tables: BackoffTables) -> NGramCounts:
-    assert tables.counts is not None
-    is_seen = tables.counts > 0
-    is_seen[: N_MARKERS + 1] = True
-    return NGramCounts(tables.vocabulary.symbols, tables.trie, tables.counts).select(is_seen)
 
 
 def _tables_state(tables: BackoffTables, is_given: bool, with_counts: bool) -> dict[str, Any]:

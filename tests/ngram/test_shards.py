@@ -151,6 +151,32 @@ def test_the_output_is_what_its_name_says(text, tmp_path, name):
         assert (tmp_path / name).read_bytes() == (tmp_path / f"expected {name}").read_bytes()
 
 
+@settings(max_examples=40)
+@given(texts, texts, parameters())
+def test_a_model_that_lost_no_counts_can_learn_more(tmp_path_factory, X, more, params):
+    X, output = [["a"], *X], tmp_path_factory.getbasetemp() / "growing.skseq"
+    source = io.StringIO("\n".join(map(" ".join, X)))
+    lm = NGramLanguageModel(**params).fit_files(source, format="tokens", output=output)
+
+    def totals(model):
+        """These change if n-grams are dropped, or if words become unknown."""
+        counts = [model.ngram_counts(n) for n in range(1, lm.order + 1)]
+        return counts[0]["<unk>",], [each.total() for each in counts]
+
+    if totals(lm) != totals(NGramLanguageModel(order=lm.order).fit(X)):
+        with pytest.raises(ValueError, match="partial_fit needs counts"):
+            lm.partial_fit(more)
+    else:
+        assert_same_tables(lm.partial_fit(more), clone(lm).fit(X + more))
+
+
+def test_a_word_that_arpa_cannot_hold_is_refused_before_the_counting(tmp_path, capsys):
+    text = write_text(tmp_path / "text", [*TRAIN, ["<U+0020>"]])
+    with pytest.raises(ValueError, match="cannot go in an ARPA file"):
+        NGramLanguageModel(verbose=1).fit_files(text, output=tmp_path / "lm.arpa")
+    assert "counting" not in capsys.readouterr().err
+
+
 def test_counts_may_pass_32_bits(text, output, monkeypatch):
     """A lower limit stands in for that of the type, which it would take minutes to reach."""
     expected = NGramLanguageModel(order=2, prune=(0, 3)).fit(TRAIN)

@@ -50,13 +50,13 @@ _NUMBER_WIDTH = _DECIMALS + 6
 
 
 def write_arpa(tables: BackoffTables, path: Any) -> None:
-    spellings = _spellings(tables.vocabulary.symbols)
+    spellings = writable_spellings(tables.vocabulary.symbols)
     with atomic_write(path) as file:
         for block in _blocks(tables, spellings):
             file.write(block)
 
 
-def _spellings(symbols: Vocabulary) -> Corpus:
+def writable_spellings(symbols: Vocabulary) -> Corpus:
     """The words as text, if each will read back as one word and as no other."""
     if not _UNUSUAL.search(symbols.to_bytes()):
         return symbols.as_corpus()

@@ -114,10 +114,10 @@ def graph_of(trie: NGramTrie, n_jobs: int | None) -> Graph:
         same_ids = np.arange(trie.n_words, dtype=np.uint32)
         trie = union([trie, trie_of(trie.n_words, endings)[0]], [same_ids] * 2, trie.n_words)
         suffixes = trie.suffixes(n_jobs)
-    return Graph(trie, parents_of(trie), suffixes)
+    return Graph(trie, all_parents(trie), suffixes)
 
 
-def parents_of(trie: NGramTrie) -> np.ndarray:
+def all_parents(trie: NGramTrie) -> np.ndarray:
     """Each node's parent. The root is its own."""
     n_children = np.diff(trie.first)
     n_children[ROOT] += 1

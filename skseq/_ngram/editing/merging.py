@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skseq._ngram.editing.graph import Graph, graph_of, parents_of, union
+from skseq._ngram.editing.graph import Graph, all_parents, graph_of, union
 from skseq._ngram.querying.lookup import ROOT
 from skseq._ngram.querying.tables import BackoffTables
 from skseq._ngram.training.builder import add_at, take
@@ -50,7 +50,7 @@ def _laid_over(graph: Graph, part: Part, n_jobs: int | None) -> tuple[np.ndarray
     # An n-gram with <unk> in it holds for each word that the member lacks, and the graph does not
     # list all of those. After such a history, more is left over than backing off would give.
     listed = np.zeros(tables.trie.n_histories + 1)  # The last is for the longest n-grams.
-    add_at(listed, parents_of(tables.trie), tables.probs)
+    add_at(listed, all_parents(tables.trie), tables.probs)
     listed[ROOT] = 0
     unlisted = listed.take(own_nodes[: len(weights)], mode="clip")
     unlisted -= graph.sums(probs * (own_nodes != ROOT))

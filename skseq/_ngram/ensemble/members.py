@@ -54,7 +54,7 @@ class Member:
         return max(1.0, kept / rest * (own.n_cut + self.n_foreign))
 
     @derived
-    def _own_ids(self) -> np.ndarray:
+    def own_ids(self) -> np.ndarray:
         ids = np.full(len(self.union.symbols), UNK, np.uint32)
         ids[self._union_ids] = np.arange(len(self._union_ids))
         return ids
@@ -64,38 +64,38 @@ class Member:
         return self.union.lookup(self.narrow._vocabulary.spellings).view(np.uint32)
 
     @derived
-    def _shares(self) -> np.ndarray:
+    def shares(self) -> np.ndarray:
         """Each symbol's share of the probability of the model's own id for it."""
         n_lacked = len(self.union.symbols) - len(self._union_ids)
-        shares = np.where(self._own_ids == UNK, 1 / (n_lacked + self.n_unknown), 1.0)
+        shares = np.where(self.own_ids == UNK, 1 / (n_lacked + self.n_unknown), 1.0)
         shares[UNK] *= self.n_unknown
         return shares
 
     @derived
-    def _needs_no_translation(self) -> bool:
+    def needs_no_translation(self) -> bool:
         """So it is when all the members learned from one text and kept every word."""
-        has_same_ids = np.array_equal(self._own_ids, np.arange(len(self._own_ids)))
-        return has_same_ids and bool((self._shares == 1).all())
+        has_same_ids = np.array_equal(self.own_ids, np.arange(len(self.own_ids)))
+        return has_same_ids and bool((self.shares == 1).all())
 
     @derived
     def _unknown(self) -> tuple[np.ndarray, np.ndarray]:
         """The symbols that share the model's ``<unk>``, and the running sums of their shares."""
-        ids = np.flatnonzero(self._own_ids == UNK)
-        return ids, self._shares[ids].cumsum()
+        ids = np.flatnonzero(self.own_ids == UNK)
+        return ids, self.shares[ids].cumsum()
 
     def _context(self, context: np.ndarray) -> np.ndarray:
         context = context[-MAX_ORDER:]
         context = context[max(np.flatnonzero(context == START), default=0) :]
-        return self._own_ids.take(context)
+        return self.own_ids.take(context)
 
     def probabilities(self, stream: np.ndarray) -> np.ndarray:
-        if self._needs_no_translation:
+        if self.needs_no_translation:
             return self.model._probabilities(stream)
-        return self.model._probabilities(self._own_ids.take(stream)) * self._shares.take(stream)
+        return self.model._probabilities(self.own_ids.take(stream)) * self.shares.take(stream)
 
     def distribution(self, context: np.ndarray) -> np.ndarray:
         probs = self.model._distribution(self._context(context))
-        return probs if self._needs_no_translation else probs.take(self._own_ids) * self._shares
+        return probs if self.needs_no_translation else probs.take(self.own_ids) * self.shares
 
     def nominees(
         self, contexts: list[np.ndarray], n: int, prefix: bytes
@@ -103,7 +103,7 @@ class Member:
         """The model's top words after each context, and the most that it gives any other."""
         ids, probs = np.zeros((len(contexts), n), np.int64), np.zeros((len(contexts), n))
         for row, context in enumerate(contexts):
-            words, found = self.model._candidates(self._own_ids.take(context), n, prefix)
+            words, found = self.model._candidates(self.own_ids.take(context), n, prefix)
             if len(words) > n:
                 best = np.argsort(found)[-n:]
                 words, found = words[best], found[best]
@@ -158,20 +158,20 @@ class AlignedMembers:
         return AlignedMembers(self.models, n_cut, tuple(n + n_foreign for n in self.n_foreign))
 
     @derived
-    def _members(self) -> list[Member]:
+    def aligned(self) -> list[Member]:
         return [Member(*each, self.vocabulary) for each in zip(self.models, self.n_foreign)]
 
     def probabilities(self, stream: np.ndarray) -> Iterator[np.ndarray]:
         """Each member's probability of each word in the stream."""
-        return (member.probabilities(stream) for member in self._members)
+        return (member.probabilities(stream) for member in self.aligned)
 
     def distributions(self, context: np.ndarray) -> Iterator[np.ndarray]:
         """Each member's probability of each symbol after a context."""
-        return (member.distribution(context) for member in self._members)
+        return (member.distribution(context) for member in self.aligned)
 
     def samplers(self, rng: Any) -> list[Callable[[np.ndarray], int]]:
         """For each member, a way to draw any outcome, ``<unk>`` too."""
-        return [member.sampler(rng) for member in self._members]
+        return [member.sampler(rng) for member in self.aligned]
 
     def nominees(
         self, contexts: list[np.ndarray], n: int, prefix: bytes
@@ -181,13 +181,13 @@ class AlignedMembers:
         Returns a row of words for each, every member's probabilities for those, and the most that
         it gives any other word. Spare places in a row hold ``<unk>``, and so does the first.
         """
-        tops, floors = zip(*(member.nominees(contexts, n, prefix) for member in self._members))
+        tops, floors = zip(*(member.nominees(contexts, n, prefix) for member in self.aligned))
         ids = np.sort(np.concatenate([np.full((len(contexts), 1), UNK), *tops], axis=1))
         ids[:, 1:][ids[:, 1:] == ids[:, :-1]] = UNK
         ngrams, ends = _ngrams(contexts, ids)
         rows = [probs[ends] for probs in self.probabilities(ngrams)]
         bounds = []
-        for member, floor, probs in zip(self._members, floors, rows):
+        for member, floor, probs in zip(self.aligned, floors, rows):
             if len(member.model._vocabulary.symbols) < len(self.vocabulary.symbols):
                 floor = np.maximum(floor, probs[:, 0] / member.n_unknown)
             bounds.append(floor)
@@ -196,10 +196,10 @@ class AlignedMembers:
 
 @get_ready.register
 def _get_members_ready(members: AlignedMembers) -> None:
-    for member in members._members:
+    for member in members.aligned:
         get_ready(member.model._state)
-        work_out(member, "_needs_no_translation")
-        work_out(member, "_shares")
+        work_out(member, "needs_no_translation")
+        work_out(member, "shares")
 
 
 def _ngrams(contexts: list[np.ndarray], ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

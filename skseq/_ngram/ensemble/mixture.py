@@ -175,8 +175,8 @@ class LanguageModelMixture(Composite, LanguageModel):
 
     def _parts(self) -> Iterator[Part]:
         """The n-gram models among the members, and among those of any nested mixture."""
-        for member, weight in zip(self._state.members._members, self._state.weights.tolist()):
-            model, ids, shares = member.model, member._own_ids, member._shares
+        for member, weight in zip(self._state.members.aligned, self._state.weights.tolist()):
+            model, ids, shares = member.model, member.own_ids, member.shares
             if isinstance(model, NGramLanguageModel):
                 yield Part(model._tables, weight, ids, shares)
             elif isinstance(model, LanguageModelMixture):
@@ -227,8 +227,8 @@ class LanguageModelMixture(Composite, LanguageModel):
     def _matches(self, stream: np.ndarray) -> np.ndarray:
         known = self._vocabulary.known(stream)
         lengths = [
-            member.model._matches(member._own_ids.take(known))[1]
-            for member, weight in zip(self._state.members._members, self._state.weights)
+            member.model._matches(member.own_ids.take(known))[1]
+            for member, weight in zip(self._state.members.aligned, self._state.weights)
             if weight
         ]
         return np.array([self._probabilities(stream), np.max(lengths, axis=0)])

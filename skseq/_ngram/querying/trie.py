@@ -75,11 +75,16 @@ class NGramTrie(NamedTuple):
         runs_ended = np.bincount(self.bounds(n)[1:], minlength=self.size(n) + 1)[:-1]
         return np.cumsum(runs_ended, out=runs_ended)
 
+    def parents_of(self, nodes: np.ndarray) -> np.ndarray:
+        """The node of the history of each of these nodes."""
+        return self.first.searchsorted(nodes.astype(np.uint32), "right") - 1
+
     def ngrams(self, n: int, part: slice = slice(None)) -> np.ndarray:
         """The words of the n-grams, or of a part of them, one n-gram per row."""
         nodes = range(self.starts[n], self.starts[n + 1])[part]
         rows = np.empty((len(nodes), n), np.uint32)
-        find_ngrams(*for_kernels(self.first, self.words), self.n_histories, nodes.start, rows)
+        if n:  # The root has no words.
+            find_ngrams(*for_kernels(self.first, self.words), self.n_histories, nodes.start, rows)
         return rows
 
     def find(self, parents: np.ndarray, words: np.ndarray, n_jobs: int | None = None) -> np.ndarray:

@@ -11,13 +11,14 @@ import numpy as np
 
 from skseq._corpus import Vocabulary
 from skseq._io.files import check_writable, format_suffix, is_compressed, name_of
+from skseq._ngram.arpa.writer import writable_spellings
 from skseq._ngram.markers import N_MARKERS
 from skseq._ngram.querying.tables import BackoffTables
 from skseq._ngram.settings import Settings
 from skseq._ngram.shards.counting import count_shards, n_waves
 from skseq._ngram.shards.dealing import Division, divide
 from skseq._ngram.shards.joining import JoinedOrder, join
-from skseq._ngram.shards.reading import read_text
+from skseq._ngram.shards.reading import Chunk, read_text
 from skseq._ngram.shards.smoothing import blocks_of, lay_out, smooth_blocks, survey, write_outcomes
 from skseq._ngram.shards.statistics import StatisticsOfShards
 from skseq._ngram.shards.vocabulary import choose_symbols
@@ -53,7 +54,11 @@ def build_into(
     if not is_arpa:
         Packer("auto").encode(model, "the estimator")  # It refuses parameters that no file holds.
     with workshop(path, model.n_jobs, model.verbose) as shop:
-        tables = _build(shop, sources, encoding, format, settings, n_bytes)
+        chunks = _read(shop, sources, encoding, format, settings.order, n_bytes)
+        spellings, n_seen = choose_symbols(shop, chunks, settings, n_bytes)
+        if is_arpa and not settings.prune[0]:  # Better to be refused now than after all the work.
+            writable_spellings(Vocabulary.from_bytes(spellings))
+        tables = _build(shop, chunks, spellings, n_seen, settings, n_bytes)
         model._state = FittedNGrams(ready_tables=tables)
         shop.announce("writing")
         if is_arpa:
@@ -88,25 +93,33 @@ def check_memory(memory: Any) -> int:
     return int(memory)
 
 
-def _build(
-    shop: Workshop,
-    sources: list[Any],
-    encoding: str,
-    format: str | None,
-    settings: Settings,
-    memory: int,
-) -> BackoffTables:
-    """Return tables whose arrays are mapped from files in the workshop."""
-    folder, order = shop.folder, settings.order
-    record_bytes = 4 * (order + 1)
-    folder.check_room(sum(os.path.getsize(path) for path in sources if isinstance(path, str)))
+def _read(
+    shop: Workshop, sources: list[Any], encoding: str, format: str | None, order: int, memory: int
+) -> list[Chunk]:
+    shop.folder.check_room(sum(os.path.getsize(path) for path in sources if isinstance(path, str)))
     # A character may be a word of its own, or give more than one record.
-    n_characters = min(memory // (32 + 3 * record_bytes), _LARGEST_PASSAGE)
+    n_characters = min(memory // (32 + 3 * _record_bytes(order)), _LARGEST_PASSAGE)
     shop.wake()
     chunks = read_text(shop, sources, encoding, format, order, n_characters)
     if not any(chunk.n_tokens for chunk in chunks):
         raise ValueError("The text has no tokens to learn from. Give a non-empty sentence.")
-    spellings, n_seen = choose_symbols(shop, chunks, settings, memory)
+    return chunks
+
+
+def _record_bytes(order: int) -> int:
+    return 4 * (order + 1)
+
+
+def _build(
+    shop: Workshop,
+    chunks: list[Chunk],
+    spellings: bytes,
+    n_seen: int,
+    settings: Settings,
+    memory: int,
+) -> BackoffTables:
+    """Return tables whose arrays are mapped from files in the workshop."""
+    folder, order, record_bytes = shop.folder, settings.order, _record_bytes(settings.order)
     folder.write("symbols", np.frombuffer(spellings, np.uint8))
     settings = settings._replace(vocabulary=None)  # It would travel with every task.
 

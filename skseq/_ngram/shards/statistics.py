@@ -12,7 +12,7 @@ from skseq._ngram.shards.dealing import BLANK, Division, shards_of
 from skseq._ngram.shards.joining import JoinedOrder
 from skseq._ngram.shards.smoothing import Block, Survey
 from skseq._ngram.shards.workshop import Folder, Workshop
-from skseq._ngram.training.tuning import Events, evenly_spaced, event_counts, parents_of
+from skseq._ngram.training.tuning import Events, evenly_spaced, event_counts
 
 
 @dataclass
@@ -84,7 +84,7 @@ def _events_at(folder: Folder, item: tuple[int, np.ndarray]) -> np.ndarray:
     nodes, ngrams = ends.searchsorted(picks, "right"), np.empty((len(picks), trie.order), np.uint32)
     for column in reversed(range(trie.order)):
         ngrams[:, column] = trie.words[nodes]
-        nodes = np.maximum(parents_of(trie, nodes), ROOT)
+        nodes = np.maximum(trie.parents_of(nodes), ROOT)
     return ngrams
 
 

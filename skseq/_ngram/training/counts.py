@@ -9,7 +9,7 @@ import numpy as np
 from skseq._corpus import Corpus, Vocabulary
 from skseq._corpus.batches import batches
 from skseq._immutable import derived, stacked
-from skseq._ngram.markers import END, START, UNK, new_symbols, with_markers
+from skseq._ngram.markers import END, N_MARKERS, START, UNK, new_symbols, with_markers
 from skseq._ngram.querying.lookup import ROOT
 from skseq._ngram.querying.trie import MAX_COUNT, NGramTrie
 from skseq._ngram.training.builder import TrieBuilder, totals_at
@@ -37,9 +37,30 @@ class NGramCounts:
     def n_tokens(self) -> int:
         return int(self.values[ROOT]) - int(self.unigrams[END])
 
+    @property
+    def is_whole(self) -> bool:
+        """Whether pruning or a closed vocabulary has left out none of the text's n-grams."""
+        expected = int(self.values[ROOT])
+        for n in range(1, self.trie.order + 1):
+            values, words = self.values[self.trie.nodes(n)], self.trie.words[self.trie.nodes(n)]
+            if values.sum(dtype=np.int64) != expected:
+                return False
+            # Each sentence has one n-gram fewer of the next order. But <s> was no unigram.
+            if n > 1:
+                expected -= int(values[words == END].sum(dtype=np.int64))
+        return True
+
     @derived
     def id_types(self) -> set[type]:
         return id_types(self.symbols)
+
+    def seen(self) -> "NGramCounts":
+        """Without the words of a given vocabulary that the text never had."""
+        is_seen = self.unigrams > 0
+        is_seen[:N_MARKERS] = True
+        if is_seen.all():
+            return self
+        return restrict(self, self.symbols.select(np.flatnonzero(is_seen)))
 
     def select(self, keep: np.ndarray) -> "NGramCounts":
         """The n-grams for which ``keep`` is true. A word goes when its unigram does."""

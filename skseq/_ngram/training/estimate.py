@@ -47,9 +47,15 @@ class FittedNGrams:
         tables = estimate(counts, self.settings, self.n_jobs, self.n_cut_from_stack, once)
         return replace(self, ready_tables=tables)
 
-    @property
-    def has_all_counts(self) -> bool:
-        return bool(self.stack) and not self.n_cut_from_stack
+    def all_counts(self) -> tuple[NGramCounts, ...]:
+        """The counts of the whole text so far, or none if some of them are lost."""
+        if self.stack:
+            return () if self.n_cut_from_stack else self.stack
+        # A model that was built on disk has only its tables, which may lack nothing.
+        kept = kept_counts(self.tables)
+        if kept is None or self.tables.vocabulary.n_cut or not kept.is_whole:
+            return ()
+        return (kept.seen(),)
 
     def spelt(self, vocabulary: Any) -> bytes | None:
         """The spelling of a ``vocabulary`` parameter, if it is unchanged since it was last read."""
@@ -57,6 +63,12 @@ class FittedNGrams:
             return None
         source, words = self.vocabulary_source
         return self.settings.vocabulary if vocabulary is source and list(source) == words else None
+
+
+def kept_counts(tables: BackoffTables) -> NGramCounts | None:
+    if tables.counts is None:
+        return None
+    return NGramCounts(tables.vocabulary.symbols, tables.trie, tables.counts)
 
 
 class Selection(NamedTuple):

@@ -76,10 +76,6 @@ def opening_nodes(trie: NGramTrie) -> list[slice]:
     return nodes
 
 
-def parents_of(trie: NGramTrie, nodes: np.ndarray) -> np.ndarray:
-    return np.searchsorted(trie.first, nodes.astype(np.uint32), "right") - 1
-
-
 @dataclass
 class StatisticsInMemory:
     counts: NGramCounts
@@ -109,7 +105,7 @@ class StatisticsInMemory:
         cumulative = offsets_of(values)
         counts, totals = np.empty((2, trie.order, len(nodes)), np.int64)
         for n in range(trie.order, 0, -1):
-            histories = parents_of(trie, nodes)
+            histories = trie.parents_of(nodes)
             counts[n - 1] = values[nodes]
             totals[n - 1] = (
                 cumulative[trie.first[histories + 1]] - cumulative[trie.first[histories]]

@@ -2,6 +2,9 @@
 
 A task takes a *block*: the histories that one shard is the first to have, with all the n-grams that
 follow them. The orders are done in turn, since a block looks up the order below in those arrays.
+
+Only the calling process writes into them, and only while no task reads them. On a network file
+system, two machines that write into one page can undo each other's work.
 """
 
 from itertools import pairwise
@@ -47,6 +50,15 @@ class Survey(NamedTuple):
     n_histories: int
     n_ngrams: int
     tallies: list[int]
+
+
+class Task(NamedTuple):
+    """A block, and the nodes of the finished trie at which its histories and n-grams start."""
+
+    number: int
+    block: Block
+    first_history: int
+    first_node: int
 
 
 class TableFiles(NamedTuple):
@@ -143,17 +155,21 @@ def smooth_blocks(
     # Blocks come in the order of the trie, so each writes where the one before it stops.
     histories = offsets_of(np.array([found.n_histories for found in surveys])).tolist()
     nodes = (1 + offsets_of(np.array([found.n_ngrams for found in surveys]))).tolist()
+    tasks = [*map(Task, range(len(blocks)), blocks, histories, nodes)]
     for n in range(1, smoother.settings.order + 1):
-        items = [item for item in zip(blocks, histories, nodes) if item[0].n == n]
-        list(shop.run(f"smoothing {n}-grams", _smooth, items, files, smoother))
+        of_order = [task for task in tasks if task.block.n == n]
+        done = list(shop.run(f"smoothing {n}-grams", _smooth, of_order, files, smoother))
+        for task, places in zip(of_order, done):
+            for index, (name, place) in enumerate(places.items()):
+                folder.fill(name, place, folder.read(f"block-{task.number}", index))
+            folder.remove(f"block-{task.number}")
     folder.fill("counts", ROOT, np.array([n_events], files.dtypes["counts"]))
     folder.fill("weights", ROOT, np.ones(1))  # The floor is part of the unigrams' probabilities.
 
 
-def _smooth(
-    folder: Folder, files: TableFiles, smoother: Smoother, item: tuple[Block, int, int]
-) -> None:
-    block, first_history, first_node = item
+def _smooth(folder: Folder, files: TableFiles, smoother: Smoother, task: Task) -> dict[str, int]:
+    """Write a block's part of each array, and return where in the array that part belongs."""
+    number, block, first_history, first_node = task
     keep_history, keep, counts, to_smooth = _read_counts(folder, smoother, block)
     kept, bounds = np.flatnonzero(keep), block.bounds(folder)
     parents = np.arange(len(keep_history), dtype=np.uint32).repeat(np.diff(bounds))
@@ -183,14 +199,16 @@ def _smooth(
         once=every_time,
     )
     of_ngrams, of_histories = smoother.smooth(ngrams).columns()
-    for name, values in (of_ngrams | {"counts": counts}).items():
-        folder.fill(name, first_node, values[kept].astype(files.dtypes[name], copy=False))
-    folder.fill("words", first_node, words)
-    if block.n < smoother.settings.order:
-        folder.fill("ready_links", first_node, suffixes)
     kept_histories = np.flatnonzero(keep_history)
+    parts = {"words": words, "counts": counts[kept]}
+    parts |= {name: values[kept] for name, values in of_ngrams.items()}
+    if block.n < smoother.settings.order:
+        parts["ready_links"] = suffixes
+    places = dict.fromkeys(parts, first_node)
     for name, values in of_histories.items():
-        folder.fill(name, first_history, values[kept_histories])
+        parts[name], places[name] = values[kept_histories], first_history
     # A history's children stop where those of the next one start.
-    stops = first_node + offsets_of(keep)[bounds[kept_histories + 1]]
-    folder.fill("first", first_history + 1, stops.astype(np.uint32))
+    parts["first"] = first_node + offsets_of(keep)[bounds[kept_histories + 1]]
+    places["first"] = first_history + 1
+    folder.write(f"block-{number}", *(np.asarray(parts[key], files.dtypes[key]) for key in places))
+    return places

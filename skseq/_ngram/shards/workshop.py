@@ -53,7 +53,7 @@ class Folder(NamedTuple):
         os.remove(self.path / name)
 
     def allocate(self, name: str, length: int, dtype: Any) -> None:
-        """Make a file that is one bare array of zeros, for tasks to `fill` a part each."""
+        """Make a file that is one bare array of zeros, to `fill` a part at a time."""
         with open(self.path / name, "wb") as file:
             file.truncate(length * np.dtype(dtype).itemsize)
 

@@ -4,11 +4,13 @@ Run ``python -m tests.persistence.make_fixtures`` from the project's root. It on
 missing: a fixture that has been released must never be made again.
 """
 
+import io
 import json
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
+from unittest.mock import patch
 
 import numpy as np
 from sklearn.frozen import FrozenEstimator
@@ -27,6 +29,7 @@ from skseq import (
     VotingTagger,
     save,
 )
+from skseq._ngram.querying.trie import MAX_COUNT
 from skseq._persistence.archive import FORMAT_VERSION
 from skseq.datasets import load_sample
 from skseq.preprocessing import Tokenizer, TokenNormalizer
@@ -63,6 +66,14 @@ def through_arpa(model):
     with tempfile.TemporaryDirectory() as folder:
         model.to_arpa(f"{folder}/model.arpa")
         return NGramLanguageModel.from_arpa(f"{folder}/model.arpa")
+
+
+def on_disk(largest_count=MAX_COUNT, **options):
+    """A lower limit gives the 64-bit counts of a text of billions of tokens."""
+    text = io.StringIO("\n".join(map(" ".join, X)))
+    limit = patch("skseq._ngram.shards.smoothing.MAX_COUNT", largest_count)
+    with tempfile.TemporaryDirectory() as folder, limit:
+        return NGramLanguageModel(**options).fit_files(text, output=f"{folder}/model.skseq.gz")
 
 
 def ngrams(text=X, **options):
@@ -116,6 +127,8 @@ KINDS = {
     "ngrams_closed": Kind(lambda: ngrams(open_vocabulary=False), sentences=X[:2]),
     "ngrams_listed": Kind(lambda: ngrams(vocabulary=["El", "gato", "la", "Xilófonos"])),
     "ngrams_integers": Kind(lambda: ngrams(LENGTHS), sentences=NUMBERS),
+    "ngrams_on_disk": Kind(on_disk),
+    "ngrams_wide_counts": Kind(lambda: on_disk(200, prune=(0, 1), min_count=2)),
     "ngrams_packed": Kind(lambda: ngrams(order=4).shrink(bits=4)),
     "ngrams_packed_add_k": Kind(lambda: ngrams(k=0.1).shrink(bits=3)),
     "ngrams_packed_stupid_backoff": Kind(lambda: ngrams(smoothing="stupid_backoff").shrink(bits=8)),

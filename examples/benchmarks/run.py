@@ -24,7 +24,7 @@ IDS = {
     "searches": [f"G{number}" for number in range(1, 7)],
     "startup": ["E3"],
 }
-TABLES = ["accuracy", "raw-text", "unlabelled", "baum-welch", "perplexity"]
+TABLES = ["accuracy", "raw-text", "unlabelled", "baum-welch", "perplexity", "cut-offs"]
 
 
 def line(*cells: object) -> None:
@@ -87,6 +87,10 @@ def main() -> None:
         header("model", "published", "lmplz", "skseq")
         for model, *figures in import_module("language_models").accuracy_rows():
             line(model, *("" if figure is None else f"{figure:.2f}" for figure in figures))
+    if "cut-offs" in wanted:
+        header("model", "prune", "n-grams left", "whole", "with prune", "with shrink")
+        for row in import_module("shrinking").cut_off_rows():
+            line(*row)
     if "unlabelled" in wanted:
         header(*accuracy.UNLABELLED_HEADER)
         for row in accuracy.unlabelled_rows():

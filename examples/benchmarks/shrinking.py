@@ -14,7 +14,7 @@ from harness import DATA, Row, fresh, race, timed_row
 from language_models import Contest, load_kenlm
 
 from skseq import LanguageModelMixture, NGramLanguageModel, load, save
-from skseq.datasets import read_conllu
+from skseq.datasets import read_conllu, read_sentences
 
 # Each size is that of some count cut-offs, and has a perplexity that shrink is to stay under.
 SIZES = {(0, 0, 1): 150, (0, 3): 183, (0, 9): 231}
@@ -27,6 +27,10 @@ def run(*command: object) -> None:
 def lower_row(id: str, job: str, peer: str, theirs: float, ours: float, target: float) -> Row:
     """A row for two figures of which the lower is better."""
     return Row(id, job, peer, f"{theirs:.4g}", f"{ours:.4g}", theirs / ours, target)
+
+
+def lower_case(X: list[list[str]]) -> list[list[str]]:
+    return [[word.lower() for word in sentence] for sentence in X]
 
 
 def shrinking(c: Contest) -> Iterator[Row]:
@@ -55,10 +59,7 @@ def shrinking(c: Contest) -> Iterator[Row]:
 def merging(c: Contest) -> Iterator[Row]:
     brown, _, more_brown, _ = load_corpus("Brown")
     treebank = (read_conllu(DATA / f"en_ewt-ud-{s}.conllu.gz")[0] for s in ("train", "dev", "test"))
-    *texts, dev, test = (
-        [[word.lower() for word in sentence] for sentence in X]
-        for X in (brown + more_brown, *treebank)
-    )
+    *texts, dev, test = map(lower_case, (brown + more_brown, *treebank))
     # OpenGrm has no way to make room for another model's words, so both sides get them in advance.
     words = list(dict.fromkeys(word for X in texts for sentence in X for word in sentence))
     members = [NGramLanguageModel(order=4, vocabulary=words).fit(X) for X in texts]
@@ -120,6 +121,34 @@ def token_tables(c: Contest) -> Iterator[Row]:
         inputs=lambda: (fresh(c.test),),
     )
     yield c.row("M4", "token_table", "kenlm full_scores", times, 3)
+
+
+def cut_off_rows() -> Iterator[tuple[str, ...]]:
+    """The table of docs/mixing-and-pruning.md, which sets ``prune`` against ``shrink``."""
+    ptb = [read_sentences(DATA / f"ptb.{split}.txt.gz") for split in ("train", "valid")]
+    turkish, english = (
+        [read_conllu(DATA / f"{name}-ud-{split}.conllu.gz")[0] for split in ("train", "dev")]
+        for name in ("tr_imst", "en_ewt")
+    )
+    letters = [[list(" ".join(sentence)) for sentence in X] for X in english]
+    for name, order, texts, cut_offs in [
+        ("Penn Treebank", 5, ptb, [(0, 0, 1), (0, 1), (0, 3), (0, 20)]),
+        ("Brown", 4, load_corpus("Brown")[::2], [(0, 0, 1), (0, 3)]),
+        ("Turkish IMST", 3, turkish, [(0, 1)]),
+        ("English EWT's characters", 8, letters, [(0, 1), (0, 20)]),
+    ]:
+        train, dev = map(lower_case, texts)
+        whole = NGramLanguageModel(order=order).fit(train)
+        for prune in cut_offs:
+            counted = NGramLanguageModel(order=order, prune=prune).fit(train)
+            size = sum(counted.n_ngrams_)
+            figures = (f"{lm.perplexity(dev):.4g}" for lm in (whole, counted, whole.shrink(size)))
+            yield (
+                f"{name}, order {order}",
+                str(prune),
+                f"{size / sum(whole.n_ngrams_):.0%}",
+                *figures,
+            )
 
 
 JOBS = {"M1": shrinking, "M2": merging, "M3": packing, "M4": token_tables}

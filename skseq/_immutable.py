@@ -4,9 +4,7 @@ import os
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from threading import RLock
-from typing import TYPE_CHECKING, Any, TypeVar
-
-Part = TypeVar("Part")
+from typing import TYPE_CHECKING, Any
 
 # One lock for each value that is being worked out. A forked child has none of the threads that
 # hold them, so it starts afresh.
@@ -19,10 +17,7 @@ if TYPE_CHECKING:
 else:
 
     class derived(cached_property):
-        """A ``cached_property`` that is worked out once, however many threads ask for it.
-
-        The standard one has no lock from Python 3.12 on, and before that one for the whole class.
-        """
+        """A ``cached_property`` that is worked out once, however many threads ask for it."""
 
         def __get__(self, instance: Any, owner: Any = None) -> Any:
             if instance is None:
@@ -42,7 +37,7 @@ def work_out(state: Any, name: str) -> None:
     getattr(state, name)
 
 
-def stacked(
+def stacked[Part](
     stack: Sequence[Part],
     part: Part,
     size: Callable[[Part], int],

@@ -140,7 +140,7 @@ def check_lambdas(lambdas: Any, n: int) -> np.ndarray:
     """Return ``n`` interpolation weights, refusing any that do not make a distribution."""
     try:
         weights = np.array(lambdas, dtype=float)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         weights = np.empty(0)
     if weights.shape != (n,) or not (weights >= 0).all() or not abs(weights.sum() - 1) < 1e-6:
         raise ValueError(

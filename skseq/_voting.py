@@ -227,7 +227,7 @@ class VotingTagger(Composite, ExplainingTagger):
         self._check_names()
         try:
             weights = np.array([1] * len(members) if self.weights is None else self.weights, float)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             weights = np.empty(0)
         if weights.shape != (len(members),) or not ((weights >= 0) & (weights < 1e300)).all():
             raise ValueError(

@@ -188,7 +188,6 @@ def test_pipeline_with_metadata_routing(case, inputs):
         assert pipeline.score(X, y) == pytest.approx(alone.score(lowered, y))
         weighted = alone.score(lowered, y, sample_weight=weights)
         assert pipeline.score(X, y, sample_weight=weights) == pytest.approx(weighted)
-        pipeline.set_score_request(sample_weight=True)  # Any pipeline needs this in version 1.6.
         scores = cross_val_score(pipeline, X, y, cv=2, params={"sample_weight": weights})
     assert np.isfinite(scores).all()
 

@@ -124,6 +124,6 @@ def _loses_training_in_a_clone(model: Any) -> bool:
         return False
     try:
         check_is_fitted(model)
-    except (NotFittedError, TypeError, AttributeError):  # The last two: it is no estimator.
+    except NotFittedError, TypeError, AttributeError:  # The last two: it is no estimator.
         return False
     return True

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from functools import wraps
-from typing import Any, ClassVar, Self, TypeVar, cast
+from typing import Any, ClassVar, Self, cast
 
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
@@ -11,8 +11,6 @@ from sklearn.utils import Tags
 
 from skseq._base.searches import refuse_an_empty_search
 from skseq._validation import check_n_jobs, warn_unused
-
-Fit = TypeVar("Fit", bound=Callable[..., Any])
 
 
 class SequenceEstimator(BaseEstimator, ABC):
@@ -108,7 +106,7 @@ class SequenceEstimator(BaseEstimator, ABC):
         return tags
 
 
-def fit_method(fit: Fit) -> Fit:
+def fit_method[Fit: Callable[..., Any]](fit: Fit) -> Fit:
     """Wrap a method that trains a `SequenceEstimator` in the checks that all such methods share."""
 
     @wraps(fit)

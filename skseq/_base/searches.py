@@ -13,15 +13,13 @@ simply taken, so a model has one way of fitting.
 
 import inspect
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 import numpy as np
 
-Result = TypeVar("Result")
-
 
 class Once(Protocol):
-    def __call__(self, name: Hashable, step: Callable[[], Result], /) -> Result: ...
+    def __call__[Result](self, name: Hashable, step: Callable[[], Result], /) -> Result: ...
 
 
 class SharedSentences(Sequence[Any]):
@@ -37,13 +35,13 @@ class SharedSentences(Sequence[Any]):
     def __getitem__(self, key: Any) -> Any:
         return self.sentences[key]
 
-    def once(self, name: Hashable, step: Callable[[], Result], /) -> Result:
+    def once[Result](self, name: Hashable, step: Callable[[], Result], /) -> Result:
         if name not in self._results:
             self._results[name] = step()
         return self._results[name]
 
 
-def every_time(name: Hashable, step: Callable[[], Result], /) -> Result:
+def every_time[Result](name: Hashable, step: Callable[[], Result], /) -> Result:
     """The `Once` of a model that shares with no other."""
     return step()
 

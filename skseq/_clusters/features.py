@@ -32,7 +32,7 @@ class WordClasses(NamedTuple):
         rows[ids != UNKNOWN] = self.classes[ids[ids != UNKNOWN]]
         return rows
 
-    def only(self, words: Vocabulary) -> "WordClasses":
+    def only(self, words: Vocabulary) -> WordClasses:
         """Forget the words that are not among these in any case."""
         ids = np.unique(self.words.lookup(_lowercased(words.tokens.tolist())))
         ids = ids[ids != UNKNOWN]

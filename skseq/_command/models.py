@@ -68,14 +68,14 @@ class Model(NamedTuple):
     last: Any
 
     @classmethod
-    def load(cls, path: str, mmap_mode: str | None = None) -> "Model":
+    def load(cls, path: str, mmap_mode: str | None = None) -> Model:
         try:
             return cls.of(load_estimator(path, mmap_mode))
         except ValueError as error:
             raise ValueError(f"{error} The model comes first, then the text.") from None
 
     @classmethod
-    def of(cls, estimator: Any) -> "Model":
+    def of(cls, estimator: Any) -> Model:
         *steps, last = _steps(estimator)
         tokenizer = steps.pop(0) if steps and isinstance(steps[0], Tokenizer) else None
         if hasattr(last, "tagger_"):

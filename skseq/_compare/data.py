@@ -38,12 +38,12 @@ class Sentences(NamedTuple):
             keep_labelled(self.tags, self.tags, names),
         )
 
-    def followed_by(self, other: "Sentences") -> "Sentences":
+    def followed_by(self, other: Sentences) -> Sentences:
         y, tags = (None, None) if self.y is None else (self.y + other.y, self.tags + other.tags)
         has_gaps = self.has_gaps or other.has_gaps
         return Sentences(self.X + other.X, y, self.tokens + other.tokens, tags, has_gaps)
 
-    def part(self, indices: np.ndarray) -> "Sentences":
+    def part(self, indices: np.ndarray) -> Sentences:
         X, y, tokens, tags = (take(rows, indices) for rows in self[:4])
         return Sentences(X, y, tokens, tags, self.has_gaps)
 

@@ -19,7 +19,7 @@ from skseq._corpus.ragged import gc_paused, offsets_of
 def read_arrow(X: Any, name: str = "X", first_index: int = 0) -> Any:
     """Return a column as `PackedSentences` or as Python values, and other input as it is."""
     if type(X) is list:
-        # A search in scikit-learn 1.6 picks the rows of an Arrow array one by one.
+        # Rows that were picked from an Arrow array one by one are still Arrow's.
         are_picked = len(X) > 0 and hasattr(X[0], "as_py")
         return [row.as_py() if hasattr(row, "as_py") else row for row in X] if are_picked else X
     column = as_column(X)
@@ -71,9 +71,9 @@ def _datasets_column(column: Any) -> Any:
 def _polars_corpus(column: Any, name: str, first_index: int) -> Corpus | None:
     import polars as pl
 
-    # pyarrow reaches the buffers in half the time, if it is at hand and can read Polars' strings.
+    # pyarrow reaches the buffers in half the time, if it is at hand.
     pa = sys.modules.get("pyarrow")
-    if pa and int(pa.__version__.split(".")[0]) >= 18 and column.dtype == pl.List(pl.String):
+    if pa and column.dtype == pl.List(pl.String):
         return _arrow_corpus(pa.chunked_array(column), name, first_index)
     if isinstance(column.dtype, pl.Array):
         column = column.arr.to_list()

@@ -44,14 +44,14 @@ class Corpus(NamedTuple):
             return b"".join([self.text[first:stop].tobytes() for first, stop in zip(firsts, stops)])
         return self.text[ranges(firsts, stops - firsts)].tobytes()
 
-    def part(self, first: int, stop: int) -> "Corpus":
+    def part(self, first: int, stop: int) -> Corpus:
         """The sentences from ``first`` up to ``stop``, sharing this text."""
         if stop - first == self.n_sentences:
             return self
         offsets = self.offsets[first : stop + 1]
         return Corpus(self.text, self.starts[offsets[0] : offsets[-1] + 1], offsets - offsets[0])
 
-    def select(self, keep: np.ndarray) -> "Corpus":
+    def select(self, keep: np.ndarray) -> Corpus:
         """The sentences for which ``keep`` is true."""
         lengths = np.diff(self.offsets)
         tokens = corpus_of(self.spellings(np.flatnonzero(keep.repeat(lengths))))

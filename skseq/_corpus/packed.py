@@ -19,7 +19,7 @@ class PackedSentences(Sequence[Any]):
     def __init__(self, corpus: Corpus) -> None:
         self.corpus = corpus
 
-    def take(self, indices: np.ndarray) -> "PackedSentences":
+    def take(self, indices: np.ndarray) -> PackedSentences:
         """The sentences at these indices, none of which is negative."""
         text, starts, offsets = self.corpus
         lengths = offsets[indices + 1] - offsets[indices]

@@ -72,7 +72,7 @@ class Vocabulary(Mapping[Any, int]):
     def normal_form(self) -> str:
         return usual_form(self.as_corpus())
 
-    def select(self, ids: np.ndarray) -> "Vocabulary":
+    def select(self, ids: np.ndarray) -> Vocabulary:
         """Return a vocabulary of these distinct words alone, numbered in the order given."""
         return Vocabulary.from_bytes(self.as_corpus().spellings(ids))
 
@@ -88,7 +88,7 @@ class Vocabulary(Mapping[Any, int]):
         return self._text[: self._starts[self._size]].tobytes()
 
     @classmethod
-    def from_bytes(cls, spellings: bytes) -> "Vocabulary":
+    def from_bytes(cls, spellings: bytes) -> Vocabulary:
         """Undo `to_bytes`."""
         vocabulary = cls.__new__(cls)
         vocabulary.__setstate__({"spellings": spellings})

@@ -35,7 +35,7 @@ class Block(ABC):
     def finder(self, tokens: Tokens, number: Numbering) -> Finder:
         """Check what this block reads of the tokens. ``number`` gives each feature its id."""
 
-    def prepared(self, words: Vocabulary, number: Numbering) -> "Block":
+    def prepared(self, words: Vocabulary, number: Numbering) -> Block:
         """The same block, made quicker for a fitted model that knows these words."""
         return self
 

@@ -45,7 +45,7 @@ class TrainingSet(NamedTuple):
     n_tags: int
     sentence_weights: np.ndarray
 
-    def only(self, keep: np.ndarray) -> "TrainingSet":
+    def only(self, keep: np.ndarray) -> TrainingSet:
         """The tokens for which ``keep`` is true. A gap ends a sentence."""
         offsets, sentences = runs_of(keep, self.offsets)
         weights = self.sentence_weights[sentences]

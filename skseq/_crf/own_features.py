@@ -42,7 +42,7 @@ def check_function(function: Any) -> None:
         )
     try:
         signature = inspect.signature(function, follow_wrapped=False)
-    except (TypeError, ValueError):  # Some compiled functions have no signature.
+    except TypeError, ValueError:  # Some compiled functions have no signature.
         return
     try:
         signature.bind([])

@@ -30,7 +30,7 @@ class SpellingRecipe(NamedTuple):
     min_count: int = 1  # A feature seen less often could spell out a word that was cut.
     classes: WordClasses | None = None  # More features, from unlabelled text.
 
-    def with_caution(self, caution: float) -> "SpellingRecipe":
+    def with_caution(self, caution: float) -> SpellingRecipe:
         """Rule out fewer tags. A word that could not have its run's tag would break the run."""
         return self._replace(
             has_prior=True,
@@ -69,7 +69,7 @@ class Settings(NamedTuple):
     word_pairs: bool = True  # Whether emissions see the previous word, and not just its tag.
     caution: float = 1.0  # What the beam is divided by. See ``skseq._tagger.dependence``.
 
-    def self_trained(self, classes: WordClasses | None) -> "Settings":
+    def self_trained(self, classes: WordClasses | None) -> Settings:
         """The settings for counts that include guessed tags."""
         return self._replace(recipe=self.recipe._replace(least_count=1.0, classes=classes))
 

@@ -40,7 +40,7 @@ class EmissionTable(NamedTuple):
         floor: np.ndarray,
         is_open: np.ndarray | None = None,
         shapes: np.ndarray | None = None,
-    ) -> "EmissionTable":
+    ) -> EmissionTable:
         """Lay out words × tags, whose last row is the unknown word, and add the boundary.
 
         By default, the unknown word alone is open, and all words have one shape.
@@ -119,7 +119,7 @@ class HMMTables(NamedTuple):
 
     def with_spelling(
         self, spelling: SpellingModel | None, unknown_counts: np.ndarray, doubt: float
-    ) -> "HMMTables":
+    ) -> HMMTables:
         """Add a spelling model to Baum-Welch's tables, where only a listed word lacks an entry."""
         listed = np.flatnonzero(np.diff(self.emissions.starts[:-2]) < len(self.tags))
         return self._replace(

@@ -272,7 +272,7 @@ def _decoder(encoding: str) -> codecs.IncrementalDecoder:
     try:
         "".encode(encoding)  # Unlike the look-up below, refuses codecs that are not for text.
         return codecs.getincrementaldecoder(encoding)()
-    except (LookupError, TypeError):
+    except LookupError, TypeError:
         raise ValueError(
             f"encoding must name a text encoding, such as 'utf-8' or 'cp1252', not {encoding!r}."
         ) from None

@@ -4,11 +4,10 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from threading import Event, Thread
-from typing import Any, TypeVar
+from typing import Any
 
 from tqdm import tqdm
 
-Result = TypeVar("Result")
 _LONG_RUN_SECONDS = 3
 
 
@@ -44,7 +43,9 @@ def stage_bar(verbose: int, counted: str = "{n} of {total}", **style: Any) -> An
     )
 
 
-def count_fits(results: Iterable[Result], labels: list[str], verbose: int) -> Iterator[Result]:
+def count_fits[Result](
+    results: Iterable[Result], labels: list[str], verbose: int
+) -> Iterator[Result]:
     """Pass results on, showing the label of the one that is awaited."""
     with stage_bar(verbose, "{n} of {total} fits done", desc=labels[0], total=len(labels)) as bar:
         for result, label in zip(results, [*labels[1:], "done"], strict=True):

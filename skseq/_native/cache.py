@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core.caching import FunctionCache
 
 
 @cache
@@ -31,12 +31,6 @@ def keep_on_disk(compiled: Any, function: Any) -> None:
 
 class _ForgivingCache(FunctionCache):
     """Takes a file that cannot be read for one that is missing, and a failed write for none."""
-
-    def __init__(self, function: Any) -> None:
-        super().__init__(function)
-        # Numba before 0.68 stamps the index with the source file's time, which copying changes.
-        name = self._impl.filename_base
-        self._cache_file = IndexDataCacheFile(self.cache_path, name, source_checksum())
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         try:

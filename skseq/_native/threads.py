@@ -8,12 +8,10 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from itertools import chain, starmap
 from threading import Event
-from typing import TypeVar
 
 import numpy as np
 from joblib import effective_n_jobs
 
-Result = TypeVar("Result")
 Pieces = Iterator[tuple[int, int]]
 
 # Starting a thread costs about as much as tagging this many tokens.
@@ -22,7 +20,7 @@ _TOKENS_WORTH_A_THREAD = 4000
 _FIRST_TOKENS, _MOST_GROWTH, _PIECE_SECONDS = 100, 30, 0.1
 
 
-def in_threads(
+def in_threads[Result](
     task: Callable[[int, int], Result],
     offsets: np.ndarray,
     n_jobs: int | None,
@@ -39,7 +37,7 @@ def in_threads(
     return list(chain.from_iterable(shares))
 
 
-def share_out(
+def share_out[Result](
     work: Callable[[Pieces], Result],
     offsets: np.ndarray,
     n_jobs: int | None,

@@ -4,7 +4,6 @@ import math
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from copy import copy
-from functools import wraps
 from itertools import chain, pairwise
 from typing import Any, NamedTuple, Self
 
@@ -63,26 +62,6 @@ def _checked_flags(bos: Any, eos: Any) -> tuple[bool, bool]:
     return bool(bos), bool(eos)
 
 
-def _with_index_of(X: Any, features: Any) -> Any:
-    """Give a data frame of features its Series' index, which scikit-learn 1.6 would drop."""
-    if hasattr(features, "iloc") and hasattr(X, "iloc"):
-        features.index = X.index
-    return features
-
-
-def _features_keep_index(cls: Any) -> Any:
-    """Wrap ``transform`` from outside: scikit-learn makes the data frame in its own wrapper."""
-    transform = cls.transform
-
-    @wraps(transform)
-    def with_index(self: Any, X: Any) -> Any:
-        return _with_index_of(X, transform(self, X))
-
-    cls.transform = with_index
-    return cls
-
-
-@_features_keep_index
 class LanguageModel(DensityMixin, TransformerMixin, SequenceEstimator):
     """What a language model is. Any subclass can score, predict, sample and join a mixture.
 
@@ -369,8 +348,9 @@ class LanguageModel(DensityMixin, TransformerMixin, SequenceEstimator):
 
     def fit_transform(self, X: Any, y: Any = None, **fit_params: Any) -> np.ndarray:
         """Fit on ``X`` and `transform` it. A model finds its own training text unusually likely."""
-        sentences = as_sentences(X)  # Fitting would use up an iterator.
-        return _with_index_of(X, self.fit(sentences, y, **fit_params).transform(sentences))
+        if not hasattr(X, "iloc"):  # Fitting would use up an iterator. A Series keeps its index.
+            X = as_sentences(X)
+        return self.fit(X, y, **fit_params).transform(X)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Return the names of the columns of `transform`."""

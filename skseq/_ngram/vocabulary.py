@@ -48,7 +48,7 @@ class ModelVocabulary:
         """How many symbols the model has met, known or cut."""
         return len(self.symbols) + self.n_cut
 
-    def widened(self, n_foreign: int) -> "ModelVocabulary":
+    def widened(self, n_foreign: int) -> ModelVocabulary:
         """The same symbols, with an ``<unk>`` that stands for this many more words."""
         return replace(self, n_cut=self.n_cut + n_foreign)
 

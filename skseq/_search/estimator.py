@@ -31,8 +31,6 @@ from skseq._search.results import (
 from skseq._validation import warn
 from skseq.metrics._scorers import Scorer
 
-# Without metadata routing, older releases use a search's weights for fitting alone.
-_WEIGHS_SCORES = tuple(map(int, sklearn.__version__.split(".")[:2])) >= (1, 7)
 _STORED = ("n_splits_", "multimetric_", "best_index_", "best_score_", "refit_time_")
 
 
@@ -144,7 +142,7 @@ class SmoothingSearchCV(GridSearchCV):
         takes_weights = _is_several(self.scoring) or not any(
             "does not support sample_weight" in str(each.message) for each in complaints
         )
-        is_weighted = _WEIGHS_SCORES and weights is not None and takes_weights
+        is_weighted = weights is not None and takes_weights
         score_params = {"sample_weight": weights} if is_weighted else {}
         return fit_params, score_params, {"groups": params.get("groups")}
 

@@ -29,14 +29,14 @@ class Part(NamedTuple):
     def data(self) -> tuple[Any, ...]:
         return (self.X,) if self.y is None else (self.X, self.y)
 
-    def packed(self) -> "Part":
+    def packed(self) -> Part:
         """The same data, read once for all folds. Only skseq's own code is to see it."""
         return self._replace(X=_packed(self.X), y=_packed(self.y))
 
-    def shared(self) -> "Part":
+    def shared(self) -> Part:
         return self._replace(X=_shared(self.X))
 
-    def take(self, indices: Any) -> "Part":
+    def take(self, indices: Any) -> Part:
         """Cut out some sentences, and their part of each keyword that has a value for each."""
         n_sentences = _length(self.X) or 0
         indices = np.arange(n_sentences)[indices]

@@ -37,24 +37,24 @@ class TaggedCorpus(NamedTuple):
     def has_gaps(self) -> bool:
         return bool(self.tags.min(initial=0) == UNLABELLED)
 
-    def with_tagset(self, tagset: Vocabulary) -> "TaggedCorpus":
+    def with_tagset(self, tagset: Vocabulary) -> TaggedCorpus:
         """The same tags, numbered by a tag set that has them all."""
         # The last two items are what the negative ids pick, so that they stay as they are.
         new_ids = np.array([*tagset.lookup(self.tagset.as_corpus()), UNLABELLED, UNKNOWN], np.int32)
         return self._replace(tags=new_ids.take(self.tags), tagset=tagset)
 
-    def select(self, keep: np.ndarray) -> "TaggedCorpus":
+    def select(self, keep: np.ndarray) -> TaggedCorpus:
         """The sentences for which ``keep`` is true."""
         tags = self.tags[keep.repeat(np.diff(self.words.offsets))]
         return TaggedCorpus(
             self.words.select(keep), tags, self.tagset, self.weights[keep], self.numbers[keep]
         )
 
-    def bridged(self) -> "TaggedCorpus":
+    def bridged(self) -> TaggedCorpus:
         """The same, with tags for the gaps that lie inside long runs."""
         return self._replace(tags=bridged(self.tags, self.words.offsets)) if self.has_gaps else self
 
-    def labelled_runs(self) -> "TaggedCorpus":
+    def labelled_runs(self) -> TaggedCorpus:
         """The labelled tokens alone, with each unbroken run of them as a sentence."""
         if not self.has_gaps:
             return self
@@ -77,7 +77,7 @@ class Tokens(NamedTuple):
     words: Corpus
 
     @classmethod
-    def read(cls, X: Any, known: Vocabulary | None = None) -> "Tokens":
+    def read(cls, X: Any, known: Vocabulary | None = None) -> Tokens:
         sentences = as_sentences(X)
         words = read_words(sentences)
         return cls(sentences, words if known is None else known.respelled(words))

@@ -1,8 +1,6 @@
 """Making ``cross_val_predict(method="predict_proba")`` work on rows of tags."""
 
-import ctypes
 import inspect
-import sys
 from typing import Any, Self
 
 import numpy as np
@@ -56,8 +54,6 @@ def redirect_cross_val_predict() -> None:
         return
     tags = {tag for row in as_rows(y) for tag in row or ()} - {None}
     arguments["estimator"], arguments["method"] = _FoldProbabilities(estimator, tags), "predict"
-    if sys.version_info < (3, 13):  # Until then, f_locals is a copy.
-        ctypes.pythonapi.PyFrame_LocalsToFast(ctypes.py_object(frame), ctypes.c_int(0))
 
 
 def _ends_in_tagger(estimator: Any) -> bool:

@@ -67,7 +67,7 @@ class Characters(NamedTuple):
     origins: np.ndarray
 
     @classmethod
-    def read(cls, texts: Sequence[str]) -> "Characters":
+    def read(cls, texts: Sequence[str]) -> Characters:
         # A file that is read without "utf-8-sig" leaves its byte-order mark at the start.
         given = "\u2029".join(["", *texts, ""]).replace("\u2029\ufeff", "\u2029 ")
         composed = normalized("NFC", given)

@@ -38,7 +38,7 @@ class Rule(NamedTuple):
     after: str
 
     @classmethod
-    def between(cls, token: str, words: Words) -> "Rule":
+    def between(cls, token: str, words: Words) -> Rule:
         spelled = "\t".join(words)
         i, j, size = SequenceMatcher(None, token, spelled).find_longest_match()
         return cls(token[:i], token[i + size :], spelled[:j], spelled[j + size :])
@@ -60,7 +60,7 @@ class Readings:
     rules: tuple[Rule, ...]
 
     @classmethod
-    def learn(cls, forms: list[str], contracted: dict[int, Words], min_count: int) -> "Readings":
+    def learn(cls, forms: list[str], contracted: dict[int, Words], min_count: int) -> Readings:
         counts, found = Counter(forms), defaultdict[str, Counter[Words]](Counter)
         for token, words in contracted.items():
             found[forms[token]][words] += 1
@@ -106,7 +106,7 @@ class Contractions:
     @classmethod
     def learn(
         cls, text: Spelling, tokens: TokenRows, forms: list[str], contracted: dict[int, Words]
-    ) -> "Contractions":
+    ) -> Contractions:
         """``contracted`` has the words of each token that is a contraction."""
         readings = Readings.learn(forms, contracted, text.min_count)
         choices = [
@@ -151,7 +151,7 @@ class Contractions:
         }
 
     @classmethod
-    def restore(cls, state: dict[str, Any]) -> "Contractions":
+    def restore(cls, state: dict[str, Any]) -> Contractions:
         seen, rules = state.get("contractions"), state.get("contraction_rules")
         if not (isinstance(seen, dict) and all(o and _is_table(o) for o in seen.values())):
             raise ValueError("its 'contractions' are not a table of words")

@@ -44,7 +44,7 @@ class Decider:
         dropout: float,
         min_count: int,
         chained: bool = True,
-    ) -> "Decider":
+    ) -> Decider:
         """If the rows are ``chained``, also learn how an answer depends on the one before it.
 
         A feature that is in fewer than ``min_count`` rows gets no weight, and so is not kept.
@@ -110,7 +110,7 @@ class Decider:
         }
 
     @classmethod
-    def restore(cls, state: dict[str, Any], name: str) -> "Decider":
+    def restore(cls, state: dict[str, Any], name: str) -> Decider:
         features = check_stored(state, f"{name}_features", np.uint64, (None,), 0, 2**KEY_BITS - 1)
         if (features[1:] <= features[:-1]).any():
             raise ValueError(f"its '{name}_features' are out of order")

@@ -56,7 +56,7 @@ class Lexicon:
     homes: np.ndarray | None = None
 
     @classmethod
-    def learn(cls, text: Spelling, ends: np.ndarray, tags: np.ndarray) -> "Lexicon":
+    def learn(cls, text: Spelling, ends: np.ndarray, tags: np.ndarray) -> Lexicon:
         """Return the lexicon to train with. ``tags`` has a tag id for each token."""
         tokens = Vocabulary()
         ids = tokens.add(as_tokens(text.key(text.characters.starts(ends), ends)))
@@ -69,7 +69,7 @@ class Lexicon:
         rows = np.append(kept, -1)
         return cls(tokens.select(kept), classes[rows], homes[rows])
 
-    def for_new_text(self) -> "Lexicon":
+    def for_new_text(self) -> Lexicon:
         return Lexicon(self.tokens, self.classes)
 
     def classes_of(self, text: Spelling, starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
@@ -93,7 +93,7 @@ class Lexicon:
         return {"lexicon": keys_state(self.tokens), "lexicon_classes": self.classes}
 
     @classmethod
-    def restore(cls, state: dict[str, Any]) -> "Lexicon":
+    def restore(cls, state: dict[str, Any]) -> Lexicon:
         tokens = stored_keys(state, "lexicon")
         return cls(tokens, check_stored(state, "lexicon_classes", np.int32, (len(tokens) + 1,), 0))
 

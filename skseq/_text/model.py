@@ -37,7 +37,7 @@ class Found(NamedTuple):
     def sentence_starts(self) -> np.ndarray:
         return self.spans[0, self.offsets[:-1]]
 
-    def part(self, first: int, stop: int) -> "Found":
+    def part(self, first: int, stop: int) -> Found:
         """The sentences from ``first`` up to ``stop``."""
         offsets = self.offsets[first : stop + 1]
         words = slice(offsets[0], offsets[-1])
@@ -52,7 +52,7 @@ class TextModel(NamedTuple):
     tagger: Any
 
     @classmethod
-    def learn(cls, treebank: Treebank, tagger: Any, cut: Cut = NO_CUT) -> "TextModel":
+    def learn(cls, treebank: Treebank, tagger: Any, cut: Cut = NO_CUT) -> TextModel:
         """Learn each step from the true result of the one before. ``tagger`` is only kept."""
         characters, ends = treebank.running_text()
         starts = characters.starts(ends)[cut.blurred]
@@ -107,7 +107,7 @@ class TextModel(NamedTuple):
         }
 
     @classmethod
-    def restore(cls, state: dict[str, Any]) -> "TextModel":
+    def restore(cls, state: dict[str, Any]) -> TextModel:
         return cls(
             Lexicon.restore(state),
             TokenSplitter.restore(state),

@@ -24,7 +24,7 @@ class SentenceSplitter:
     decider: Decider
 
     @classmethod
-    def learn(cls, text: Spelling, tokens: TokenRows, is_last: np.ndarray) -> "SentenceSplitter":
+    def learn(cls, text: Spelling, tokens: TokenRows, is_last: np.ndarray) -> SentenceSplitter:
         shapes = _shapes_around(text, tokens.ends)
         quiet = quiet_keys(shapes, is_last, _FEWEST_CASES, _NEGLIGIBLE_SHARE)
         rows = np.flatnonzero(~are_in(shapes, quiet))
@@ -46,7 +46,7 @@ class SentenceSplitter:
         return {"quiet_shapes": keys_state(self.quiet), **self.decider.stored_state("sentence")}
 
     @classmethod
-    def restore(cls, state: dict[str, Any]) -> "SentenceSplitter":
+    def restore(cls, state: dict[str, Any]) -> SentenceSplitter:
         return cls(stored_keys(state, "quiet_shapes"), Decider.restore(state, "sentence"))
 
 

@@ -40,7 +40,7 @@ class Habits(NamedTuple):
     keeps_addresses: bool
 
     @classmethod
-    def learn(cls, text: Spelling, is_end: np.ndarray) -> "Habits":
+    def learn(cls, text: Spelling, is_end: np.ndarray) -> Habits:
         n_ends, starts, stops = is_end.cumsum(), text.runs.bounds[:-1], text.runs.bounds[1:]
         is_cut = n_ends[stops - 1] > n_ends[starts]
         whole = quiet_keys(text.key(starts, stops), is_cut, max(_TIMES_SEEN_WHOLE, text.min_count))
@@ -80,7 +80,7 @@ class TokenSplitter:
     decider: Decider
 
     @classmethod
-    def learn(cls, text: Spelling, lexicon: Lexicon, ends: np.ndarray) -> "TokenSplitter":
+    def learn(cls, text: Spelling, lexicon: Lexicon, ends: np.ndarray) -> TokenSplitter:
         is_end = np.zeros(len(text.letters), bool)
         is_end[ends] = True
         habits = Habits.learn(text, is_end)
@@ -107,7 +107,7 @@ class TokenSplitter:
         }
 
     @classmethod
-    def restore(cls, state: dict[str, Any]) -> "TokenSplitter":
+    def restore(cls, state: dict[str, Any]) -> TokenSplitter:
         names = "whole_runs", "glued_letters", "joining_shapes"
         whole, glued, joining = (stored_keys(state, name) for name in names)
         habits = Habits(whole, glued, joining, stored_flag(state, "keeps_addresses"))

@@ -44,7 +44,7 @@ class Treebank(NamedTuple):
     unlabelled: dict[int, str]
 
     @classmethod
-    def read(cls, texts: list[str], y: Any) -> "Treebank":
+    def read(cls, texts: list[str], y: Any) -> Treebank:
         paragraphs = _read_paragraphs(y, len(texts))
         unlabelled = {index: text for index, text in enumerate(texts) if index not in paragraphs}
         texts = [text if index in paragraphs else "" for index, text in enumerate(texts)]

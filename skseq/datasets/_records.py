@@ -91,7 +91,7 @@ class Layout(NamedTuple):
         """All that go into an excerpt: those of the tokens, then that of the tags."""
         return [*self.tokens, *self.tag]
 
-    def in_order(self, n_tokens: int, n_tags: int) -> "Layout":
+    def in_order(self, n_tokens: int, n_tags: int) -> Layout:
         """For rows that hold just the tokens, the tag and the sentence ids, in that order."""
         at, stop = range(len(self.names)), n_tokens + n_tags
         return self._replace(tokens=at[:n_tokens], tag=at[n_tokens:stop], sentence=at[stop:])

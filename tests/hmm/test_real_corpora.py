@@ -4,7 +4,6 @@ from collections import defaultdict
 
 import numpy as np
 import pytest
-from hmmlearn.hmm import CategoricalHMM
 
 from skseq import BaumWelchTagger, HMMTagger
 from skseq.datasets import read_conllu
@@ -51,7 +50,10 @@ def test_twenty_iterations_match_hmmlearn(english):
     X, y = english[1]
     start = HMMTagger.textbook(k=0.1).fit(X, y)
     ours = BaumWelchTagger(init=start.parameters(), k=0, max_iter=20, tol=0).fit(X)
-    theirs = CategoricalHMM(17, n_iter=20, tol=-np.inf, init_params="", implementation="scaling")
+    hmm = pytest.importorskip("hmmlearn.hmm")
+    theirs = hmm.CategoricalHMM(
+        17, n_iter=20, tol=-np.inf, init_params="", implementation="scaling"
+    )
     transitions = start.transition_matrix().values
     theirs.startprob_, theirs.transmat_ = transitions[0], transitions[1:]
     theirs.emissionprob_ = start.emission_matrix().values

@@ -6,7 +6,6 @@ from fractions import Fraction as F
 import numpy as np
 import pandas as pd
 import pytest
-from hmmlearn.hmm import CategoricalHMM
 from sklearn.exceptions import ConvergenceWarning
 
 from skseq import BaumWelchTagger, HMMTagger
@@ -210,7 +209,8 @@ def test_rows_that_are_no_distribution_are_refused_by_name(change, message):
 
 
 def test_hmmlearns_arrays_are_parameters():
-    theirs, ids = CategoricalHMM(3, n_iter=5, random_state=0), [0, 3, 1, 1, 2, 0, 3, 3, 1]
+    hmm = pytest.importorskip("hmmlearn.hmm")
+    theirs, ids = hmm.CategoricalHMM(3, n_iter=5, random_state=0), [0, 3, 1, 1, 2, 0, 3, 3, 1]
     theirs.fit(np.array(ids)[:, None])
     ours = HMMTagger.from_parameters(theirs.startprob_, theirs.transmat_, theirs.emissionprob_)
     log_joint, path = theirs.decode(np.array(ids)[:, None])

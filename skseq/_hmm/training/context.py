@@ -48,7 +48,7 @@ class _Events(NamedTuple):
     n_contexts: int
 
     @classmethod
-    def tally(cls, node: np.ndarray, context: np.ndarray, count: np.ndarray) -> "_Events":
+    def tally(cls, node: np.ndarray, context: np.ndarray, count: np.ndarray) -> _Events:
         first_node, first_context = int(node.min()), int(context.min())
         node = node - first_node
         counts = np.bincount(node, count)

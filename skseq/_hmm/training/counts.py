@@ -32,12 +32,12 @@ class EventCounts(NamedTuple):
     previous_word: np.ndarray
     times: np.ndarray
 
-    def where(self, keep: np.ndarray) -> "EventCounts":
+    def where(self, keep: np.ndarray) -> EventCounts:
         return EventCounts(*(column[keep] for column in self))
 
     def renumbered(
         self, words: np.ndarray, tags: np.ndarray, boundary: tuple[int, int] = (BOUNDARY, BOUNDARY)
-    ) -> "EventCounts":
+    ) -> EventCounts:
         """Replace each id by its item in ``words`` or ``tags``, and the boundary by its own."""
         words = np.append(words, boundary[0]).astype(np.int32)
         tags = np.append(tags, boundary[1]).astype(np.int32)

@@ -88,7 +88,7 @@ class Graph(NamedTuple):
         gaps[ROOT] = 0
         return gaps
 
-    def select(self, keep: np.ndarray) -> "Graph":
+    def select(self, keep: np.ndarray) -> Graph:
         """The nodes for which ``keep`` is true; it must be for their parents and suffixes too."""
         nodes = np.cumsum(keep, dtype=np.uint32) - np.uint32(1)
         links = take(nodes, self.parents[keep]), take(nodes, self.suffixes[keep])

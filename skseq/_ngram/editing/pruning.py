@@ -38,7 +38,7 @@ class _Usage(NamedTuple):
     uses: np.ndarray  # An n-gram is the longest that the model has for a word.
     counts: np.ndarray  # An n-gram occurs, by itself or as the end of a longer one.
 
-    def select(self, graph: Graph, keep: np.ndarray) -> "_Usage":
+    def select(self, graph: Graph, keep: np.ndarray) -> _Usage:
         """The same text in a model with fewer n-grams. Each leaves its work to its suffix."""
         is_dropped, kept_histories = ~keep, keep[: len(self.visits)]
         return _Usage(

@@ -231,7 +231,7 @@ def _from_full_models(estimators: Any) -> tuple[ClassModels, NGramLanguageModel]
         settings = estimators[0]._state.settings
         symbols = Vocabulary.from_bytes(settings.vocabulary)
         texts = [estimator._state.stack[0] for estimator in estimators]
-    except (AttributeError, LookupError, TypeError):
+    except AttributeError, LookupError, TypeError:
         raise ValueError("its 'estimators' are not n-gram models of one vocabulary") from None
     if any(counts.trie.order != settings.order for counts in texts):
         raise ValueError("its 'estimators' differ in their order")

@@ -152,7 +152,7 @@ class AlignedMembers:
             for own in owns
         )
 
-    def widened(self, n_foreign: int) -> "AlignedMembers":
+    def widened(self, n_foreign: int) -> AlignedMembers:
         """The same members, beside this many words that none of them has met."""
         n_cut = self.vocabulary.n_cut + n_foreign
         return AlignedMembers(self.models, n_cut, tuple(n + n_foreign for n in self.n_foreign))

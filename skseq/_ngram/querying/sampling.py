@@ -65,7 +65,7 @@ class Sampler:
                 return int(word)
         return None
 
-    def _list(self, history: int) -> "_WordList | _LongWordList":
+    def _list(self, history: int) -> _WordList | _LongWordList:
         if history in self._lists:
             return self._lists[history]
         children = self._tables.trie.children(history)

@@ -45,7 +45,7 @@ class BackoffTables:
     # Add-k: the probability and weight that each history has in the model that stops at its order.
     short_probs: np.ndarray | None = None
     short_weights: np.ndarray | None = None
-    ready_shorter_models: list["BackoffTables"] | None = None
+    ready_shorter_models: list[BackoffTables] | None = None
     ready_links: np.ndarray | None = None  # The trie's `links`, if its maker knows them.
 
     def __getstate__(self) -> dict[str, Any]:
@@ -57,7 +57,7 @@ class BackoffTables:
     def is_packed(self) -> bool:
         return isinstance(self.probs, PackedArray)
 
-    def unpacked(self) -> "BackoffTables":
+    def unpacked(self) -> BackoffTables:
         """The same tables in NumPy's arrays."""
         if not self.is_packed:
             return self
@@ -80,13 +80,13 @@ class BackoffTables:
             np.maximum.reduceat(probs, runs, out=maxima[begin // RUN :][: len(runs)])
         return maxima
 
-    def knowing(self, **known: np.ndarray) -> "BackoffTables":
+    def knowing(self, **known: np.ndarray) -> BackoffTables:
         """The same tables, with `links` or `run_maxima` from a file. A changed copy has neither."""
         tables = replace(self)
         vars(tables).update(known)
         return tables
 
-    def for_context(self, context: np.ndarray) -> "BackoffTables":
+    def for_context(self, context: np.ndarray) -> BackoffTables:
         """Add-k has no lower orders, so a context that is cut short gets a model of its own."""
         is_short = len(context) < self.trie.order - 1
         if self.short_probs is not None and is_short and not {START, END} & {*context[:1]}:
@@ -94,7 +94,7 @@ class BackoffTables:
         return self
 
     @derived
-    def _shorter_models(self) -> list["BackoffTables"]:
+    def _shorter_models(self) -> list[BackoffTables]:
         if self.ready_shorter_models is not None:
             return self.ready_shorter_models
         assert self.short_probs is not None and self.short_weights is not None
@@ -107,7 +107,7 @@ class BackoffTables:
             models.append(BackoffTables(self.vocabulary, trie, probs, weights))
         return models
 
-    def with_lower_floor(self, part: float) -> "BackoffTables":
+    def with_lower_floor(self, part: float) -> BackoffTables:
         """Take this part of the floor from each outcome, and give all of it to ``<unk>``.
 
         The floor is what every outcome has at least. It reaches a word by backing off, so after a

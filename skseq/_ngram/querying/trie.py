@@ -129,12 +129,12 @@ class NGramTrie(NamedTuple):
             links[self.nodes(n)] = found
         return links
 
-    def truncate(self, order: int) -> "NGramTrie":
+    def truncate(self, order: int) -> NGramTrie:
         """The n-grams of up to ``order`` words."""
         starts = self.starts[: order + 2]
         return NGramTrie(self.words[: starts[-1]], self.first[: starts[-2] + 1], starts)
 
-    def select(self, keep: np.ndarray) -> "NGramTrie":
+    def select(self, keep: np.ndarray) -> NGramTrie:
         """The nodes for which ``keep`` is true; it must be for their histories and words too."""
         n_before = np.zeros(len(keep) + 1, np.uint32)
         np.cumsum(keep, dtype=np.uint32, out=n_before[1:])

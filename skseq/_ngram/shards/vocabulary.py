@@ -28,7 +28,7 @@ class Words(NamedTuple):
     counts: np.ndarray
     debuts: np.ndarray  # Where each first appears: its chunk's number, above its id there.
 
-    def common(self, settings: Settings) -> "Words":
+    def common(self, settings: Settings) -> Words:
         """Those that pass the cut-offs, in order of first appearance."""
         places = self.debuts.argsort()
         kept = places[common_words(self.counts[places], settings)]

@@ -10,14 +10,13 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from importlib import import_module
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
 
 from skseq._io.progress import stage_bar
 
-Result = TypeVar("Result")
 _WHOLE = slice(None)
 _ENTRY_BYTES = 24
 
@@ -81,7 +80,7 @@ class Workshop:
     def __init__(self, folder: Folder, n_jobs: int | None, bar: Any) -> None:
         self.folder, self.n_workers = folder, effective_n_jobs(n_jobs)
         self._n_jobs, self._bar = n_jobs, bar
-        self._results: Generator[Any, None, None] | None = None
+        self._results: Generator[Any] | None = None
 
     def announce(self, stage: str, n_steps: int = 1) -> None:
         self._bar.set_description_str(stage, refresh=False)
@@ -93,7 +92,7 @@ class Workshop:
         """Have the workers start and import the package, while this process goes on."""
         self._results = self._parallel([_import_stages] * self.n_workers)
 
-    def run(
+    def run[Result](
         self, stage: str, task: Callable[..., Result], items: Sequence[Any], *shared: Any
     ) -> Iterator[Result]:
         """Yield ``task(folder, *shared, item)`` for each item in turn, from the workers."""
@@ -108,7 +107,7 @@ class Workshop:
             self._bar.update()
             yield result
 
-    def _parallel(self, calls: Sequence[Callable[[], Any]]) -> Generator[Any, None, None]:
+    def _parallel(self, calls: Sequence[Callable[[], Any]]) -> Generator[Any]:
         # The calls have their arguments inside. joblib would send a large argument to one Dask
         # worker, and it could be lost with that worker.
         run = Parallel(self._n_jobs, return_as="generator", max_nbytes=None)

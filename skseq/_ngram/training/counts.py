@@ -54,7 +54,7 @@ class NGramCounts:
     def id_types(self) -> set[type]:
         return id_types(self.symbols)
 
-    def seen(self) -> "NGramCounts":
+    def seen(self) -> NGramCounts:
         """Without the words of a given vocabulary that the text never had."""
         is_seen = self.unigrams > 0
         is_seen[:N_MARKERS] = True
@@ -62,7 +62,7 @@ class NGramCounts:
             return self
         return restrict(self, self.symbols.select(np.flatnonzero(is_seen)))
 
-    def select(self, keep: np.ndarray) -> "NGramCounts":
+    def select(self, keep: np.ndarray) -> NGramCounts:
         """The n-grams for which ``keep`` is true. A word goes when its unigram does."""
         words = keep[self.trie.nodes(1)]
         symbols = self.symbols if words.all() else self.symbols.select(np.flatnonzero(words))

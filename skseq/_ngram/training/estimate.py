@@ -40,7 +40,7 @@ class FittedNGrams:
         """The counts are smoothed on first use, so that small batches stay cheap."""
         return self.ready_tables or self.smoothed().tables
 
-    def smoothed(self, once: Once = every_time) -> "FittedNGrams":
+    def smoothed(self, once: Once = every_time) -> FittedNGrams:
         """Smooth now, so that an error comes before the model is replaced."""
         assert self.settings is not None
         counts = merge(self.stack)

@@ -145,7 +145,7 @@ def _zero_weights(
 ) -> WeightTables:
     """A feature that is rare has weights only for the tags that it was seen with."""
     n_features = features.shape[1]
-    n_dense = min((counts > 1).sum(), _MOST_DENSE_WEIGHTS // n_tags)
+    n_dense = min(int((counts > 1).sum()), _MOST_DENSE_WEIGHTS // n_tags)
     rare = np.flatnonzero(features.indices >= n_dense)
     cells = features.indices[rare], tags[features.indptr.searchsorted(rare, "right") - 1]
     seen = csr_array((np.ones(len(rare), bool), cells), (n_features, n_tags))

@@ -86,7 +86,7 @@ class Decider:
         n_bits, ranks = len(self.features).bit_length() + 1, np.arange(len(self.features))
         shift = KEY_BITS - n_bits
         slots = np.maximum.accumulate((self.features.astype(np.int64) >> shift) - ranks) + ranks
-        size = max(1 << n_bits, slots.max(initial=0) + 1) + 1
+        size = max(1 << n_bits, int(slots.max(initial=0)) + 1) + 1
         features, weights = np.full(size, 1 << KEY_BITS, np.uint64), np.zeros(size, np.float32)
         features[slots], weights[slots] = self.features, self.weights
         return features, weights, shift

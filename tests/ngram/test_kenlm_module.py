@@ -18,7 +18,8 @@ def assert_agrees_with_kenlm(lm, path, X):
     theirs = kenlm.Model(str(path))
 
     def assert_close(ours, log10):
-        np.testing.assert_allclose(np.divide(ours, math.log(10)), log10, rtol=0, atol=1e-4)
+        # KenLM adds up a sentence in 32-bit floats, so its error grows with the total.
+        np.testing.assert_allclose(np.divide(ours, math.log(10)), log10, rtol=1e-6, atol=1e-4)
 
     lines = [" ".join(sentence) for sentence in X]
     for flags in FLAGS:

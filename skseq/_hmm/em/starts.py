@@ -91,7 +91,8 @@ def _is_prose(setup: EMSetup) -> bool:
     words, lengths = setup.given.word_ids, np.diff(setup.given.offsets)
     chance = ((setup.frequency / len(words)) ** 2).sum()
     repeats = np.count_nonzero(words[1:] == words[:-1]) / len(words)
-    return repeats < chance / 2 and np.average(lengths, weights=lengths) < _LONGER_THAN_A_SENTENCE
+    is_short = np.average(lengths, weights=lengths) < _LONGER_THAN_A_SENTENCE
+    return bool(is_short and repeats < chance / 2)
 
 
 def _windows(setup: EMSetup, width: int) -> csr_array:

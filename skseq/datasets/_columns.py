@@ -45,6 +45,8 @@ def of_column_file(file: TextFile, request: Request) -> Layout:
     head, elements = formats.without_markup(file.head)
     if elements & _SENTENCE_ELEMENTS:  # Others, such as <name>, may stand inside a sentence.
         elements = _SENTENCE_ELEMENTS | _LARGER_ELEMENTS
+    elif elements:
+        elements.add("")
     if not request.needs_tags and formats.has_words_alone(head):
         return Layout("conll", range(1), [0], ends_sentences=elements)
     if not elements and (heading := formats.find_heading(head, request.names)):

@@ -43,6 +43,7 @@ _JSON_TOOLS = {
     r'\[\s*\[\s*\d+\s*,\s*\d+\s*,\s*"|"start_offset"': "Doccano",
 }
 _FEW_ROWS, _MANY_ROWS, _SAMPLE_SIZE = 20, 100, 1000
+_PADDED = re.compile(".+[,;]")
 _NUMBERING = re.compile(r"\d+([-.]\d+)?")
 # What a title may end with, when no tag in the file is like it.
 _UNLIKE_A_TAG = [("[a-z]{3}", "[a-z]"), ("[A-Z][a-z]{3}", "[A-Z]"), (r"^v?\d[\d./-]*$", r"\d")]
@@ -149,6 +150,12 @@ def _doubts(first: Excerpt, is_all: bool, layout: Layout, request: Request) -> I
     """Yield what speaks against the layout in the first excerpt."""
     words, tags, names = first.words, first.columns.get("tag", ()), list(layout.names)
     are_sentences = len(words) == len(first.offsets) - 1 > 1
+    last_tags = [tags[stop - 1] for stop in first.offsets[1:]] if tags else []
+    if last_tags and not request.format and all(_PADDED.fullmatch(str(t)) for t in last_tags):
+        yield (
+            f"the lines end in a spreadsheet's empty cells, as in {reprlib.repr(last_tags[0])}. "
+            "Delete those columns, or save it with tabs. If it is right, give read_file the format."
+        )
     if layout.format == "tagged":
         sep, if_right = layout.delimiter, "If it is right, give read_file format='tagged'."
         is_in_runs = are_sentences and {1} < {b - a for a, b in pairwise(first.lines)}
@@ -160,6 +167,9 @@ def _doubts(first: Excerpt, is_all: bool, layout: Layout, request: Request) -> I
                 "every line has one item, so each word is a sentence. Put each sentence on one "
                 f"line, or a tab in place of {sep!r} and a blank line after each one. {if_right}"
             )
+        in_cells = re.compile(rf".{re.escape(sep)}[A-Z]+[,;].")
+        if are_sentences and not request.format and any(map(in_cells.search, words)):
+            yield f"the items are cells, as in {reprlib.repr(words[0])}. Use tabs. {if_right}"
         if not request.format and _look_swapped(set(words), set(tags), min_tags=50):
             yield f"the words, such as {words[0]!r}, look like tags. Write word{sep}tag. {if_right}"
         return

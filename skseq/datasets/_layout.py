@@ -37,6 +37,7 @@ _COLUMN_SUFFIXES = (".conll", ".vrt", ".vert")
 _TAGGED_SUFFIXES = (*_SUFFIXES, *_COLUMN_SUFFIXES, ".bio", ".iob", ".tagged")
 
 _ROWS_TO_JUDGE_BY = 20
+_ALSO_WORDS = {"CC", "CD", "EX", "IN", "MD", "PART", "TO", "UH"}
 _PUNCTUATION = set(".,;:!?。，、।")
 # An item such as word/tag, word|TAG or word_TAG. A date or a fraction is none.
 _ITEMS = {
@@ -188,7 +189,9 @@ def _signs_in_table(head: list[str], request: Request) -> _Signs:
     is_long = heading and len(body) >= _ROWS_TO_JUDGE_BY
     if is_long or any(_are_known(column, request) for column in zip(*body)):
         return _Signs.CERTAIN
-    return _Signs.FAIR if heading else _Signs.NONE
+    if heading:
+        return _Signs.FAIR
+    return _Signs.FAINT if _are_few([cells[-1] for cells in body]) else _Signs.NONE
 
 
 def _signs_in_items(sep: str, items: list[tuple[str, str]], request: Request) -> _Signs:
@@ -285,8 +288,10 @@ def _are_known(cells: Sequence[str], request: Request) -> bool:
 
 
 def _are_unlike_words(cells: Sequence[str], request: Request) -> bool:
-    """Whether the known tags are more than a short one or two: MD and IN are also states."""
-    known = _known(set(cells), request)
+    """Whether the known tags are more than a short one or two, and could not be words."""
+    known = set(_known(set(cells), request)) - _ALSO_WORDS
+    if "O" not in known:  # "I-beam" is spelled like a span tag.
+        known = {tag for tag in known if tag.isupper() or tag in request.model_tags}
     return len("".join(known)) > 4 or "NN" in known  # The commonest tag, and no word.
 
 

@@ -74,7 +74,7 @@ class Layout(NamedTuple):
     heading: int = 0  # The line of the names, down to which nothing is read.
     is_numbered: bool = False  # Rows start with their number, so that "#" starts a comment.
     may_vary: bool = False  # The number of columns may change between sentences.
-    ends_sentences: Collection[str] = ()  # The XML elements of a vertical file that do so.
+    ends_sentences: Collection[str] = ()  # In a vertical file: elements, or "" for a blank line.
     has_lists: bool = False  # Each JSON object is a sentence, and not a token.
     has_item_rows: bool = False  # Each word/tag item has a line, and a blank one ends a sentence.
     partly_tagged: bool = False

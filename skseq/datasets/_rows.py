@@ -31,6 +31,8 @@ _DOCUMENT_MARK = re.compile(r"-DOCSTART-|# ?(begin|end) document\b")
 _COMMENT = re.compile(r"# [\w.]+( id)? = |# new(doc|par)\b|# id (\S{4}|\S+\s+\w+=)")
 _ESCAPE = re.compile(r"&#?\w+;")
 _QUOTED = re.compile(r'"(?!\s)(?:[^"]|"")*+" *')
+# A row with spaces is one cell to a spreadsheet, which quotes it for a comma or a quotation mark.
+_QUOTED_ROW = re.compile(r'^"(?=\S+ )(?=.*(?:[,;]|""))((?:[^"\n]|"")++)" *$', re.MULTILINE)
 # How R, pandas, databases and spreadsheets spell an empty cell. As words, these are just words.
 _NO_ID = {"", "NA", "NaN", "nan", "N/A", "n/a", "#N/A", "NULL", "null"}
 _MIXED_ROWS = (
@@ -139,6 +141,8 @@ def without_quoting(blocks: Iterable[Line]) -> Iterator[Line]:
     """
     may_be_quoted, is_quoted = True, False
     for line, text in blocks:
+        if '"\n' in text and "\t" not in text:
+            text = _QUOTED_ROW.sub(lambda row: row[1].replace('""', '"'), text)
         if may_be_quoted and '"' in text:
             gaps = "\t\n" if "\t" in text else " \n"
             from_mark = re.compile(f'"[^{gaps}]*')
@@ -210,6 +214,8 @@ def _without_markup(lines: Iterable[Line], ends_sentences: Collection[str]) -> I
             yield number, _ESCAPE.sub(lambda escape: html.unescape(escape[0]), line)
         elif line.strip():
             yield number, line
+        elif "" in ends_sentences:
+            yield number, ""
 
 
 def _words_alone(lines: Iterable[Line], layout: Layout, file: TextFile) -> Iterator[Row]:

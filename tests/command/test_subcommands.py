@@ -125,6 +125,9 @@ def test_a_tagged_file_keeps_its_tokens(skseq_command, files, small_blocks, form
     "text",
     [
         "Baltimore MD\nGary IN\nBethesda MD\nAustin TX\n",
+        "WELCOME TO\nCHECK IN\nNEW CD\n",
+        "Steel I-beam\nOld B-movie\nThe B-side\n",
+        "the,det\ncat,noun\nsleeps,verb\n\n" * 10 + "yes,intj\n",
         "she is a RB\nhe is a RB\nAna plays as WP\n",
         "Ana O\nBob O\nCy A\n\nDi O\nEd O\n",
         "Lions DET\nTigers DET\nPistons DET\nBulls CHI\n",

@@ -1,5 +1,6 @@
 """Made-up rows in the layouts of well-known corpora, spreadsheets and data libraries."""
 
+import csv
 import json
 import subprocess
 import sys
@@ -96,6 +97,7 @@ KINDS = {
     "vertical": (VERTICAL, {}),
     "vertical, sentence": (VERTICAL.replace("s>", "sentence>").replace("<s ", "<sentence "), {}),
     "vertical, other names": ("<u>\n" + COLUMNS.replace("\n\n", "\n</u>\n<u>\n") + "</u>", {}),
+    "vertical, blank lines": ('<doc id="1">\n' + COLUMNS + "</doc>", {}),
     "three parts": ("Ana/NNP/B-PER sings/VBZ/O\nUlm/NNP/B-LOC\n", {}),
     "quoted parts": ('"Ana/B-PER sings/O"\r\nUlm/B-LOC\r\n', {}),
     "four parts": ("Ana|ana|n|B-PER sings|sing|v|O\nUlm|ulm|n|B-LOC\n", {"sep": "|"}),
@@ -121,6 +123,15 @@ def test_each_kind_gives_the_same_sentences(kind):
     assert (words, tags) == ([*X, ["Ulm"]][:n], [*Y, ["B-PER"]][:n])
     if "parts" not in kind:
         assert read_conll(StringIO(text), **options) == (words, tags)
+
+
+@pytest.mark.parametrize("delimiter", ",;\t")
+def test_rows_with_spaces_that_a_spreadsheet_took_for_one_cell(delimiter):
+    words, tags = ['"', "1,000", ",", ";", "cats", '"'], ['"', "NUM", ",", "O", "O", "O"]
+    csv.writer(saved := StringIO(), delimiter=delimiter).writerows(
+        [f"{word} {tag}"] for word, tag in zip(words, tags)
+    )
+    assert read_conll(StringIO(saved.getvalue())) == ([words], [tags])
 
 
 PRODIGY = {"text": "Ana", "tokens": [{"text": "Ana", "id": 0}], "spans": [{"start": 0, "end": 3}]}
@@ -168,6 +179,9 @@ HUB = json_lines([{"id": "0", "tokens": ["a", "b"], "pos_tags": [22, 0], "ner_ta
         ("1 a N\n2 b N\n4 c N\n", {"token_column": 1}, "line 3: the id 4 follows 2"),
         ("1 a N\n\n2 b N\n\n1 c N\n2 d N\n", {"token_column": 1}, "line 3: a blank line cuts"),
         (ONTONOTES, {"tag_column": 4}, "3 'Ana'"),
+        ("a/DET cat/NOUN,,\r\nthe/DET dog/NOUN,,\r\n", {}, "empty cells, as in 'NOUN,,'"),
+        ("Ana B-PER;\nsings O;\n\nUlm B-LOC;\n", {}, "empty cells"),
+        ("a/DET,cat/NOUN\nwe/PRON,sing/VERB\n", {}, "the items are cells"),
         ("a/N\n" * 20, {}, "every line has one item"),
         ("a/n b/n]nt\n", {}, "ends a group"),
         ("dogs/dog/n bark/bark/v loudly/loud/r\n", {}, "several parts before its tag"),

@@ -6,6 +6,7 @@ from typing import Any
 from skseq._command.inputs import check_output, opened, words_request
 from skseq._command.main import say, working
 from skseq._command.models import Model, load_estimator, write_estimator
+from skseq._io.files import format_suffix
 from skseq._ngram.ensemble.mixture import LanguageModelMixture
 from skseq._ngram.estimator import NGramLanguageModel
 from skseq._ngram.querying.rounding import MAX_BITS, MIN_BITS
@@ -32,7 +33,8 @@ def mix(args: Namespace) -> None:
 
     with working("merging and shrinking", args.quiet):
         result = model.merge() if isinstance(model, LanguageModelMixture) else model
-        if args.max_ngrams is not None or args.bits is not None:
+        # Even with nothing to drop, shrink lists the suffixes that KenLM needs.
+        if args.max_ngrams is not None or args.bits or format_suffix(args.output) == ".arpa":
             result = result.shrink(args.max_ngrams, bits=args.bits)
     write_estimator(result, args)
     counts = ", ".join(f"{n:,}" for n in result.n_ngrams_)

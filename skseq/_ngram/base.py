@@ -265,8 +265,9 @@ class LanguageModel(DensityMixin, TransformerMixin, SequenceEstimator):
         Returns
         -------
         dict of arrays of one length
-            ``sentence`` and ``position`` count from zero. ``token`` is as given, ``log_prob`` is
-            its natural log probability, and ``unknown`` says whether it was scored as ``<unk>``.
+            ``sentence`` and ``position`` count from zero, after any ``<s>`` that opens a sentence.
+            ``token`` is as given, but a marker inside a sentence is ``<unk>``. ``log_prob`` is its
+            natural log probability, and ``unknown`` says whether it was scored as ``<unk>``.
             ``length`` is that of the longest n-gram of the model that ends in it, as in KenLM's
             ``full_scores``. A mixture gives the longest that any member has.
         """

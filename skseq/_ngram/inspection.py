@@ -1,6 +1,7 @@
 """What people who study surprisal and counts ask to see: a table of tokens, and n-gram counts."""
 
 from collections.abc import Callable, ItemsView, Iterator, Mapping, ValuesView
+from itertools import chain, repeat, starmap
 from typing import Any
 
 import numpy as np
@@ -106,6 +107,10 @@ class NGramCounter(Mapping[NGram, int]):
 
     def values(self) -> ValuesView[int]:
         return _Values(self)
+
+    def elements(self) -> Iterator[NGram]:
+        """Return each n-gram as often as it was seen."""
+        return chain.from_iterable(starmap(repeat, self.items()))
 
     def total(self) -> int:
         """Return the sum of the counts."""

@@ -132,7 +132,8 @@ def load(path: str | os.PathLike[str], *, mmap_mode: str | None = None) -> Any:
             raise ValueError(
                 f"Cannot load {name_of(path)}: it is damaged, cut short or not a skseq model "
                 f"({cause[:300].rstrip('.')}). Copy or save it again. Read a pickle with "
-                "joblib.load, and an ARPA file with NGramLanguageModel.from_arpa."
+                "joblib.load, and an ARPA file with NGramLanguageModel.from_arpa. Of a binary "
+                "file from KenLM, give the ARPA file that it was built from."
             ) from error
 
 

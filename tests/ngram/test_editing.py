@@ -107,9 +107,12 @@ def test_a_file_that_lacks_suffixes_and_does_not_sum_to_one_is_mended():
     assert any(len(ngram) == 4 and ngram[2:] not in kept for ngram in kept)
     lm = from_text(oracle.arpa_text(oracle.Model(kept, 4)))
     merged, X = mixture_of([lm], [1]).merge(), [list("abcdabdcaabbacadaa"), list("dcab")]
-    np.testing.assert_allclose(merged.score_samples(X), lm.score_samples(X))
+    for same in merged, lm.shrink():
+        np.testing.assert_allclose(same.score_samples(X), lm.score_samples(X))
+        assert_is_sound(same)
+    assert sum(lm.shrink(sum(lm.n_ngrams_)).n_ngrams_) <= sum(lm.n_ngrams_) < sum(merged.n_ngrams_)
     crooked = from_text(oracle.arpa_text(oracle.Model({g: p * 0.9 for g, p in kept.items()}, 4)))
-    for edited in merged, crooked.shrink(len(kept) - 1), mixture_of([crooked], [1]).merge():
+    for edited in crooked.shrink(len(kept) - 1), mixture_of([crooked], [1]).merge():
         assert_is_sound(edited)
 
 
@@ -153,6 +156,7 @@ def test_a_shrunk_model_holds_nothing_that_was_dropped(tmp_path, size):
     save(small, tmp_path / "lm", counts=True)
     assert b"secret" in pickle.dumps(lm)
     assert b"secret" not in pickle.dumps(small) + (tmp_path / "lm").read_bytes()
+    assert b"secret" not in pickle.dumps(mixture_of([lm, small], [0.5, 0.5]).merge())
     assert load(tmp_path / "lm")._tables.counts is None
     assert load(tmp_path / "lm").score(TEST) == small.score(TEST)
     assert small._vocabulary.n_cut == lm._vocabulary.n_cut  # So `score` stays fair.

@@ -78,6 +78,7 @@ def test_counts_read_like_a_counter(monkeypatch, n, params):
     assert counts == expected == Counter(counts)
     assert (len(counts), counts.total()) == (len(expected), expected.total())
     assert list(zip(counts, counts.values())) == list(counts.items())
+    assert Counter(counts.elements()) == expected
     for top in None, 0, 1, 40, 10**6:
         assert counts.most_common(top) == Counter(counts).most_common(top)
 

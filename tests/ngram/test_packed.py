@@ -12,6 +12,7 @@ from skseq import LanguageModelMixture, NGramLanguageModel, load, save
 from skseq._ngram.querying.packed import pack_integers, pack_offsets
 from skseq._ngram.querying.rounding import pack
 from skseq._ngram.training.estimate import FittedNGrams
+from skseq.datasets import read_conllu
 from tests.ngram.corpora import zipf_text
 from tests.ngram.oracle import SMOOTHERS, TINY, Oracle
 from tests.ngram.test_decoding import walk
@@ -138,6 +139,16 @@ def test_eight_bits_keep_the_perplexity_and_the_states_in_a_quarter_of_the_room(
     save(lm, tmp_path / "plain", counts=False)
     save(small, tmp_path / "packed")
     assert (tmp_path / "packed").stat().st_size < (tmp_path / "plain").stat().st_size / 4
+
+
+@pytest.mark.parametrize("smoothing", ["kneser_ney", "absolute", "witten_bell"])
+@pytest.mark.parametrize("treebank", ["en_ewt", "tr_imst"])
+def test_eight_bits_keep_the_perplexity_of_real_text(data, treebank, smoothing):
+    """Here a few n-grams, such as ". </s>", score much of the text."""
+    train, dev = (read_conllu(data / f"{treebank}-ud-{s}.conllu.gz")[0] for s in ("train", "dev"))
+    whole = NGramLanguageModel(smoothing=smoothing).fit(train)
+    for lm in whole, whole.shrink(whole.n_ngrams_[0] + sum(whole.n_ngrams_) // 5):
+        assert lm.shrink(bits=8).perplexity(dev) == approx(lm.perplexity(dev), rel=1e-3)
 
 
 def test_kenlm_gives_the_same_scores(tmp_path):

@@ -5,6 +5,7 @@ history share what is left in proportion to the order below, which is the only a
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -38,7 +39,7 @@ def merged(parts: Sequence[Part], vocabulary: ModelVocabulary, n_jobs: int | Non
         probs += part.weight * own_probs
         left += part.weight * own_left
     mixed = graph.normalised(probs, left)
-    return BackoffTables(vocabulary, graph.trie, mixed.probs, mixed.weights)
+    return BackoffTables(replace(vocabulary, seen=None), graph.trie, mixed.probs, mixed.weights)
 
 
 def _laid_over(graph: Graph, part: Part, n_jobs: int | None) -> tuple[np.ndarray, np.ndarray]:

@@ -51,6 +51,10 @@ class _Usage(NamedTuple):
 
 def pruned(tables: BackoffTables, n_ngrams: int | None, n_jobs: int | None) -> BackoffTables:
     """Tables of at most this many n-grams, which hold nothing else of the training text."""
+    # Only a file from another toolkit can lack suffixes, and it has no counts and is not packed.
+    graph = None
+    if tables.counts is None and not tables.is_packed:
+        graph, tables = _with_suffixes(tables, n_jobs)
     trie, vocabulary = tables.trie, replace(tables.vocabulary, seen=None)
     if n_ngrams is None or n_ngrams >= trie.starts[-1] - 1:
         return replace(tables, vocabulary=vocabulary, counts=None, discounts=None, lambdas=None)
@@ -58,10 +62,13 @@ def pruned(tables: BackoffTables, n_ngrams: int | None, n_jobs: int | None) -> B
         raise ValueError(
             f"A model cannot be cut to {n_ngrams:,} n-grams when it has {trie.n_words:,} unigrams, "
             "since every word and marker keeps its own. Ask for at least that many, or train a "
-            "model of fewer words with max_vocabulary."
+            "model of fewer words with min_count or max_vocabulary."
         )
 
-    graph, model = _normalised(tables.unpacked(), n_jobs)
+    if graph is None:
+        graph, tables = _with_suffixes(tables.unpacked(), n_jobs)
+    # This undoes the rounding of a file.
+    model = graph.normalised(tables.probs, graph.left_over(tables.probs, tables.weights))
     usage = _usage(graph, model)
     for multiple in _ROUNDS:
         if (n_nodes := int(multiple * n_ngrams) + 1) < len(graph.parents):
@@ -78,12 +85,13 @@ def pruned(tables: BackoffTables, n_ngrams: int | None, n_jobs: int | None) -> B
     return BackoffTables(vocabulary, trie, model.probs, model.weights[: trie.n_histories])
 
 
-def _normalised(tables: BackoffTables, n_jobs: int | None) -> tuple[Graph, Distributions]:
-    """The model without the rounding of its file, and with any suffixes that the file lacks."""
-    graph, probs, weights = graph_of(tables.trie, n_jobs), tables.probs, tables.weights
-    if graph.trie is not tables.trie:
-        probs, weights, _ = looked_up(graph, tables, graph.trie.words, n_jobs)
-    return graph, graph.normalised(probs, graph.left_over(probs, weights))
+def _with_suffixes(tables: BackoffTables, n_jobs: int | None) -> tuple[Graph, BackoffTables]:
+    """The same model, with each suffix that it left to backing off listed, as KenLM expects."""
+    graph = graph_of(tables.trie, n_jobs)
+    if graph.trie is tables.trie:
+        return graph, tables
+    probs, weights, _ = looked_up(graph, tables, graph.trie.words, n_jobs)
+    return graph, BackoffTables(tables.vocabulary, graph.trie, probs, weights)
 
 
 def _chances(graph: Graph, visits: np.ndarray, reach: np.ndarray, passed: np.ndarray) -> np.ndarray:

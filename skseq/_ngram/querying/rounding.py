@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 
+from skseq._ngram.markers import START, UNK
 from skseq._ngram.querying.packed import PackedArray, Rounded, pack_integers, pack_offsets
 from skseq._ngram.querying.states import ROUNDING
 from skseq._ngram.querying.tables import VALUES, BackoffTables
@@ -29,9 +30,9 @@ def pack(tables: BackoffTables, bits: int) -> BackoffTables:
     """The same n-grams with values of ``bits`` bits, and without counts or links."""
     check_number("bits", bits, MIN_BITS, MAX_BITS, integer=True)
     tables = tables.unpacked()
-    trie = tables.trie
+    trie, importance = tables.trie, _importance(tables)
     arrays: dict[str, Any] = {
-        name: _rounded(values, trie.starts, 2 ** int(bits))
+        name: _rounded(values, trie.starts, 2 ** int(bits), importance)
         for name in VALUES
         if (values := getattr(tables, name)) is not None
     }
@@ -40,10 +41,25 @@ def pack(tables: BackoffTables, bits: int) -> BackoffTables:
     return replace(tables, trie=trie, counts=None, ready_links=None, **arrays)
 
 
-def _rounded(values: np.ndarray, starts: list[int], n_codes: int) -> PackedArray:
+def _importance(tables: BackoffTables) -> dict[int, np.ndarray]:
+    """How much each unigram and bigram counts: one, and one more on average for being used.
+
+    A few of them, such as ". </s>", score much of any text, and their errors would not cancel out.
+    """
+    trie = tables.trie
+    uses = {1: tables.probs[trie.nodes(1)].clip(max=1)}
+    uses[1][[START, UNK]] = uses[1].max()  # A new text has more of these than the model says.
+    if trie.order > 1:
+        uses[2] = uses[1].take(trie.parents(2)) * tables.probs[trie.nodes(2)].clip(max=1)
+    return {n: 1 + len(chances) * chances for n, chances in uses.items()}
+
+
+def _rounded(
+    values: np.ndarray, starts: list[int], n_codes: int, importance: dict[int, np.ndarray]
+) -> PackedArray:
     codes, books = np.empty(len(values), np.uint32), []
-    for begin, stop in pairwise(starts):
-        book, codes[begin:stop] = _coded(values[begin:stop], n_codes)
+    for n, (begin, stop) in enumerate(pairwise(starts)):
+        book, codes[begin:stop] = _coded(values[begin:stop], n_codes, importance.get(n))
         books.append(book)
     book_starts = np.cumsum([0, *map(len, books[:-1])], dtype=np.uint32)
     orders = np.array(starts[1:-1], np.uint32)
@@ -51,11 +67,16 @@ def _rounded(values: np.ndarray, starts: list[int], n_codes: int) -> PackedArray
     return PackedArray(record, len(values))
 
 
-def _coded(values: np.ndarray, n_codes: int) -> tuple[np.ndarray, np.ndarray]:
+def _coded(
+    values: np.ndarray, n_codes: int, importance: np.ndarray | None
+) -> tuple[np.ndarray, np.ndarray]:
     """A codebook, and each value's place in it."""
+    counts: np.ndarray
     distinct, counts = np.unique(values, return_counts=True)
     if len(distinct) <= n_codes:
         return distinct, distinct.searchsorted(values)
+    if importance is not None:
+        counts = np.bincount(distinct.searchsorted(values), importance)
     # A history with the weight 1 and no children is no state, and rounding must not make it one.
     is_exact = (distinct == 0) | _is_one(distinct)
     exact = np.unique(distinct[is_exact].round())

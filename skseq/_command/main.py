@@ -3,15 +3,13 @@
 import errno
 import os
 import re
-import signal
 import sys
 import warnings
 from argparse import Namespace
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from concurrent.futures import BrokenExecutor
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from importlib import import_module
-from threading import current_thread, main_thread
 from typing import Any
 
 from tqdm import tqdm
@@ -80,19 +78,6 @@ def working(label: str, quiet: bool) -> AbstractContextManager[Any]:
     """Show a terminal what is going on, and for how long, during a step of unknown length."""
     is_hidden = quiet or not sys.stderr.isatty()
     return ticking_bar(desc=label, bar_format="{desc} [{elapsed}]", delay=1, disable=is_hidden)
-
-
-@contextmanager
-def tidy_when_terminated() -> Iterator[None]:
-    """Take the signal of ``kill`` and of job schedulers for Ctrl-C, so that a build tidies up."""
-    if current_thread() is not main_thread():  # No other may handle a signal.
-        yield
-        return
-    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGTERM, before)
 
 
 def _run(args: Namespace) -> None:

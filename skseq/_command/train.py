@@ -9,7 +9,7 @@ from typing import Any
 
 import skseq
 from skseq._command.inputs import check_output, composed, composed_excerpt, opened, words_request
-from skseq._command.main import say, tidy_when_terminated, working, write
+from skseq._command.main import say, working, write
 from skseq._command.models import new_tagger, split_off_marks, write_estimator
 from skseq._corpus import gc_paused
 from skseq._io.files import format_suffix
@@ -114,9 +114,8 @@ def _language_model(args: Namespace) -> str:
         is_large, blocks = _is_large(blocks)
     text: Any = SimpleNamespace(name=", ".join(args.files), read=lambda size: next(blocks, ""))
     if is_large:
-        with tidy_when_terminated():
-            memory = "1G" if args.memory is None else args.memory
-            model.fit_files(text, format="tokens", output=args.output, memory=memory)
+        memory = "1G" if args.memory is None else args.memory
+        model.fit_files(text, format="tokens", output=args.output, memory=memory)
     else:
         with working("training", args.quiet):
             model.fit_files(text, format="tokens")

@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 
 import pytest
 
@@ -19,7 +20,7 @@ OPTIONS = "--model", "lm", "--order", "4", "--prune", "0,1", "--min-count", "2"
 
 @pytest.mark.parametrize(
     ("options", "large", "is_on_disk"),
-    [([], 10**9, False), ([], 1000, True), (["--memory", "1M", "--jobs", "2"], 10**9, True)],
+    [([], 10**9, False), ([], 1000, True), (["--memory", "1000000", "--jobs", "2"], 10**9, True)],
 )
 def test_a_large_text_or_memory_builds_on_disk(
     skseq_command, tmp_path, monkeypatch, options, large, is_on_disk
@@ -44,11 +45,14 @@ def test_a_wrong_size_is_refused(skseq_command, tmp_path):
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs signals")
-def test_a_terminated_build_removes_its_files(tmp_path):
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP"])
+def test_a_terminated_build_removes_its_files(tmp_path, name):
+    number = getattr(signal, name)
+    heed = partial(signal.signal, number, signal.SIG_DFL)  # The tests may be run under nohup.
     line = [sys.executable, "-m", "skseq", "train", *OPTIONS, "--memory=1G", "-o", tmp_path / "lm"]
-    with subprocess.Popen(line, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+    with subprocess.Popen(line, stdin=subprocess.PIPE, preexec_fn=heed) as process:
         while not list(tmp_path.iterdir()) and process.poll() is None:
             time.sleep(0.05)
-        process.send_signal(signal.SIGTERM)
-        assert process.wait(60) == 130
+        process.send_signal(number)
+        assert process.wait(60) == 128 + number
     assert not list(tmp_path.iterdir())

@@ -293,6 +293,19 @@ def test_a_disk_that_is_too_small_is_named_before_the_counting(
     assert_untouched(output)
 
 
+@pytest.mark.skipif(os.name != "posix", reason="needs signals")
+def test_ctrl_c_does_not_stop_the_tidying(text, output, monkeypatch):
+    def interrupted(*arguments, remove=shutil.rmtree, **options):
+        signal.raise_signal(signal.SIGINT)
+        remove(*arguments, **options)
+
+    monkeypatch.setattr(shutil, "rmtree", interrupted)
+    handlers = list(map(signal.getsignal, (signal.SIGINT, signal.SIGTERM)))
+    NGramLanguageModel().fit_files(text, output=output)
+    assert list(output.parent.iterdir()) == [output]
+    assert list(map(signal.getsignal, (signal.SIGINT, signal.SIGTERM))) == handlers
+
+
 def test_the_bar_shows_the_stages(text, output, capsys):
     NGramLanguageModel(verbose=1).fit_files(text, output=output)
     shown = capsys.readouterr().err

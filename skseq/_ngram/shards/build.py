@@ -29,7 +29,7 @@ from skseq._ngram.vocabulary import ModelVocabulary
 from skseq._persistence.archive import load, save
 from skseq._persistence.values import Packer
 
-_SIZE = re.compile(r"(\d+\.?\d*) ?(?:([KMGT])(?:i?B)?)", re.IGNORECASE)
+_SIZE = re.compile(r"(\d+\.?\d*) ?(?:([KMGT])(?:i?B)?)?", re.IGNORECASE)
 _SMALLEST_SHARD = 1 << 14
 # A larger shard outgrows the processor's cache, and each record then takes twice as long.
 _QUICKEST_SHARD = 1 << 20
@@ -84,13 +84,14 @@ def _check_output(output: Any, sources: list[Any]) -> Path:
 
 def check_memory(memory: Any) -> int:
     """The bytes in a size such as "500M"."""
+    n_bytes = memory
     if isinstance(memory, str) and (size := _SIZE.fullmatch(memory.strip())):
-        memory = int(float(size[1]) * 1024 ** ("KMGT".index(size[2].upper()) + 1))
-    if not isinstance(memory, Integral) or memory < 1024:
+        n_bytes = int(float(size[1]) * 1024 ** " KMGT".index((size[2] or " ").upper()))
+    if not isinstance(n_bytes, Integral) or n_bytes < 1024:
         raise ValueError(
-            f"memory must be a size such as '500M' or '2G', or a number of bytes, not {memory!r}."
+            f"memory must be a size such as '500M' or '2G', or at least 1024 bytes, not {memory!r}."
         )
-    return int(memory)
+    return int(n_bytes)
 
 
 def _read(

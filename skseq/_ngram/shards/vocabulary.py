@@ -60,9 +60,9 @@ def choose_symbols(
             kept = kept.common(settings)
         if _bytes_for(len(kept.counts), len(kept.spellings)) > room:
             raise ValueError(
-                f"The model would know {len(kept.counts):,} words or more, which is too many for "
-                f"{memory / 2**20:,.0f} MiB in each worker. Cut the vocabulary with min_count or "
-                "max_vocabulary, or raise memory."
+                f"The model would know {len(kept.counts):,} words or more, spelled in "
+                f"{len(kept.spellings):,} bytes, which is too many for {room / 2**20:,.0f} MiB in "
+                "each worker. Cut the vocabulary with min_count or max_vocabulary, or raise memory."
             )
     for number in range(len(chunks)):
         shop.folder.remove(f"lexicon-{number}")

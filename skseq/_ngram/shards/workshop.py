@@ -4,12 +4,14 @@ import errno
 import os
 import secrets
 import shutil
+import signal
 import tempfile
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 from importlib import import_module
 from pathlib import Path
+from threading import current_thread, main_thread
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +21,8 @@ from skseq._io.progress import stage_bar
 
 _WHOLE = slice(None)
 _ENTRY_BYTES = 24
+# What a job scheduler and a closed terminal send. Windows has only the first.
+_ENDINGS = [number for number in signal.Signals if number.name in ("SIGTERM", "SIGHUP")]
 
 
 class Folder(NamedTuple):
@@ -130,7 +134,8 @@ def workshop(output: Path, n_jobs: int | None, verbose: int) -> Iterator[Worksho
     is_device = output.exists() and not output.is_file()
     parent = Path(tempfile.gettempdir()) if is_device else output.resolve().parent
     path = parent / f"{output.name[:40]}.{secrets.token_hex(6)}.shards"
-    with stage_bar(verbose, desc="starting", total=1) as bar:
+    fatal = [number for number in _ENDINGS if signal.getsignal(number) == signal.SIG_DFL]
+    with stage_bar(verbose, desc="starting", total=1) as bar, _handled(fatal, _exit):
         shop = Workshop(Folder(path), n_jobs, bar)
         try:
             path.mkdir()
@@ -140,8 +145,29 @@ def workshop(output: Path, n_jobs: int | None, verbose: int) -> Iterator[Worksho
                 raise OSError(error.errno, error.strerror, str(output)) from None
             raise
         finally:
-            shop.stop()
-            # Dask's workers finish the tasks that they have begun. Now they find no folder.
-            with suppress(OSError):
-                path = path.rename(path.with_suffix(".done"))
-            shutil.rmtree(path, ignore_errors=True)
+            with _handled([signal.SIGINT, *fatal], signal.SIG_IGN):  # People press Ctrl-C twice.
+                shop.stop()
+                # Dask's workers finish the tasks that they have begun. Now they find no folder.
+                with suppress(OSError):
+                    path = path.rename(path.with_suffix(".old.shards"))
+                shutil.rmtree(path, ignore_errors=True)
+
+
+def _exit(number: int, frame: Any) -> None:
+    """End with the status that the signal would give, but tidy up on the way."""
+    raise SystemExit(128 + number)
+
+
+@contextmanager
+def _handled(numbers: list[signal.Signals], handler: Any) -> Iterator[None]:
+    """Handle signals for a while. Only the main thread may, and only Python's can be put back."""
+    before = {number: signal.getsignal(number) for number in numbers}
+    if current_thread() is not main_thread() or None in before.values():
+        before = {}
+    try:
+        for number in before:
+            signal.signal(number, handler)
+        yield
+    finally:
+        for number, old in before.items():
+            signal.signal(number, old)

@@ -42,11 +42,11 @@ def helper(function: Any = None, **options: Any) -> Any:
     return register_jitable(**_HELPER | options)(function)
 
 
-def implements(step: Any, record: type, **options: Any) -> Callable[[Any], Any]:
+def implements(step: Any, record: type | None, **options: Any) -> Callable[[Any], Any]:
     """Make a helper the body of ``step``, for calls whose first argument is a ``record``.
 
     This is ``functools.singledispatch`` for named tuples. The choice is made while compiling, so
-    it costs nothing, and a kernel holds only the bodies that it uses.
+    it costs nothing, and a kernel holds only the bodies that it uses. None stands for an array.
     """
 
     def register(body: Any) -> Any:

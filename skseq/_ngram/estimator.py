@@ -15,7 +15,7 @@ from skseq._ngram.arpa.reader import read_arpa
 from skseq._ngram.arpa.writer import write_arpa
 from skseq._ngram.base import Draw, LanguageModel, SentenceScores, as_words
 from skseq._ngram.editing.pruning import pruned
-from skseq._ngram.inspection import NGramCounter, matches
+from skseq._ngram.inspection import NGramCounter
 from skseq._ngram.markers import MARKERS, START, UNK, MarkedText
 from skseq._ngram.querying.lookup import ROOT, score_sentence
 from skseq._ngram.querying.rounding import MAX_BITS, MIN_BITS, pack
@@ -460,7 +460,7 @@ class NGramLanguageModel(LanguageModel):
         return self._tables.for_context(stream[:-1]).probabilities(stream)
 
     def _matches(self, stream: np.ndarray) -> np.ndarray:
-        return matches(self._tables, stream)
+        return self._tables.matches(stream)
 
     def _sentence_scores(self, X: Any) -> SentenceScores:
         X, once = unshared(X)

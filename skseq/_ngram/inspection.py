@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 
 from skseq._corpus import UNKNOWN, Corpus, gc_paused, read_tokens
-from skseq._ngram.markers import START, UNK, new_symbols, with_markers
+from skseq._ngram.markers import UNK, new_symbols, with_markers
 from skseq._ngram.querying.lookup import ROOT
-from skseq._ngram.querying.tables import BackoffTables
 from skseq._ngram.querying.trie import NGramTrie
 from skseq._ngram.vocabulary import ModelVocabulary
 from skseq._validation import check_number
@@ -24,7 +23,7 @@ def token_table(
     has_cache: bool,
     matches_of: Callable[[np.ndarray], np.ndarray],
 ) -> dict[str, np.ndarray]:
-    """A row for each event. ``matches_of`` gives a stream's two rows, as `matches` does."""
+    """A row for each event. ``matches_of`` gives a stream's two rows, as the tables do."""
     tokens = new_symbols()  # The text's own words, so that an unknown one keeps its spelling.
     text = with_markers(tokens.add(corpus), corpus.offsets)
     ids = vocabulary.lookup(tokens.as_corpus())
@@ -42,28 +41,6 @@ def token_table(
         "length": lengths.take(events).astype(np.int64),
         "unknown": is_unknown.take(words),
     }
-
-
-def matches(tables: BackoffTables, stream: np.ndarray) -> np.ndarray:
-    """Two rows: each word's probability, and the length of the longest n-gram that ends in it.
-
-    Both come from one search, which is most of the work. Each round tries one more word of history.
-    """
-    padded = np.append(stream, np.uint32(START))
-    rows, unigrams = np.ones((2, len(padded))), padded + np.uint32(1)
-    probs, lengths = rows
-    probs[:] = tables.probs.take(unigrams)
-    places, histories, words = np.arange(1, len(padded)), unigrams[:-1], padded[1:]
-    for n in range(2, tables.trie.order + 1):
-        nodes = tables.trie.find(histories, words)
-        is_found = (nodes != ROOT) & (words != START)
-        found, missed = np.flatnonzero(is_found), np.flatnonzero(~is_found)
-        probs[places.take(missed)] *= tables.weights.take(histories.take(missed))
-        places, histories = places.take(found), nodes.take(found)
-        probs[places], lengths[places] = tables.probs.take(histories), n
-        places += 1
-        words = padded.take(places)
-    return rows[:, :-1]
 
 
 class NGramCounter(Mapping[NGram, int]):

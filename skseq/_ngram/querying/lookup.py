@@ -12,6 +12,7 @@ from numpy import uint32, uint64
 from skseq._native.jit import helper, kernel
 from skseq._native.simd import prefetch
 from skseq._ngram.markers import END, START, UNK, add_markers, log_products
+from skseq._ngram.querying.packed import two_from
 
 # The empty history. It is nobody's child, so it also stands for "not found".
 ROOT = 0
@@ -44,8 +45,8 @@ def search(first: np.ndarray, words: np.ndarray, work: np.ndarray, size: Any) ->
         prefetch(first, lows[j])
     n_active = uint64(0)
     for j in range(size):
-        low = uint64(first[lows[j]])
-        span = uint64(first[uint64(lows[j]) + uint64(1)]) - low
+        low, stop = two_from(first, uint64(lows[j]))
+        span = stop - low
         prefetch(words, low + (span >> uint64(1)))
         lows[j], spans[j], active[n_active] = low * uint64(span > 0), span, j
         n_active += uint64(span > 1)
@@ -86,25 +87,27 @@ def look_up(
     order: int,
     stream: np.ndarray,
     out: np.ndarray,
+    out_lengths: np.ndarray,
 ) -> None:
-    """Write each word's probability after the words before it to ``out``.
+    """Write each word's probability to ``out``, and its n-gram's length if there is room for that.
 
     P(w | h) = probs[hw] where the trie has hw, and otherwise weights[h] P(w | h less its first).
-    Every word of a block starts with its unigram's probability. Each round then tries histories
-    that are one word longer, and corrects the probabilities by that rule.
+    Every word of a block starts with its unigram, and each round tries histories that are one word
+    longer. Only then are values read: that of the longest n-gram, and the weights of longer misses.
     """
-    work = np.empty((6, min(_BLOCK, len(stream))), np.uint32)
-    places, histories = work[4], work[5]
-    found = np.empty(work.shape[1], np.float64)
+    capacity = min(_BLOCK, len(stream))
+    work, misses = np.empty((8, capacity), np.uint32), np.empty((order * capacity, 3), np.uint32)
+    places, histories, longest, lengths = work[4], work[5], work[6], work[7]
+    found = np.empty(capacity, np.float64)
     # Blocks overlap by one history, so that each can be scored alone.
     for begin in range(0, len(stream), _BLOCK - order):
         base = max(begin - order + 1, 0)
         size = min(begin + _BLOCK - order, len(stream)) - base
         for j in range(size):
-            places[j], work[0, j] = j, stream[uint64(base + j)] + 1
-            found[j] = probs[work[0, j]]
-        n_matches = np.int64(size)
-        for _ in range(order - 1):
+            places[j], lengths[j] = j, 1
+            longest[j] = work[0, j] = stream[uint64(base + j)] + 1
+        n_matches, n_misses = np.int64(size), uint64(0)
+        for n in range(2, order + 1):
             # Each n-gram that was found is a history for the word that follows it.
             n_histories = uint64(0)
             for j in range(n_matches):
@@ -117,15 +120,25 @@ def look_up(
             n_matches = np.int64(n_histories)
             search(first, words, work, n_matches)
             for j in range(n_matches):
-                prefetch(probs, work[0, j])
-                prefetch(weights, histories[j] * uint32(work[0, j] == ROOT))
-            for j in range(n_matches):
-                # The root's probability is zero, which picks the right side without a branch.
                 node, place = work[0, j], places[j]
-                backed_off = weights[histories[j] * uint32(node == ROOT)] * found[place]
-                found[place] = probs[node] + backed_off * (node == ROOT)
+                longest[place] = max(longest[place], node)  # Longer n-grams have later nodes.
+                lengths[place] = max(lengths[place], uint32(n) * uint32(node != ROOT))
+                misses[n_misses, 0], misses[n_misses, 1] = place, histories[j]
+                misses[n_misses, 2] = n
+                n_misses += uint64(node == ROOT)
+        for j in range(size):
+            prefetch(probs, longest[j])
+        for j in range(n_misses):
+            prefetch(weights, misses[j, 1])
+        for j in range(size):
+            found[j] = probs[longest[j]]
+        for j in range(n_misses):
+            if misses[j, 2] > lengths[misses[j, 0]]:
+                found[misses[j, 0]] *= weights[misses[j, 1]]
         for i in range(begin, base + size):
             out[uint64(i)] = found[uint64(i - base)]
+        for i in range(begin, min(base + size, len(out_lengths))):
+            out_lengths[uint64(i)] = lengths[uint64(i - base)]
 
 
 @kernel
@@ -145,7 +158,7 @@ def score_sentence(
     offsets[0, 0], offsets[0, 1] = 0, len(ids)
     add_markers(ids, offsets[0], np.bool_(True), bos, eos, stream, offsets[1])
     found = np.empty(offsets[1, 1])
-    look_up(first, words, probs, weights, order, stream[: len(found)], found)
+    look_up(first, words, probs, weights, order, stream[: len(found)], found, found[:0])
     log_products(found, offsets[1], total)
 
 

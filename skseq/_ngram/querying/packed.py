@@ -113,6 +113,29 @@ def _offset(array: Offsets, i: Any) -> uint32:
     return _offset_at(array, block, j, _find_one(array.blocks[block, 1], j))
 
 
+def two_from(array: Any, i: uint64) -> tuple[uint64, uint64]:
+    """For kernels: ``array[i]`` and ``array[i + 1]``, of a plain array or of `Offsets`."""
+    raise NotImplementedError
+
+
+@implements(two_from, None)
+def _two_integers(array: np.ndarray, i: uint64) -> tuple[uint64, uint64]:
+    return uint64(array[i]), uint64(array[i + _ONE])
+
+
+@implements(two_from, Offsets)
+def _two_offsets(array: Any, i: uint64) -> tuple[uint64, uint64]:
+    """The second one's bit is the next that is set, so it needs no search."""
+    block, j = i // uint64(BLOCK), i % uint64(BLOCK)
+    bits = array.blocks[block, 1]
+    one = _find_one(bits, j)
+    low = uint64(_offset_at(array, block, j, one))
+    if j == BLOCK - 1:
+        return low, uint64(array[i + _ONE])
+    following = one + _ONE + uint64(lowest_bit(bits >> one >> _ONE))
+    return low, uint64(_offset_at(array, block, j + _ONE, following))
+
+
 @implements(prefetch, Offsets)
 def _prefetch_offset(array: Offsets, i: Any) -> None:
     prefetch(array.blocks, uint64(i) // uint64(BLOCK))

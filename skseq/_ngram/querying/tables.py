@@ -142,8 +142,14 @@ class BackoffTables:
     def probabilities(self, stream: np.ndarray) -> np.ndarray:
         """The probability of each word, after those since the last ``<s>``."""
         out = np.empty(len(stream))
-        look_up(*self.for_scoring, stream, out)
+        look_up(*self.for_scoring, stream, out, out[:0])
         return out
+
+    def matches(self, stream: np.ndarray) -> np.ndarray:
+        """Two rows: `probabilities`, and the length of each word's longest n-gram."""
+        rows = np.empty((2, len(stream)))
+        look_up(*self.for_scoring, stream, *rows)
+        return rows
 
     def routes(self, stream: np.ndarray) -> np.ndarray:
         """The nodes whose values `probabilities` multiplies, which depend on the trie alone.

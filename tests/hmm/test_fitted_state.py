@@ -1,6 +1,7 @@
 """A fitted HMM stays whole, and a stored one stays what it was."""
 
 import copy
+import gc
 import pickle
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -68,6 +69,8 @@ def interrupt_at(line_number, job):
     [(HMMTagger(), "partial_fit"), (HMMTagger(), "fit"), (BaumWelchTagger(max_iter=1), "fit")],
 )
 def test_ctrl_c_at_any_line_leaves_the_old_model_or_the_new(tagger, method):
+    gc.collect()  # A reader that an earlier test left would take the Ctrl-C as it is closed.
+
     def train(model):
         getattr(model, method)(E[:2], t[:2])
         return answers(model, [E[0][:3]])

@@ -58,6 +58,8 @@ def interrupted(call, skip):
     ("name", "method"), [*((name, "fit") for name in MODELS), ("ngrams", "partial_fit")]
 )
 def test_ctrl_c_at_any_line_leaves_the_old_model_or_the_new(name, method):
+    gc.collect()  # A reader that an earlier test left would take the Ctrl-C as it is closed.
+
     def train(model):
         return answers(getattr(model, method)(OTHER, ["b", "a", "c"]))
 

@@ -17,15 +17,16 @@ def assert_agrees_with_kenlm(lm, path, X):
     kenlm = pytest.importorskip("kenlm")
     theirs = kenlm.Model(str(path))
 
-    def assert_close(ours, log10):
-        # KenLM adds up a sentence in 32-bit floats, so its error grows with the total.
-        np.testing.assert_allclose(np.divide(ours, math.log(10)), log10, rtol=1e-6, atol=1e-4)
+    def assert_close(ours, log10, rtol=0):
+        np.testing.assert_allclose(np.divide(ours, math.log(10)), log10, rtol=rtol, atol=1e-4)
 
     lines = [" ".join(sentence) for sentence in X]
     for flags in FLAGS:
         expected = [entry[0] for line in lines for entry in theirs.full_scores(line, **flags)]
         assert_close(np.concatenate(lm.token_log_probs(X, **flags)), expected)
-        assert_close(lm.score_samples(X, **flags), [theirs.score(line, **flags) for line in lines])
+        # KenLM adds up a sentence in 32-bit floats, so its error grows with the total.
+        totals = [theirs.score(line, **flags) for line in lines]
+        assert_close(lm.score_samples(X, **flags), totals, rtol=1e-6)
     for bos, begin in (True, theirs.BeginSentenceWrite), (False, theirs.NullContextWrite):
         for sentence in X[:40]:
             words = [*sentence, "</s>"]

@@ -43,6 +43,14 @@ def text(tmp_path):
 
 
 @pytest.fixture
+def ctrl_c():
+    """Python's handler of Ctrl-C, which a background job lacks."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+@pytest.fixture
 def output(tmp_path):
     """An old model's file, alone in its folder."""
     (tmp_path / "models").mkdir()
@@ -294,7 +302,7 @@ def test_a_disk_that_is_too_small_is_named_before_the_counting(
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs signals")
-def test_ctrl_c_does_not_stop_the_tidying(text, output, monkeypatch):
+def test_ctrl_c_does_not_stop_the_tidying(text, output, monkeypatch, ctrl_c):
     def interrupted(*arguments, remove=shutil.rmtree, **options):
         signal.raise_signal(signal.SIGINT)
         remove(*arguments, **options)
@@ -338,13 +346,9 @@ def build_with_a_stop(how, text, output):
 @pytest.mark.parametrize(
     ("how", "error"), [("interrupt", KeyboardInterrupt), ("kill", BrokenExecutor)]
 )
-def test_ctrl_c_or_a_killed_worker_leaves_the_old_file(text, output, how, error):
-    handler = signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job has none.
-    try:
-        with pytest.raises(error):
-            build_with_a_stop(how, text, output)
-    finally:
-        signal.signal(signal.SIGINT, handler)
+def test_ctrl_c_or_a_killed_worker_leaves_the_old_file(text, output, how, error, ctrl_c):
+    with pytest.raises(error):
+        build_with_a_stop(how, text, output)
     assert_untouched(output)
 
 
